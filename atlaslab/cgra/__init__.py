@@ -1,0 +1,7 @@
+"""Mapping loops and frames onto a coarse-grained reconfigurable array, and running them there."""
+
+from .architecture import Cgra
+from .graph import Dfg, Edge, Node, read_dfg
+from .mapping import Mapping, Place
+
+__all__ = ["Cgra", "Dfg", "Edge", "Mapping", "Node", "Place", "read_dfg"]

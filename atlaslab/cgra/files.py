@@ -1,0 +1,21 @@
+"""Reading the JSON files that describe graphs and arrays."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ..errors import AtlasError
+
+
+def read_json(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The one JSON object in a file."""
+    try:
+        content = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise AtlasError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise AtlasError(f"{path} is not JSON: {error}. Fix it and save it as UTF-8.") from None
+    if not isinstance(content, dict):
+        raise AtlasError(f"{path} must hold one JSON object, in braces.")
+    return content
