@@ -1,0 +1,158 @@
+"""From what the user named to one LLVM module."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from atlaslab import progress
+from atlaslab.errors import AtlasError, CompileError
+from atlaslab.toolchain import cache, database, modules, openmp
+from atlaslab.toolchain.compiler import Compiler, choose
+from atlaslab.toolchain.flags import Flags, sort_flags, split_words
+from atlaslab.toolchain.inputs import units_of
+from atlaslab.toolchain.selection import is_called, select
+from atlaslab.toolchain.unit import Compiled, Unit, compile_unit
+
+DEFAULT_OPT = 2
+_CXX_RUNTIME = ("_Z", "__cxa_", "__gxx_", "__gcc_", "__dynamic_cast", "_Unwind_")
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Build:
+    """A whole program as one verified LLVM module, before any probe."""
+
+    name: str
+    opt: int
+    # What the user named, and the source files that went into the module.
+    sources: tuple[Path, ...]
+    files: tuple[Path, ...]
+    link_flags: tuple[str, ...]
+    key: str
+    ir: str = field(repr=False, compare=False)
+    # The text of each source and header that debug info names, by absolute path.
+    texts: dict[str, str] = field(repr=False, compare=False)
+    # Why files that the program seemed not to need did not compile.
+    left_out: tuple[str, ...] = field(default=(), repr=False)
+
+
+def compile_sources(
+    sources: PathLike | Iterable[PathLike],
+    *,
+    flags: str | Iterable[PathLike] = (),
+    opt: int = DEFAULT_OPT,
+    compiler: str | Path | None = None,
+    main: PathLike | None = None,
+) -> Build:
+    """Compile files, folders or a compile_commands.json, and join them into one module.
+
+    `main` chooses among several programs, by target or by the file that has its main function.
+    """
+    paths = _paths(sources)
+    given = _flags(flags)
+    opt = _level(opt, given)
+    clang = choose(compiler)
+    main = None if main is None else os.fspath(main)
+    units = units_of(paths, given)
+    name = _name(paths[0])
+
+    def attempt(unit: Unit) -> Compiled | CompileError:
+        try:
+            return compile_unit(unit, clang, opt)
+        except CompileError as error:
+            if not unit.optional or len(units) == 1 or (main and is_called(unit, main)):
+                raise
+            if main:
+                return error
+            hint = 'If the program does not need this file, name the program with main="FILE".'
+            raise CompileError(f"{error}\n{hint}") from None
+
+    results = progress.parallel(f"Compiling {name}", attempt, units)
+    failures = [each for each in results if isinstance(each, CompileError)]
+    if len(failures) == len(results):
+        raise failures[0]
+    members = select([each for each in results if isinstance(each, Compiled)], main)
+    with progress.step(f"Joining the files of {name}"):
+        ir, files = _joined(members)
+    texts = {file: _text(Path(file)) for file in files if os.access(file, os.R_OK)}
+    link_flags = _link_flags(members, given, clang)
+    first = members[0].unit
+    if len(paths) > 1 or main:
+        name = first.target or first.source.name
+    key = cache.digest(*(each.key for each in members), opt, link_flags, *texts.values())
+    used = tuple(each.unit.source for each in members)
+    return Build(name, opt, paths, used, link_flags, key, ir, texts, tuple(map(str, failures)))
+
+
+def _paths(sources: PathLike | Iterable[PathLike]) -> tuple[Path, ...]:
+    listed = (
+        sources if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
+    )
+    paths = []
+    for source in listed:
+        if not isinstance(source, str | os.PathLike) or not str(source):
+            raise AtlasError(f"{source!r} is not a path. Name a source file, a list or a folder.")
+        if "\n" in str(source) or "\0" in str(source) or len(str(source)) > 4000:
+            raise AtlasError(
+                "That looks like source text, not a path. Save it in a file, or use %%atlas."
+            )
+        path = Path(source).expanduser().absolute()
+        paths.append(path.resolve() if ".." in path.parts else path)
+    return tuple(paths)
+
+
+def _flags(flags: str | Iterable[PathLike]) -> Flags:
+    words = split_words(flags) if isinstance(flags, str) else map(str, flags or ())
+    given = sort_flags(words, Path.cwd())
+    if given.others:
+        raise AtlasError(
+            f"{given.others[0]!r} is not a compiler flag. Flags start with a dash, as in -DN=512; "
+            "source files go in the first argument."
+        )
+    return given
+
+
+def _level(opt: int, given: Flags) -> int:
+    if opt not in (0, 1, 2, 3):
+        raise AtlasError(f"opt is {opt!r}, but must be 0, 1, 2 or 3.")
+    if given.opt is not None and opt not in (given.opt, DEFAULT_OPT):
+        raise AtlasError(f"opt={opt} and the flag -O{given.opt} disagree. Give only one of them.")
+    return int(opt) if given.opt is None else given.opt
+
+
+def _name(path: Path) -> str:
+    if path.name == database.NAME:
+        return path.parents[path.parent.name == "build"].name
+    return path.name
+
+
+def _joined(members: Sequence[Compiled]) -> tuple[str, list[str]]:
+    def make(folder: Path) -> None:
+        ir = modules.join([each.bitcode for each in members])
+        (folder / "module.ll").write_text(ir, encoding="utf-8")
+        (folder / "files.json").write_text(json.dumps(modules.source_files(ir)))
+
+    folder = cache.entry(cache.digest("module", *(each.key for each in members)), make)
+    files = json.loads((folder / "files.json").read_text())
+    return (folder / "module.ll").read_text(encoding="utf-8"), files
+
+
+def _text(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
+
+
+def _link_flags(members: Sequence[Compiled], given: Flags, clang: Compiler) -> tuple[str, ...]:
+    flags = [*given.link, *dict.fromkeys(f for each in members for f in each.unit.link_flags)]
+    needed = {symbol for each in members for symbol in each.symbols.needed}
+    uses_openmp = any("-fopenmp" in each.unit.flags for each in members)
+    if any(s.startswith("__kmpc_") or (uses_openmp and s.startswith("omp_")) for s in needed):
+        # GCC's library, which a CMake project names, defines the omp_ functions too.
+        flags = [flag for flag in flags if "gomp" not in flag] + [str(openmp.library())]
+    if any(symbol.startswith("_ZNSt3__1") for symbol in needed):
+        flags.append("-lc++")
+    elif "-lstdc++" in flags or any(symbol.startswith(_CXX_RUNTIME) for symbol in needed):
+        flags += clang.cxx_libraries
+    return tuple(flag for flag in flags if flag != "-lstdc++")

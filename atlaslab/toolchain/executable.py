@@ -1,0 +1,84 @@
+"""From a module, with or without probes, to an executable."""
+
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from atlaslab import progress
+from atlaslab.errors import CompileError
+from atlaslab.toolchain import cache, diagnostics
+from atlaslab.toolchain.build import Build
+from atlaslab.toolchain.codegen import generate_code
+from atlaslab.toolchain.compiler import bundled, zig
+from atlaslab.toolchain.process import messages, run_tool
+from atlaslab.toolchain.unit import INCLUDE
+
+_LIBRARY_FOLDERS = ("/usr/local/lib", "/usr/lib64", "/usr/lib")
+
+
+def build_executable(
+    build: Build, variant: str, make_ir: Callable[[], str], runtime: Sequence[Path] = ()
+) -> Path:
+    """Optimise the module that `make_ir` returns, and link it with the C files of `runtime`.
+
+    The result is cached on the build, `variant` and the content of `runtime`, where headers may
+    be listed too. `make_ir` is called only on a miss; `lambda: build.ir` gives the plain program.
+    """
+    runtime_key = cache.digest(bundled().identity, *(file.read_bytes() for file in runtime))
+    name = re.sub(r"[^\w-]", "_", Path(build.name).stem) or "program"
+
+    def make(folder: Path) -> None:
+        work = folder / "work.tmp"
+        work.mkdir()
+        with progress.step(f"Building {build.name}"):
+            objects = generate_code(make_ir(), build.opt, work)
+            objects += [
+                _runtime_object(file, runtime_key) for file in runtime if file.suffix == ".c"
+            ]
+        with progress.step(f"Linking {build.name}") as step:
+            step.note("the first link on a machine also builds the compiler's libraries")
+            _link(build, objects, folder / name, work)
+        shutil.rmtree(work)
+
+    key = cache.digest("executable", build.key, variant, runtime_key, _library_stamps(build))
+    return cache.entry(key, make) / name
+
+
+def _runtime_object(file: Path, runtime_key: str) -> Path:
+    def make(folder: Path) -> None:
+        options = ["-O2", "-fno-pic", "-pthread", f"-I{INCLUDE}", "-D__ATLASLAB__"]
+        result = run_tool([*bundled().c, *options, "-c", file, "-o", folder / "runtime.o"])
+        if result.returncode:
+            raise CompileError(diagnostics.compile_failure(file, messages(result)))
+
+    return cache.entry(cache.digest("runtime", file.name, runtime_key), make) / "runtime.o"
+
+
+def _link(build: Build, objects: Sequence[Path], output: Path, work: Path) -> None:
+    # zig builds its support library once for each set of these options, so there is only one set.
+    command: list[str | Path] = [zig(), "cc", "-O2", "-g", "-mcpu=baseline", "-o", output]
+    # So that a shared library outside the system's folders is found at run time too.
+    search = [f"-Wl,-rpath,{folder}" for folder in _named_folders(build)]
+    command += [*objects, *build.link_flags, *search, "-lm"]
+    result = run_tool(command, cwd=work, env={"ZIG_LOCAL_CACHE_DIR": work})
+    if result.returncode:
+        message = diagnostics.link_failure(build.name, messages(result))
+        if build.left_out:
+            message += f"\nThe cause may be that {build.left_out[0]}"
+        raise CompileError(message)
+
+
+def _named_folders(build: Build) -> list[Path]:
+    folders = [Path(flag[2:]) for flag in build.link_flags if flag.startswith("-L")]
+    return folders + [Path(f).parent for f in build.link_flags if f.startswith("/") and ".so" in f]
+
+
+def _library_stamps(build: Build) -> list[tuple[Path, int, int]]:
+    """The size and date of each library that could be linked, to notice one that was rebuilt."""
+    folders = [*_named_folders(build), *map(Path, _LIBRARY_FOLDERS)]
+    folders += Path("/usr/lib").glob("*-linux-gnu")
+    files = [Path(flag) for flag in build.link_flags if flag.startswith("/")]
+    for name in (flag[2:] for flag in build.link_flags if flag.startswith("-l")):
+        files += [folder / f"lib{name}{kind}" for folder in folders for kind in (".a", ".so")]
+    return [(f, f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.exists()]

@@ -1,0 +1,77 @@
+"""LLVM modules: what each defines and needs, and several joined into one."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from llvmlite import binding as llvm
+
+from atlaslab import progress
+from atlaslab.errors import CompileError
+
+
+class Symbols(NamedTuple):
+    """A module's global names, as a linker sees them."""
+
+    strong: list[str]
+    # Definitions that give way to another: inline functions, templates and weak symbols.
+    weak: list[str]
+    needed: list[str]
+    has_constructors: bool
+
+
+def symbols_of(bitcode: Path) -> Symbols:
+    strong, weak, needed, has_constructors = [], [], [], False
+    with llvm.create_context() as context, _read(bitcode, context) as module:
+        for value in (*module.functions, *module.global_variables):
+            if value.name.startswith("llvm."):
+                has_constructors |= value.name in ("llvm.global_ctors", "llvm.global_dtors")
+            elif value.is_declaration or value.linkage == llvm.Linkage.available_externally:
+                needed.append(value.name)
+            elif value.linkage == llvm.Linkage.external:
+                strong.append(value.name)
+            elif value.linkage not in (llvm.Linkage.internal, llvm.Linkage.private):
+                weak.append(value.name)
+    return Symbols(strong, weak, needed, has_constructors)
+
+
+def join(bitcodes: Sequence[Path]) -> str:
+    """The text of one verified module that holds them all."""
+    with llvm.create_context() as context:
+        modules = [_read(bitcode, context) for bitcode in bitcodes]
+        try:
+            # Each link walks the whole destination, so join in pairs to stay near linear.
+            while len(modules) > 1:
+                for first, second in zip(modules[::2], modules[1::2], strict=False):
+                    progress.check()
+                    first.link_in(second)
+                modules = modules[::2]
+            modules[0].verify()
+            text = str(modules[0])
+        except RuntimeError as error:
+            raise CompileError(f"The files do not link into one program: {error}") from None
+        finally:
+            for module in modules:
+                module.close()
+    # Records of variables' values come with full debug info, and are not instructions.
+    return re.sub(r"\n +#dbg_.*", "", text)
+
+
+def _read(bitcode: Path, context: llvm.ContextRef) -> llvm.ModuleRef:
+    return llvm.parse_bitcode(bitcode.read_bytes(), context)
+
+
+def source_files(ir: str) -> list[str]:
+    """The absolute, normalised path of each file that debug info names."""
+    found = re.findall(r'!DIFile\(filename: "([^"]*)", directory: "([^"]*)"', ir)
+    paths = (Path(_unescape(directory), _unescape(name)) for name, directory in found)
+    return sorted({os.path.normpath(path) for path in paths})
+
+
+def _unescape(text: str) -> str:
+    def byte(match: re.Match[bytes]) -> bytes:
+        return b"\\" if match[1] == b"\\" else bytes.fromhex(match[1].decode())
+
+    return os.fsdecode(re.sub(rb"\\(\\|[0-9A-F]{2})", byte, text.encode()))

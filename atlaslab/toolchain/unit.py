@@ -1,0 +1,127 @@
+"""Compiling one source file to LLVM bitcode."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from atlaslab import progress
+from atlaslab.errors import CompileError
+from atlaslab.toolchain import cache, diagnostics, openmp
+from atlaslab.toolchain.compiler import Compiler, bundled
+from atlaslab.toolchain.modules import Symbols, symbols_of
+from atlaslab.toolchain.process import messages, run_tool
+
+INCLUDE = Path(__file__).parents[1] / "include"
+
+_ALWAYS = ("-D__ATLASLAB__", f"-idirafter{INCLUDE}", "-pthread", "-fno-pic", "-w")
+_TO_IR = ("-c", "-emit-llvm", "-fno-discard-value-names", "-gdwarf-4", "-gline-tables-only")
+# A loop that is unrolled, vectorised, or replaced by memset or a formula is not the user's loop.
+_KEEP_LOOPS = (
+    *("-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize"),
+    *("-mllvm", "-disable-loop-idiom-all", "-mllvm", "-replexitval=never"),
+)
+_UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument:?|unsupported option) '([^']+)'")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source file and how to compile it. `language` is "c", "c++" or "ir"."""
+
+    source: Path
+    language: str
+    flags: tuple[str, ...]
+    directory: Path
+    # Found in a folder or a compilation database, so that the program may not need it.
+    optional: bool = False
+    # The flags were meant for another compiler: drop those that clang does not know.
+    foreign: bool = False
+    # The build system's name for the executable or library that this belongs to.
+    target: str = ""
+    link_flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A unit's bitcode, in the cache."""
+
+    unit: Unit
+    key: str
+    bitcode: Path
+    symbols: Symbols
+
+
+def language_of(file: Path, forced: str | None = None) -> str | None:
+    """The language that the file's suffix stands for, in any case, unless -x has forced one."""
+    suffix = file.suffix.lower()
+    if suffix in (".ll", ".bc"):
+        return "ir"
+    if forced or suffix in (".cpp", ".cc", ".cxx", ".c++", ".cp"):
+        return forced or "c++"
+    return "c" if suffix == ".c" else None
+
+
+class _SourceChangedError(Exception):
+    """The file was saved again while it was being compiled."""
+
+
+def compile_unit(unit: Unit, compiler: Compiler, opt: int) -> Compiled:
+    """Compile `unit`, unless the cache has the result of this command on this text."""
+    while True:
+        progress.check()
+        try:
+            return _compile(unit, compiler, opt)
+        except _SourceChangedError:
+            continue
+
+
+def _compile(unit: Unit, compiler: Compiler, opt: int) -> Compiled:
+    command = _command(unit, compiler, opt)
+    key = _fingerprint(unit, command)
+
+    def make(folder: Path) -> None:
+        _run(unit, [*command, "-o", str(folder / "unit.bc")])
+        if _fingerprint(unit, command) != key:
+            raise _SourceChangedError
+        (folder / "symbols.json").write_text(json.dumps(symbols_of(folder / "unit.bc")))
+
+    name = cache.digest("unit", compiler.identity, unit.directory, key)
+    folder = cache.entry(name, make)
+    symbols = Symbols(*json.loads((folder / "symbols.json").read_text()))
+    return Compiled(unit, name, folder / "unit.bc", symbols)
+
+
+def _command(unit: Unit, compiler: Compiler, opt: int) -> list[str]:
+    if unit.language == "ir":
+        # Passing through clang upgrades and verifies the IR where a bad file cannot crash us.
+        as_it_is = ["-w", "-Xclang", "-disable-llvm-passes", "-fverify-intermediate-code"]
+        return [*bundled().c, *_TO_IR, *as_it_is, "-x", "ir", str(unit.source)]
+    # Without this flag, line tables leave out the qualified names of inlined functions.
+    clang = [*compiler.cxx, "-fdebug-info-for-profiling"] if unit.language == "c++" else compiler.c
+    flags = [*unit.flags, *(openmp.compile_flags() if "-fopenmp" in unit.flags else ())]
+    fixed = [*_ALWAYS, f"-O{opt}", *_TO_IR, *_KEEP_LOOPS]
+    return [*clang, *flags, *fixed, "-x", unit.language, str(unit.source)]
+
+
+def _fingerprint(unit: Unit, command: list[str]) -> str:
+    """A digest of the command and of all the text that it would read now.
+
+    Asking the preprocessor, and not a list of headers from last time, also notices a new header
+    that hides an old one.
+    """
+    if unit.language == "ir":
+        return cache.digest(command, unit.source.read_bytes())
+    text = _run(unit, [*command, "-E", "-frewrite-includes"])
+    embeds = re.search(rb"#[ \t]*embed\b", text)
+    return cache.digest(command, text, _run(unit, [*command, "-E"]) if embeds else b"")
+
+
+def _run(unit: Unit, command: list[str]) -> bytes:
+    """Run clang, and take out of `command` any foreign flags that it refuses."""
+    result = run_tool(command, cwd=unit.directory)
+    if result.returncode and unit.foreign:
+        unknown = set(_UNKNOWN_FLAG.findall(messages(result)))
+        result = run_tool([word for word in command if word not in unknown], cwd=unit.directory)
+    if result.returncode:
+        raise CompileError(diagnostics.compile_failure(unit.source, messages(result)))
+    return result.stdout
