@@ -53,6 +53,7 @@ def bundled() -> Compiler:
     clang = (
         *(str(zig()), "clang", "--no-default-config", f"--target={TARGET}"),
         *("-resource-dir", str(zig().with_name("lib")), "-gno-key-instructions"),
+        "-gno-call-site-info",
     )
     installed = [Path("/usr/include/stdio.h").exists(), *Path("/usr/include/c++").glob("*")]
 
