@@ -1,0 +1,1 @@
+"""Widgets and figures. They draw results and hold no analysis."""
