@@ -13,10 +13,11 @@ from atlaslab.toolchain.compiler import Compiler, choose
 from atlaslab.toolchain.flags import Flags, sort_flags, split_words
 from atlaslab.toolchain.inputs import units_of
 from atlaslab.toolchain.selection import is_called, select
+from atlaslab.toolchain.texts import read_texts
 from atlaslab.toolchain.unit import Compiled, Unit, compile_unit
 
 DEFAULT_OPT = 2
-_CXX_RUNTIME = ("_Z", "__cxa_", "__gxx_", "__gcc_", "__dynamic_cast", "_Unwind_")
+_CXX_RUNTIME = ("_Z", "__cxa_", "__gxx_", "__dynamic_cast")
 
 PathLike = str | os.PathLike[str]
 
@@ -77,7 +78,7 @@ def compile_sources(
     members = select([each for each in results if isinstance(each, Compiled)], main)
     with progress.step(f"Joining the files of {name}"):
         ir, files = _joined(members)
-    texts = {file: _text(Path(file)) for file in files if os.access(file, os.R_OK)}
+    texts = read_texts(files, {each.unit.source: each.listing for each in members})
     link_flags = _link_flags(members, given, clang)
     first = members[0].unit
     if len(paths) > 1 or main:
@@ -140,10 +141,6 @@ def _joined(members: Sequence[Compiled]) -> tuple[str, list[str]]:
     return (folder / "module.ll").read_text(encoding="utf-8"), files
 
 
-def _text(file: Path) -> str:
-    return file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
-
-
 def _link_flags(members: Sequence[Compiled], given: Flags, clang: Compiler) -> tuple[str, ...]:
     flags = [*given.link, *dict.fromkeys(f for each in members for f in each.unit.link_flags)]
     needed = {symbol for each in members for symbol in each.symbols.needed}
@@ -151,7 +148,7 @@ def _link_flags(members: Sequence[Compiled], given: Flags, clang: Compiler) -> t
     if any(s.startswith("__kmpc_") or (uses_openmp and s.startswith("omp_")) for s in needed):
         # GCC's library, which a CMake project names, defines the omp_ functions too.
         flags = [flag for flag in flags if "gomp" not in flag] + [str(openmp.library())]
-    if any(symbol.startswith("_ZNSt3__1") for symbol in needed):
+    if any(symbol.startswith("_ZNSt3__1") for symbol in needed):  # libc++'s namespace
         flags.append("-lc++")
     elif "-lstdc++" in flags or any(symbol.startswith(_CXX_RUNTIME) for symbol in needed):
         flags += clang.cxx_libraries

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import json
+import os
 import platform
 import re
 import shlex
@@ -17,6 +18,12 @@ from atlaslab.toolchain import cache
 from atlaslab.toolchain.process import messages, run_tool
 
 TARGET = f"{platform.machine()}-unknown-linux-gnu"
+SYSTEM_LIBRARY_FOLDERS = tuple(
+    Path("/usr", folder)
+    for folder in ("local/lib", f"lib/{platform.machine()}-linux-gnu", "lib64", "lib")
+)
+# What changes below /usr when a C or C++ development package comes or goes.
+_INSTALLED = ("include/stdio.h", "include/c++/*", "lib*/gcc/*/*")
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class Compiler:
     identity: str
     c: tuple[str, ...]
     cxx: tuple[str, ...]
+    # The system's arithmetic helpers. Taking one of zig's brings in zig's sin and memcpy too.
+    c_libraries: tuple[str, ...]
     # What to add to a link for the C++ standard library whose headers `cxx` uses.
     cxx_libraries: tuple[str, ...]
 
@@ -48,24 +57,33 @@ def choose(compiler: str | Path | None) -> Compiler:
 
 @functools.cache
 def bundled() -> Compiler:
-    """The clang inside zig, called directly, since `zig cc` changes many of clang's defaults."""
+    """The clang inside zig, called directly, since `zig cc` changes many of clang's defaults.
+
+    It uses the system's C and C++ headers, as the user's own builds do, or else zig's.
+    """
     identity = _identity(zig())
     clang = (
         *(str(zig()), "clang", "--no-default-config", f"--target={TARGET}"),
-        *("-resource-dir", str(zig().with_name("lib")), "-gno-key-instructions"),
-        "-gno-call-site-info",
+        *("-resource-dir", str(zig().with_name("lib"))),
+        *("-gno-key-instructions", "-gno-call-site-info"),
     )
-    installed = [Path("/usr/include/stdio.h").exists(), *Path("/usr/include/c++").glob("*")]
+
+    def has(language: str, header: str, folder: Path) -> bool:
+        (folder / "probe").write_text(f"#if !__has_include(<{header}>)\n#error\n#endif\n")
+        return not run_tool([*clang, "-E", "-x", language, folder / "probe"]).returncode
 
     def probe(folder: Path) -> None:
-        c = [] if installed[0] else _zig_header_flags("cc", folder / "empty.c")
-        libraries = _system_cxx_libraries(clang) if installed[0] and installed[1:] else ()
-        cxx = [] if libraries else _zig_header_flags("c++", folder / "empty.cpp")
-        (folder / "flags.json").write_text(json.dumps([c, cxx, libraries or ["-lc++"]]))
+        c = [] if has("c", "stdio.h", folder) else _zig_header_flags("cc", folder / "empty.c")
+        native_cxx = not c and has("c++", "vector", folder)
+        cxx = [] if native_cxx else _zig_header_flags("c++", folder / "empty.cpp")
+        libgcc, libstdcxx = (_system_library(clang, n) for n in ("libgcc_s.so.1", "libstdc++.so.6"))
+        (folder / "flags.json").write_text(json.dumps([c, cxx, libgcc, libstdcxx]))
 
-    folder = cache.entry(cache.digest("headers", identity, installed), probe)
-    c, cxx, libraries = json.loads((folder / "flags.json").read_text())
-    return Compiler(identity, (*clang, *c), (*clang, *cxx), tuple(libraries))
+    installed = [sorted(Path("/usr").glob(pattern)) for pattern in _INSTALLED]
+    folder = cache.entry(cache.digest("system", identity, installed), probe)
+    c, cxx, libgcc, libstdcxx = json.loads((folder / "flags.json").read_text())
+    cxx_libraries = ("-lc++",) if cxx else tuple(libstdcxx)
+    return Compiler(identity, (*clang, *c), (*clang, *cxx), tuple(libgcc), cxx_libraries)
 
 
 def _zig_header_flags(driver: str, empty: Path) -> list[str]:
@@ -82,13 +100,10 @@ def _zig_header_flags(driver: str, empty: Path) -> list[str]:
     return ["-nostdinc", *macros, *(f"-isystem{folder}" for folder in folders)]
 
 
-def _system_cxx_libraries(clang: tuple[str, ...]) -> tuple[str, ...]:
-    """libstdc++ by path, because zig answers -lstdc++ with its own libc++."""
-    names = ("libstdc++.so.6", "libgcc_s.so.1")
-    paths = [
-        run_tool([*clang, f"-print-file-name={name}"]).stdout.decode().strip() for name in names
-    ]
-    return tuple(paths) if all(Path(path).is_absolute() for path in paths) else ()
+def _system_library(clang: tuple[str, ...], name: str) -> tuple[str, ...]:
+    """A library by its path, if it is there, because zig answers -lstdc++ with its own libc++."""
+    path = os.fsdecode(run_tool([*clang, f"-print-file-name={name}"]).stdout).strip()
+    return (path,) if Path(path).is_absolute() else ()
 
 
 def _own(compiler: str | Path) -> Compiler:
@@ -113,7 +128,8 @@ def _own(compiler: str | Path) -> Compiler:
             "Name an older clang, or leave `compiler` out to use the bundled one."
         )
     identity = cache.digest(_identity(Path(found)), macros)
-    return Compiler(identity, clang, clang, _system_cxx_libraries(clang) or ("-lc++",))
+    libstdcxx = _system_library(clang, "libstdc++.so.6")
+    return Compiler(identity, clang, clang, bundled().c_libraries, libstdcxx)
 
 
 def _identity(executable: Path) -> str:

@@ -1,12 +1,17 @@
 """The compiler's and the linker's complaints, as one message with a next step."""
 
+import io
+import os
 import re
 from pathlib import Path
+from typing import Any
 
+from atlaslab.toolchain.compiler import SYSTEM_LIBRARY_FOLDERS
 from atlaslab.toolchain.names import demangle
 
 MOST_LINES = 40
 MOST_SYMBOLS = 8
+_LARGE_LIBRARY_BYTES = 8 << 20
 
 _COMPILE_HINTS = {
     r"'omp\.h' file not found": "For an OpenMP program, add the flag -fopenmp.",
@@ -21,6 +26,10 @@ _COMPILE_HINTS = {
 
 
 def compile_failure(source: Path, output: str) -> str:
+    header = re.search(r"'([\w+./-]+)' file not found", output)
+    folders = [f for f in Path("/usr/include").glob("*") if header and (f / header[1]).is_file()]
+    if len(folders) == 1:
+        return f"{source.name} does not compile:\n{_excerpt(output)}\nAdd the flag -I{folders[0]}."
     hints = (
         hint.format(*match.groups())
         for pattern, hint in _COMPILE_HINTS.items()
@@ -30,7 +39,7 @@ def compile_failure(source: Path, output: str) -> str:
 
 
 def link_failure(name: str, output: str) -> str:
-    if library := re.search(r"unable to find \w+ system library '([^']+)'", output):
+    if library := re.search(r'unable to find \w+ system library "([^"]+)"', output):
         return (
             f"{name} does not link: there is no library for -l{library[1]}. Install its "
             "development package, or add its folder with the flag -LFOLDER."
@@ -41,9 +50,11 @@ def link_failure(name: str, output: str) -> str:
     lines = [f"  undefined symbol {symbol}{_used_at(place)}" for symbol, place in undefined]
     if len(lines) > MOST_SYMBOLS:
         lines[MOST_SYMBOLS:] = [f"  and {len(lines) - MOST_SYMBOLS} more"]
-    hint = "Add the source file that defines it, or its library with a flag such as -lz."
+    hint = "Add the source file that defines it, or name its library with the flag -lNAME."
     if undefined[0][0].startswith("omp_"):
         hint = "For an OpenMP program, add the flag -fopenmp."
+    elif definer := _library_defining(undefined[0][0]):
+        hint = f"The library lib{definer} defines {undefined[0][0]}: add the flag -l{definer}."
     return "\n".join([f"{name} does not link:", *lines, hint])
 
 
@@ -52,6 +63,22 @@ def defined_twice(symbol: str, first: Path, second: Path) -> str:
         f"{demangle([symbol])[0]} is defined in both {first} and {second}. "
         "Name only the files of one program, or make one definition static."
     )
+
+
+def _library_defining(symbol: str) -> str | None:
+    """The installed development library that exports `symbol`, looking at the small ones only."""
+    from elftools.elf.elffile import ELFFile
+
+    for file in sorted(f for folder in SYSTEM_LIBRARY_FOLDERS for f in folder.glob("lib*.so")):
+        if not os.access(file, os.R_OK) or file.stat().st_size > _LARGE_LIBRARY_BYTES:
+            continue
+        data = file.read_bytes()
+        if data.startswith(b"\x7fELF") and symbol.encode() + b"\0" in data:
+            table: Any = ELFFile(io.BytesIO(data)).get_section_by_name(".dynsym")
+            found = (table and table.get_symbol_by_name(symbol)) or ()
+            if any(entry["st_shndx"] != "SHN_UNDEF" for entry in found):
+                return file.stem.removeprefix("lib")
+    return None
 
 
 def _used_at(place: str) -> str:

@@ -10,11 +10,9 @@ from atlaslab.errors import CompileError
 from atlaslab.toolchain import cache, diagnostics
 from atlaslab.toolchain.build import Build
 from atlaslab.toolchain.codegen import generate_code
-from atlaslab.toolchain.compiler import bundled, zig
+from atlaslab.toolchain.compiler import SYSTEM_LIBRARY_FOLDERS, bundled, zig
 from atlaslab.toolchain.process import messages, run_tool
 from atlaslab.toolchain.unit import INCLUDE
-
-_LIBRARY_FOLDERS = ("/usr/local/lib", "/usr/lib64", "/usr/lib")
 
 
 def build_executable(
@@ -32,7 +30,7 @@ def build_executable(
         work = folder / "work.tmp"
         work.mkdir()
         with progress.step(f"Building {build.name}"):
-            objects = generate_code(make_ir(), build.opt, work)
+            objects = [generate_code(make_ir(), build.opt, work)]
             objects += [
                 _runtime_object(file, runtime_key) for file in runtime if file.suffix == ".c"
             ]
@@ -60,7 +58,7 @@ def _link(build: Build, objects: Sequence[Path], output: Path, work: Path) -> No
     command: list[str | Path] = [zig(), "cc", "-O2", "-g", "-mcpu=baseline", "-o", output]
     # So that a shared library outside the system's folders is found at run time too.
     search = [f"-Wl,-rpath,{folder}" for folder in _named_folders(build)]
-    command += [*objects, *build.link_flags, *search, "-lm"]
+    command += [*objects, *build.link_flags, *search, "-lm", *bundled().c_libraries]
     result = run_tool(command, cwd=work, env={"ZIG_LOCAL_CACHE_DIR": work})
     if result.returncode:
         message = diagnostics.link_failure(build.name, messages(result))
@@ -71,13 +69,13 @@ def _link(build: Build, objects: Sequence[Path], output: Path, work: Path) -> No
 
 def _named_folders(build: Build) -> list[Path]:
     folders = [Path(flag[2:]) for flag in build.link_flags if flag.startswith("-L")]
-    return folders + [Path(f).parent for f in build.link_flags if f.startswith("/") and ".so" in f]
+    folders += [Path(f).parent for f in build.link_flags if f.startswith("/") and ".so" in f]
+    return list(dict.fromkeys(folders))
 
 
 def _library_stamps(build: Build) -> list[tuple[Path, int, int]]:
     """The size and date of each library that could be linked, to notice one that was rebuilt."""
-    folders = [*_named_folders(build), *map(Path, _LIBRARY_FOLDERS)]
-    folders += Path("/usr/lib").glob("*-linux-gnu")
+    folders = [*_named_folders(build), *SYSTEM_LIBRARY_FOLDERS]
     files = [Path(flag) for flag in build.link_flags if flag.startswith("/")]
     for name in (flag[2:] for flag in build.link_flags if flag.startswith("-l")):
         files += [folder / f"lib{name}{kind}" for folder in folders for kind in (".a", ".so")]

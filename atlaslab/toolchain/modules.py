@@ -59,6 +59,25 @@ def join(bitcodes: Sequence[Path]) -> str:
     return re.sub(r"\n +#dbg_.*", "", text)
 
 
+def assemble(ir: str) -> bytes:
+    with llvm.create_context() as context, llvm.parse_assembly(ir, context) as module:
+        return module.as_bitcode()
+
+
+def is_bitcode(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(4) in (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+
+
+def target_of(file: Path) -> str:
+    """The target triple of a valid .ll or .bc file, or "" if it has none."""
+    if not is_bitcode(file):
+        found = re.search(rb'(?m)^\W*target triple = "([^"]*)"', file.read_bytes())
+        return found[1].decode(errors="replace") if found else ""
+    with llvm.create_context() as context, _read(file, context) as module:
+        return module.triple
+
+
 def _read(bitcode: Path, context: llvm.ContextRef) -> llvm.ModuleRef:
     return llvm.parse_bitcode(bitcode.read_bytes(), context)
 

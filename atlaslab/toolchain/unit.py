@@ -1,16 +1,20 @@
 """Compiling one source file to LLVM bitcode."""
 
+import codecs
 import json
+import platform
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from atlaslab import progress
 from atlaslab.errors import CompileError
-from atlaslab.toolchain import cache, diagnostics, openmp
-from atlaslab.toolchain.compiler import Compiler, bundled
-from atlaslab.toolchain.modules import Symbols, symbols_of
+from atlaslab.toolchain import cache, diagnostics, modules, openmp
+from atlaslab.toolchain.compiler import TARGET, Compiler, bundled
+from atlaslab.toolchain.listing import with_lines
+from atlaslab.toolchain.modules import Symbols
 from atlaslab.toolchain.process import messages, run_tool
+from atlaslab.toolchain.texts import read_text
 
 INCLUDE = Path(__file__).parents[1] / "include"
 
@@ -49,6 +53,8 @@ class Compiled:
     key: str
     bitcode: Path
     symbols: Symbols
+    # The file to show as its source.
+    listing: Path
 
 
 def language_of(file: Path, forced: str | None = None) -> str | None:
@@ -80,15 +86,38 @@ def _compile(unit: Unit, compiler: Compiler, opt: int) -> Compiled:
     key = _fingerprint(unit, command)
 
     def make(folder: Path) -> None:
-        _run(unit, [*command, "-o", str(folder / "unit.bc")])
+        source = unit.source
+        if unit.language == "ir" and source.read_bytes().startswith(codecs.BOM_UTF8):
+            source = folder / source.name  # LLVM's parser takes no byte order mark.
+            source.write_text(read_text(unit.source), encoding="utf-8")
+        _run(unit, [*command[:-1], str(source), "-o", str(folder / "unit.bc")])
         if _fingerprint(unit, command) != key:
             raise _SourceChangedError
-        (folder / "symbols.json").write_text(json.dumps(symbols_of(folder / "unit.bc")))
+        if unit.language == "ir":
+            _prepare_ir(unit.source, folder)
+        (folder / "symbols.json").write_text(json.dumps(modules.symbols_of(folder / "unit.bc")))
 
     name = cache.digest("unit", compiler.identity, unit.directory, key)
     folder = cache.entry(name, make)
     symbols = Symbols(*json.loads((folder / "symbols.json").read_text()))
-    return Compiled(unit, name, folder / "unit.bc", symbols)
+    listing = folder / "listing.ll" if (folder / "listing.ll").exists() else unit.source
+    return Compiled(unit, name, folder / "unit.bc", symbols, listing)
+
+
+def _prepare_ir(source: Path, folder: Path) -> None:
+    """Check that the user's IR is for this machine, and give it line tables if it has none."""
+    triple = modules.target_of(source)
+    if triple and not re.match(rf"{platform.machine()}-.*linux", triple):
+        raise CompileError(
+            f"{source.name} was compiled for {triple}, and this machine is {TARGET}. "
+            "Compile it again here, or give AtlasLab the source."
+        )
+    ir = modules.join([folder / "unit.bc"])
+    if "!DICompileUnit(" not in ir:
+        if modules.is_bitcode(source):
+            (folder / "listing.ll").write_text(ir, encoding="utf-8")
+        listing = ir if modules.is_bitcode(source) else read_text(source)
+        (folder / "unit.bc").write_bytes(modules.assemble(with_lines(ir, listing, source)))
 
 
 def _command(unit: Unit, compiler: Compiler, opt: int) -> list[str]:
