@@ -48,6 +48,7 @@ class DebugInfo:
         self._nodes: dict[str, str] = dict(_NODE.findall(text))
         self._location = cache(self._read_location)
         self._scope = cache(self._read_scope)
+        self.scopes_seen: set[Scope] = set()
 
     def location(self, instruction: "Instruction") -> Location | None:
         """None for code that the compiler made up or merged from several lines."""
@@ -83,7 +84,9 @@ class DebugInfo:
             node = fields["scope"]
             fields = self._fields(node)
         name, symbol = (unescape(fields.get(key, "")) for key in ("name", "linkageName"))
-        return file, Scope(name, symbol, self._file(fields), int(fields.get("line", 0)))
+        scope = Scope(name, symbol, self._file(fields), int(fields.get("line", 0)))
+        self.scopes_seen.add(scope)
+        return file, scope
 
     def _file(self, scope: dict[str, str]) -> str:
         if scope.get("file") not in self._nodes:

@@ -9,9 +9,6 @@ from atlaslab.ir.module import NAME, Block, Function, Instruction, Module
 _ARM_LABEL = re.compile(rf'(, %)({NAME})( \])|"[^"]*"')
 _BRANCH_LABEL = re.compile(rf'(label %)({NAME})()|"[^"]*"')
 _METADATA = re.compile(r"(?:, ![\w.]+ !\d+)+$")
-# Promises that stop being true once a function records what it does.
-_PURITY = re.compile(r" (?:memory\([^)]*\)|speculatable|nocallback|nosync)(?= )")
-_GROUP_LINE = re.compile(r"^attributes #\d+ = \{", re.M)
 
 
 def without_metadata(text: str) -> str:
@@ -24,18 +21,6 @@ def rename_predecessors(phi: str, labels: Mapping[str, str]) -> str:
 
 def rename_successors(terminator: str, labels: Mapping[str, str]) -> str:
     return _relabel(_BRANCH_LABEL, terminator, labels)
-
-
-def allow_side_effects(rest: str) -> str:
-    """Drop the attributes under which LLVM would delete, merge or move calls of probed code.
-
-    LLVM gives intrinsics and library functions theirs back.
-    """
-    return "\n".join(
-        # A group may not be empty.
-        _PURITY.sub("", line).replace("{ }", '{ "atlaslab" }') if _GROUP_LINE.match(line) else line
-        for line in rest.split("\n")
-    )
 
 
 def returns_result(call: Instruction, after: Instruction) -> bool:
@@ -85,12 +70,12 @@ def _take_return(shared: Block, label: str, call: Instruction) -> tuple[Instruct
         return None
     if f"{arm}, " in first.text or f", {arm}" in first.text:
         phi = first.text.replace(f"{arm}, ", "").replace(f", {arm}", "")
-        left = (Instruction.parse(phi), ret)
+        left = [Instruction.parse(phi), ret]
     else:
         # Numbered values may leave gaps, so the phi can go with its last arm.
-        left = (Instruction.parse("unreachable"),)  # type: ignore[assignment]
+        left = [Instruction.parse("unreachable")]
     own = ret.text.replace(f" %{first.result}", f" %{call.result}")
-    return Instruction.parse(own), Block(shared.label, left)
+    return Instruction.parse(own), Block(shared.label, tuple(left))
 
 
 def _relabel(pattern: re.Pattern[str], text: str, labels: Mapping[str, str]) -> str:

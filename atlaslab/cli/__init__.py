@@ -1,0 +1,36 @@
+"""The `atlaslab` command. Each module here that holds a `command` is a verb."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from atlaslab.errors import AtlasError
+
+_NOT_VERBS = {"options"}
+
+
+class _Verbs(click.Group):
+    """Imports a verb only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({module.name for module in pkgutil.iter_modules(__path__)} - _NOT_VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AtlasError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="atlaslab")
+def main() -> None:
+    """Find, see and accelerate the kernels of real programs."""

@@ -1,0 +1,1 @@
+"""Kernels: the recurring regions of a run's graph."""

@@ -1,0 +1,139 @@
+"""Capturing entries of a loop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from atlaslab.errors import AtlasError
+from atlaslab.ir.types import integer
+from atlaslab.kernels.capture.loop import ADDRESS_GETTERS, Exit, Live, Loop, natural_loop
+from atlaslab.kernels.capture.probes import Point, Probes, Use, after_phis, before_branch
+from atlaslab.kernels.capture.rerun import Plan, bodies_of, program_of, rerun, whole_number
+from atlaslab.kernels.capture.snapshot import Ending, Record, Snapshot
+
+if TYPE_CHECKING:
+    from atlaslab.kernels.kernel import Kernel
+    from atlaslab.trace.program import Program
+
+_CONTEXT_LEVELS = 62
+
+
+def loop_of(kernel: Kernel, program: Program | None = None) -> Loop | None:
+    """The loop of the IR that a kernel is, or None for recursion or a cycle with several ways in."""
+    run, program = kernel.run, program_of(kernel.run, program)
+    piece = program.pieces[run.graph.block[kernel.header]]
+    bodies = bodies_of(program)
+    body = bodies[piece.function.name]
+    blocks = natural_loop(body, piece.block.label) if piece.part == 0 else []
+    return Loop(bodies, body, tuple(blocks)) if blocks else None
+
+
+def capture(
+    kernel: Kernel,
+    *,
+    entries: int = 1,
+    iterations: int | None = None,
+    program: Program | None = None,
+    loop: Loop | None = None,
+    multiple: int = 1,
+) -> tuple[Snapshot, ...]:
+    """Runs the program again, and copies what a kernel's first `entries` took in and gave out.
+
+    The program stops once it has done those, or `iterations` in all. An entry that is cut short,
+    at a `multiple` of iterations, is followed by a snapshot of its end. `loop` narrows the kernel.
+    Memory that a library function touches is not seen, apart from memcpy and its kin.
+    """
+    run, program = kernel.run, program_of(kernel.run, program)
+    what = f"the loop in {kernel.name}"
+    wanted = whole_number("entries", entries)
+    budget = 1 << 62 if iterations is None else whole_number("iterations", iterations)
+    loop = loop or loop_of(kernel, program)
+    if loop is None:
+        raise AtlasError(f"{kernel!r} is not a loop with one way in. Capture a kernel that is.")
+    probes = Probes(loop.bodies)
+    _probe_boundary(probes, loop)
+    _probe_memory(probes, loop)
+    _probe_context(probes, kernel, program)
+    plan = Plan(min(wanted, max(int(kernel.entries), 1)), budget, multiple)
+    return tuple(_snapshot(record, loop) for record in rerun(run, program, probes, plan, what))
+
+
+def _probe_boundary(probes: Probes, loop: Loop) -> None:
+    body = loop.body
+
+    def note(point: Point, when: str, role: str, values: Iterable[Live]) -> None:
+        noted = []
+        for name, type_ in values:
+            value = name
+            if name in body.variables:
+                value = probes.compute(point, f"load {type_}, ptr {name}, align 1")
+            elif name in ADDRESS_GETTERS:
+                value = probes.compute(point, f"call ptr @{name}()")
+            noted.append(((role, name), type_, value))
+        probes.note(point, when, noted)
+
+    activation = "ptr " + probes.compute((body.name, body.entry, 0), "alloca i8")
+    for target, number in {edge.target: at for at, edge in enumerate(loop.exits)}.items():
+        point = after_phis(body, target)
+        when = probes.ask(point, "at", "i64 -1")
+        probes.note(point, when, [("target", integer(32), str(number))])
+        probes.call(point, "leave", activation)
+    header = after_phis(body, loop.header)
+    note(header, probes.ask(header, "at", "i64 -1"), "carried", loop.carried)
+    note(header, probes.ask(header, "arrive", activation), "input", loop.inputs)
+    for source in dict.fromkeys(edge.source for edge in loop.exits):
+        point = before_branch(body, source)
+        when = probes.ask(point, "at", "i64 -1")
+        outputs = (live for e in loop.exits if e.source == source for live in loop.outputs[e])
+        note(point, when, "output", dict.fromkeys(outputs))
+        probes.note(point, when, [("source", integer(32), str(loop.blocks.index(source)))])
+
+
+def _probe_memory(probes: Probes, loop: Loop) -> None:
+    probes.watch(loop.body, loop.blocks, variables=False)
+    for body in loop.callees:
+        probes.watch(body, body.blocks, variables=False)
+        if body is loop.body:
+            continue
+        for position, type_ in body.signature.by_value.items():
+            copy = body.signature.operands[position].text
+            probes.mark((body.name, body.entry, 0), copy, type_, Use.PRIVATE)
+        for label, code in body.blocks.items():
+            if label not in body.returning:
+                probes.call(after_phis(body, label), "drop")
+            for index, op in enumerate(code, 1):
+                slot = op.result if op.opcode == "alloca" and not op.operands else None
+                if slot and op.element_type and slot not in body.variables:
+                    probes.mark((body.name, label, index), slot, op.element_type, Use.FRESH)
+
+
+def _probe_context(probes: Probes, kernel: Kernel, program: Program) -> None:
+    """A loop that is reached by several chains of calls is several kernels. Tell them apart."""
+    graph = kernel.run.graph
+    if (graph.block == graph.block[kernel.header]).sum() == 1:
+        return
+    for level, node in enumerate(graph.call_chain(kernel.header)[-_CONTEXT_LEVELS:]):
+        piece, bit = program.pieces[graph.block[node]], 1 << level
+        probes.context |= bit
+        for block in piece.function.blocks:
+            for index, each in enumerate(block.instructions):
+                if each.target and not (each.callee or "").startswith("llvm."):
+                    chosen = bit if each is piece.call else 0
+                    point = (piece.function.name, block.label, index)
+                    probes.call(point, "calling", f"i64 {bit}", f"i64 {chosen}")
+
+
+def _snapshot(record: Record, loop: Loop) -> Snapshot:
+    values = record.values
+    inputs = {name: values["input", name] for name, _ in loop.inputs}
+    taken = None
+    if record.ending == Ending.CUT:
+        outputs = {name: values["carried", name] for name, _ in loop.carried}
+    else:
+        source = loop.blocks[int.from_bytes(values["source"], "little")]
+        target = loop.exits[int.from_bytes(values["target"], "little")].target
+        taken = loop.exits.index(Exit(source, target))
+        outputs = {name: values["output", name] for name, _ in loop.outputs[loop.exits[taken]]}
+    memory = record.read, record.written
+    return Snapshot(record.ending, record.position, inputs, outputs, *memory, taken, record.skipped)

@@ -1,0 +1,94 @@
+"""Running a program again, with probes, until they have seen enough."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from atlaslab import progress, toolchain
+from atlaslab.errors import AtlasError
+from atlaslab.ir.bodies import Bodies
+from atlaslab.kernels.capture.probes import Probes
+from atlaslab.kernels.capture.snapshot import Record, read_records
+from atlaslab.trace.launch import launch
+from atlaslab.trace.program import Program
+from atlaslab.trace.run import Run
+
+_RUNTIME = Path(__file__).with_name("runtime.c")
+_bodies = WeakKeyDictionary[Program, Bodies]()
+_recorded = WeakKeyDictionary[Run, dict[tuple[str, "Plan"], list[Record]]]()
+
+
+class Plan(NamedTuple):
+    """When to stop: after so many entries, or iterations rounded up to a multiple."""
+
+    entries: int
+    iterations: int = 1
+    multiple: int = 1
+
+
+def program_of(run: Run, program: Program | None = None) -> Program:
+    """The program behind a run. One opened from a file has none, and the user must give it."""
+    found = program or run.program
+    if found is None:
+        raise AtlasError(
+            f"This run of {run.name} was opened from a file, which holds no program. "
+            "Build it with al.load and pass that as program=, or run it again."
+        )
+    if not isinstance(found, Program) or found.code.key != run.code.key:
+        raise AtlasError(
+            f"{found!r} is not the program that made this run of {run.name}. "
+            "Load the same sources with the same flags and opt."
+        )
+    return found
+
+
+def bodies_of(program: Program) -> Bodies:
+    if program not in _bodies:
+        _bodies[program] = Bodies(program.module)
+    return _bodies[program]
+
+
+def whole_number(name: str, value: object, most: int = 1 << 62) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        bound = f"from 1 to {most}" if most < 1 << 62 else "above 0"
+        raise AtlasError(f"{name} is {value!r}. Give a whole number {bound}.")
+    return int(value)
+
+
+def rerun(run: Run, program: Program, probes: Probes, plan: Plan, what: str) -> list[Record]:
+    """Gives the program the run's arguments and input again. Asking twice runs it once."""
+    module = probes.module()
+    key = toolchain.cache.digest(module)
+    known = _recorded.setdefault(run, {})
+    if (key, plan) in known:
+        return known[key, plan]
+    executable = toolchain.build_executable(program.build, key, lambda: module, [_RUNTIME])
+    title = f"Running {run.name} again to capture the values of {what}"
+    # Programs have side effects, so this is said however quick it is.
+    print(f"{title}.", file=sys.stderr)
+    env = {**(run.invocation.env or {}), "ATLASLAB_CAPTURE_PLAN": " ".join(map(str, plan))}
+    invocation = replace(run.invocation, env=env)
+    with progress.step(title), tempfile.TemporaryFile() as file:
+        # The first run may have been stopped, and the probes slow the program down.
+        patience = 10 + 100 * run.seconds
+        ending = launch(
+            executable, invocation, patience, share={"ATLASLAB_CAPTURE_FILE": file.fileno()}
+        )
+        file.seek(0)
+        records = list(read_records(file.read(), probes.slots, probes.size))
+    if ending.interrupted:
+        raise KeyboardInterrupt
+    if not records:
+        how = "timed out" if ending.timed_out else f"ended with status {ending.exit_code}"
+        raise AtlasError(
+            f"Run again, {run.name} {how} without getting through {what}. "
+            "Check that its input files are still there, and that it does the same each time."
+        )
+    known[key, plan] = records
+    return records

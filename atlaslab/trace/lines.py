@@ -1,0 +1,76 @@
+"""How often each source line ran, counted as gcov counts."""
+
+import graphlib
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+from atlaslab.trace.code import Code, Line
+from atlaslab.trace.numbering import ENTRY
+from atlaslab.trace.profile import Paths
+
+Edges = dict[tuple[int, int], int]
+
+
+def line_counts(code: Code, paths: Paths) -> dict[Line, int]:
+    """A line runs when control comes to it from another line, or goes round a loop within it."""
+    entering: Counter[Line] = Counter()
+    within: dict[Line, Edges] = defaultdict(dict)
+    edges = _edges(paths)
+    lines = _lines(code, edges)
+    for (source, target), count in edges.items():
+        for line in lines[target]:
+            if source != ENTRY and line in lines[source]:
+                within[line][source, target] = count
+            else:
+                entering[line] += count
+    for line, inner in within.items():
+        entering[line] += _cycles(inner)
+    return dict(entering)
+
+
+def _edges(paths: Paths) -> Edges:
+    """The edges within functions, where a call leads to what follows it."""
+    edges: Counter[tuple[int, int]] = Counter()
+    columns = (paths.origin.tolist(), paths.next.tolist(), paths.count.tolist())
+    for path, (origin, following, count) in enumerate(zip(*columns, strict=True)):
+        walk = [origin] * (origin >= ENTRY) + paths.blocks(path).tolist()
+        for edge in pairwise(walk + [following] * (following >= 0)):
+            edges[edge] += count
+    return edges
+
+
+def _lines(code: Code, edges: Edges) -> dict[int, set[Line]]:
+    """The lines of each block that ran. A function's own line goes with its entry, and the pieces
+    of an LLVM block keep the lines of those before, so that a statement with calls counts once."""
+    lines: dict[int, set[Line]] = {}
+    for index in sorted({target for _, target in edges}):
+        block = code.blocks[index]
+        function = code.functions[block.function]
+        lines[index] = set(block.lines)
+        if index == function.entry and function.line:
+            lines[index].add((function.file, function.line))
+        if block.part:
+            lines[index] |= lines.get(index - 1, set())
+    return lines
+
+
+def _cycles(edges: Edges) -> int:
+    """How many trips round cycles these edges hold. Takes them out as it goes."""
+    trips = 0
+    while any(target <= source for source, target in edges):
+        sorter: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
+        for source, target in edges:
+            sorter.add(target, source)
+        try:
+            sorter.prepare()
+        except graphlib.CycleError as error:
+            cycle = list(pairwise(error.args[1]))
+        else:
+            break
+        least = min(edges[edge] for edge in cycle)
+        trips += least
+        for edge in cycle:
+            edges[edge] -= least
+            if not edges[edge]:
+                del edges[edge]
+    return trips

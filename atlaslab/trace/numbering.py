@@ -1,0 +1,146 @@
+"""Ball-Larus path numbering, on a plain graph.
+
+A path starts at a function's entry, after a call, or at a cut; it ends at a call, a return, or
+on reaching a cut. Every loop header is a cut, and so is a block that too many paths reach.
+
+Paths are numbered from their ends: the paths that reach a block are those of its first arrival,
+then those of its second, and so on. A running path therefore adds an arrival's offset only where
+control merges, and each probe owns one range of ids.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from atlaslab.errors import AtlasError
+
+# The trace is a stream of 16-bit words; docs/run-files.md describes it.
+END_WORD, JUMP_WORD, FIRST_ID = 0, 1, 2
+WIDE = 0xF000  # ids from here up take two words
+MAX_IDS = 1 << 28
+MAX_PATHS = 4096  # that reach one block
+ENTRY = -1  # the source of a function's first arrival
+
+
+class Exit(IntEnum):
+    """How a block ends."""
+
+    FLOW = 0  # in a branch, so the path goes on
+    CALL = 1
+    SETJMP = 2  # in a call that may return twice
+    TAIL = 3  # in a call whose result the function returns
+    RETURN = 4
+    UNWIND = 5  # by passing an exception on
+
+
+class Vertex(Protocol):
+    """A block. The blocks of a function stand together, in reverse postorder."""
+
+    @property
+    def exit(self) -> Exit: ...
+    @property
+    def successors(self) -> Sequence[int]: ...
+    @property
+    def splittable(self) -> bool:
+        """Whether a new block can go on each edge that leaves this one."""
+
+
+class Numbering(NamedTuple):
+    """All that is needed to turn a path's id back into its blocks."""
+
+    # For each block.
+    exit: NDArray[np.int32]
+    cut: NDArray[np.int32]  # the first id of the paths that stop on reaching it, or 0
+    end: NDArray[np.int32]  # the first id of the paths that stop at its end, or 0
+    cycle: NDArray[np.int32]  # for a loop with one path, which is counted, that path's id; or 0
+    arrivals: NDArray[np.int32]  # where its rows start below, and one more entry for the last
+    # For each arrival.
+    source: NDArray[np.int32]
+    offset: NDArray[np.int32]
+    # For each probe, in order of ids: the first id, and one more entry; the block, or its
+    # complement for the probe of a cut.
+    base: NDArray[np.int32]
+    probe: NDArray[np.int32]
+
+
+def number_paths(blocks: Sequence[Vertex], max_paths: int = MAX_PATHS) -> Numbering:
+    sources: list[list[int]] = [[] for _ in blocks]
+    for index, block in enumerate(blocks):
+        for successor in block.successors:
+            sources[successor].append(index)
+    sources = [listed or [ENTRY] for listed in sources]
+
+    through = [1] * len(blocks)  # how many paths run through each block
+
+    def arriving(index: int) -> list[int]:
+        flows = (s != ENTRY and blocks[s].exit == Exit.FLOW for s in sources[index])
+        return [through[s] if flow else 1 for s, flow in zip(sources[index], flows, strict=True)]
+
+    cuts = []
+    for index in range(len(blocks)):
+        if sources[index][-1] >= index or (paths := sum(arriving(index))) > max_paths:
+            cuts.append(index)
+        else:
+            through[index] = paths
+
+    sizes = {~index: sum(arriving(index)) for index in cuts}
+    sizes |= {i: through[i] for i, block in enumerate(blocks) if block.exit != Exit.FLOW}
+    if sum(sizes.values()) + WIDE >= MAX_IDS:
+        if max_paths == 1:
+            raise AtlasError("The program has too many blocks to trace. Load a part of it.")
+        return number_paths(blocks, max(1, max_paths // 8))
+    base = _allot_ids(sizes)
+
+    offsets: list[int] = []
+    starts = [0]
+    for index in range(len(blocks)):
+        offset = 0
+        for paths in arriving(index):
+            offsets.append(offset)
+            offset += paths
+        starts.append(len(offsets))
+    cycle = [0] * len(blocks)
+    for index in cuts:
+        if _has_one_cycle(index, blocks, sources):
+            cycle[index] = base[~index] + offsets[starts[index + 1] - 1]
+
+    total = max((first + sizes[probe] for probe, first in base.items()), default=FIRST_ID)
+    columns = (
+        [block.exit for block in blocks],
+        [base.get(~index, 0) for index in range(len(blocks))],
+        [base.get(index, 0) for index in range(len(blocks))],
+        cycle,
+        starts,
+        [source for listed in sources for source in listed],
+        offsets,
+        [*base.values(), total],
+        list(base),
+    )
+    return Numbering(*(np.array(column, np.int32) for column in columns))
+
+
+def _allot_ids(sizes: dict[int, int]) -> dict[int, int]:
+    """Each probe's first id. One-word ids go to probes with few paths, and loops come first."""
+    base, free = {}, FIRST_ID
+    for probe in sorted(sizes, key=lambda probe: sizes[probe] * (1 if probe < 0 else 16)):
+        if free < WIDE < free + sizes[probe]:
+            free = WIDE
+        base[probe] = free
+        free += sizes[probe]
+    return base
+
+
+def _has_one_cycle(header: int, blocks: Sequence[Vertex], sources: list[list[int]]) -> bool:
+    """Whether every trip round this loop takes the same path, so that counting trips is enough."""
+    *entering, block = sources[header]
+    if block < header or not all(
+        source < header and blocks[source].exit == Exit.FLOW and blocks[source].splittable
+        for source in entering
+    ):
+        return False
+    while block > header and blocks[block].exit == Exit.FLOW and len(sources[block]) == 1:
+        block = sources[block][0]
+    return block == header and blocks[block].exit == Exit.FLOW
