@@ -58,13 +58,33 @@ class DebugInfo:
     def loop_range(self, latch: "Instruction") -> list[Location]:
         """The start and the end of the loop that this branch closes, as far as they are known."""
         found = _LOOP.search(latch.text)
-        members = re.findall(r"!(\d+)", self._nodes[found[1]]) if found else []
-        located = (self._location(m) for m in members if self._nodes[m].startswith("!DILocation"))
-        return [location for location in located if location]
+        return self._range(found[1]) if found else []
+
+    def loop_extents(self) -> list[tuple[str, int, int, int, int]]:
+        """The file, line, column, end line and end column of every loop that has metadata."""
+        looping = (node for node, text in self._nodes.items() if text.startswith(f"!{{!{node}, "))
+        ranges = (found for found in map(self._range, looping) if len(found) == 2)
+        return sorted({(*start[:3], end.line, end.column) for start, end in ranges})
+
+    def frames(self, instruction: "Instruction") -> list[tuple[str, Location | None]]:
+        """Where an instruction is in each inlined function around it, outermost first. Each comes
+        with a key that is the same for all that one call inlined."""
+        found = _DEBUG.search(instruction.text)
+        frames, node = [], found[1] if found else ""
+        while node:
+            call = self._fields(node).get("inlinedAt", "")
+            frames.append((call, self._location(node)))
+            node = call
+        return frames[::-1]
 
     def scope(self, function: "Function") -> Scope | None:
         found = _DEBUG.search(function.header)
         return self._scope(found[1])[1] if found else None
+
+    def _range(self, loop: str) -> list[Location]:
+        members = re.findall(r"!(\d+)", self._nodes[loop])
+        located = (self._location(m) for m in members if self._nodes[m].startswith("!DILocation"))
+        return [location for location in located if location]
 
     def _fields(self, node: str) -> dict[str, str]:
         return {key: text or value for key, text, value in _FIELD.findall(self._nodes[node])}

@@ -177,6 +177,4 @@ def invocation_of(
         raise AtlasError(f"cwd is {folder}, which is not a folder. Create it or name another.")
     if env is not None and not isinstance(env, Mapping):
         raise AtlasError('env must be a dictionary, such as {"OMP_NUM_THREADS": "4"}.')
-    return Invocation(
-        words, given, folder, env and {str(k): str(v) for k, v in env.items()} or None
-    )
+    return Invocation(words, given, folder, {str(k): str(v) for k, v in (env or {}).items()})
