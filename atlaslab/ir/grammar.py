@@ -21,9 +21,9 @@ CASTS = _words(
     "trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint ptrtoaddr inttoptr "
     "bitcast addrspacecast"
 )
-_FLAGS = _words(
-    "nuw nsw nusw exact disjoint nneg samesign inbounds volatile atomic weak inalloca swifterror "
-    "nnan ninf nsz arcp contract afn reassoc fast cleanup"
+FAST_MATH = _words("nnan ninf nsz arcp contract afn reassoc fast")
+_FLAGS = FAST_MATH | _words(
+    "nuw nsw nusw exact disjoint nneg samesign inbounds volatile atomic weak inalloca swifterror"
 )
 _CALL_MARKERS = _words("tail musttail notail")
 _EXPRESSIONS = BINARY | CASTS | _words("getelementptr extractelement insertelement shufflevector")
@@ -45,6 +45,12 @@ def parse_operation(text: str, layout: Layout = _NO_NAMED_TYPES) -> Operation:
     `layout` is needed only for the type of an extractvalue from a named struct.
     """
     return _Reader(text, layout).instruction()
+
+
+def parse_signature(header: str) -> Operation:
+    """A `define` line, read as a call whose arguments are the function's parameters."""
+    reader = _Reader(header, _NO_NAMED_TYPES)
+    return Operation(header, reader.take(), **reader.call("define"))
 
 
 class _Reader(Tokens):
@@ -264,7 +270,9 @@ class _Reader(Tokens):
             self.accept(",")
         bundled: list[Value] = []
         labels = []
-        while (word := self.peek()) and not (word == "," and self.peek(1)[:1] == "!"):
+        while opcode != "define" and (word := self.peek()):
+            if word == "," and self.peek(1)[:1] == "!":
+                break
             if word == "label":
                 labels.append(self.label())
             elif self.take()[0] == '"' and self.accept("("):

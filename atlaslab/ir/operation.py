@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from atlaslab.ir.tokens import Tokens
-from atlaslab.ir.types import VOID, Layout, Type
+from atlaslab.ir.types import VOID, Layout, Type, parse_type
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +86,16 @@ class Operation:
         return self.callee.text[1:].strip('"')
 
     @property
+    def by_value(self) -> dict[int, Type]:
+        """The arguments that point to something which the callee gets a copy of, by position."""
+        return {
+            position: parse_type(attribute[len("byval(") : -1])
+            for position, attributes in enumerate(self.attributes)
+            for attribute in attributes
+            if attribute.startswith("byval(")
+        }
+
+    @property
     def uses(self) -> tuple[Value, ...]:
         """Every local value that is read."""
         read = (*self.operands, *self.bundled, self.callee)
@@ -107,6 +117,15 @@ class Operation:
         if self.metadata and not metadata:
             end = self.text.rindex(f", {self.metadata[0][0]} ")
         return "".join([*pieces, self.text[done:end]])
+
+    def respelt(self, keywords: Mapping[str, str]) -> str:
+        """The text with these keywords, such as flags, replaced."""
+        tokens, text = Tokens(self.text), self.text
+        for position in reversed(range(len(tokens.words))):
+            if (word := tokens.words[position]) in keywords:
+                start, end = tokens.span(position)
+                text = text[:start] + keywords[word] + text[end:]
+        return text
 
     def address_terms(self, layout: Layout) -> tuple[int, list[tuple[Value, int]]]:
         """A getelementptr as `operands[0] + offset + sum(index * scale)`, in bytes.

@@ -173,6 +173,22 @@ class Layout:
         type_ = self.resolve(type_)
         return type_.elements[index if type_.kind == "struct" else 0]
 
+    def scalars(self, type_: Type) -> list[tuple[int, Type]]:
+        """The offset and type of each scalar that a value is made of, in order."""
+        found, pending = [], [(0, type_)]
+        while pending:
+            start, whole = pending.pop()
+            whole = self.resolve(whole)
+            if whole.is_scalar:
+                found.append((start, whole))
+            elif whole.kind == "struct":
+                fields = zip(self.offsets(whole), whole.elements, strict=True)
+                pending += reversed([(start + offset, member) for offset, member in fields])
+            elif whole.kind in ("array", "vector"):
+                member, stride = whole.elements[0], self.size(whole.elements[0])
+                pending += [(start + i * stride, member) for i in reversed(range(whole.count))]
+        return found
+
     def _shape(self, type_: Type) -> tuple[int, int, tuple[int, ...]]:
         if type_ not in self._shapes:
             self._shapes[type_] = self._measure(self.resolve(type_))

@@ -20,7 +20,7 @@ _CONTEXT_LEVELS = 62
 
 
 def loop_of(kernel: Kernel, program: Program | None = None) -> Loop | None:
-    """The loop of the IR that a kernel is, or None for recursion or a cycle with several ways in."""
+    """A kernel's loop in the IR, or None for recursion or a cycle with several ways in."""
     run, program = kernel.run, program_of(kernel.run, program)
     piece = program.pieces[run.graph.block[kernel.header]]
     bodies = bodies_of(program)
