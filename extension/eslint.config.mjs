@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["lib", "build.mjs"] },
+  { ignores: ["dist", "lib", "build.mjs"] },
   js.configs.recommended,
   typescript.configs.recommended,
   {

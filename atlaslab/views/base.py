@@ -78,13 +78,15 @@ class View(anywidget.AnyWidget):
             # With no browser to serve, a real channel would only get the widget's code and state
             # saved in the notebook, and nbconvert would then show that instead of the picture.
             traits["comm"] = comm.DummyComm(comm_id=identity, primary=False)
-        super().__init__(
-            model_id=identity,
-            _id=identity,
-            _esm=export.read_bundle(f"{self.bundle}.js"),
-            _css=export.read_bundle(f"{self.bundle}.css"),
-            **traits,
-        )
+        super().__init__(model_id=identity, _id=identity, **traits)
+
+    @traitlets.default("_esm")
+    def _read_script(self) -> str:
+        return export.read_bundle(f"{self.bundle}.js")
+
+    @traitlets.default("_css")
+    def _read_style(self) -> str:
+        return export.read_bundle(f"{self.bundle}.css")
 
     # What a view supplies
 

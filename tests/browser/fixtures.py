@@ -46,6 +46,22 @@ def window(chromium):
 
 
 @pytest.fixture(scope="session")
+def shared_lab(chromium, server):
+    opened = Window(chromium)
+    opened.open_lab(server)
+    return opened
+
+
+@pytest.fixture
+def lab(shared_lab):
+    """JupyterLab with its file browser and no tabs. The page is shared with other tests."""
+    yield shared_lab
+    shared_lab.set_theme("light")
+    shared_lab.command("application:close-all")
+    shared_lab.check()
+
+
+@pytest.fixture(scope="session")
 def shared_notebook(chromium, server):
     return Notebook(chromium, server)
 

@@ -53,6 +53,16 @@ class Window:
         self.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
+    def reload(self):
+        # JupyterLab stores the layout a moment after it changes.
+        self.page.wait_for_timeout(1000)
+        self.page.reload()
+        self.await_app()
+
+    def await_kernel(self):
+        session = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
+        self.page.wait_for_function(f"{session}?.kernel?.status === 'idle'")
+
     def command(self, name, **args):
         """Run a JupyterLab command to its end."""
         script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
@@ -88,11 +98,6 @@ class Notebook(Window):
         self.command("application:toggle-left-area")
         self.command("docmanager:open", path=self.path.name)
         self.await_kernel()
-
-    def await_kernel(self):
-        self.page.wait_for_function(
-            "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-        )
 
     def run(self, code, fails=False):
         """Run `code` in a new last cell and return a locator for its output."""

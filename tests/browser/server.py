@@ -19,6 +19,8 @@ QUIET_SETTINGS = {
     "@jupyterlab/apputils-extension/themes": {"adaptive-theme": True},
     "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
 }
+# The debugger logs errors of its own when a Jupyter kernel stops just after it started.
+PAGE_CONFIG = {"disabledExtensions": {"@jupyterlab/debugger-extension": True}}
 
 
 @dataclass
@@ -45,6 +47,8 @@ def serve(home):
         file = home / "settings" / f"{plugin}.jupyterlab-settings"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(values))
+    (home / "config/labconfig").mkdir(parents=True)
+    (home / "config/labconfig/page_config.json").write_text(json.dumps(PAGE_CONFIG))
     token = secrets.token_hex()
     environment = os.environ | {
         "JUPYTER_TOKEN": token,

@@ -31,11 +31,16 @@ export class HostedModel {
     this.#emit("msg:custom", message, buffers);
   }
 
+  on(event: string, listener: Listener, signal: AbortSignal): void {
+    const relay = (fired: Event) => listener(...(fired as CustomEvent).detail);
+    this.#events.addEventListener(event, relay, { signal });
+  }
+
   /** Draw the view in `el` until `signal` aborts. `find` gives the models of embedded views. */
   async render(
     el: HTMLElement,
     signal: AbortSignal,
-    find: (id: string) => HostedModel,
+    find: (id: string) => Promise<HostedModel>,
   ): Promise<void> {
     const address = URL.createObjectURL(
       new Blob([this.state._esm as string], { type: "text/javascript" }),
@@ -47,10 +52,13 @@ export class HostedModel {
     style.textContent = this.state._css as string;
     document.head.append(style);
     signal.addEventListener("abort", () => style.remove());
-    const getWidget = async (reference: string) => ({
-      render: (child: { el: HTMLElement; signal?: AbortSignal }) =>
-        find(reference.replace("anywidget:", "")).render(child.el, child.signal ?? signal, find),
-    });
+    const getWidget = async (reference: string) => {
+      const model = await find(reference.replace("anywidget:", ""));
+      return {
+        render: (child: { el: HTMLElement; signal?: AbortSignal }) =>
+          model.render(child.el, child.signal ?? signal, find),
+      };
+    };
     module.default.render({ model: this.#facade(signal), el, signal, host: { getWidget } });
   }
 
@@ -67,10 +75,7 @@ export class HostedModel {
         this.#unsaved = {};
       },
       send: (content: State) => this.channel.send(content),
-      on: (name: string, listener: Listener) =>
-        this.#events.addEventListener(name, (event) => listener(...(event as CustomEvent).detail), {
-          signal,
-        }),
+      on: (event: string, listener: Listener) => this.on(event, listener, signal),
     };
   }
 

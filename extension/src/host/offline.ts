@@ -39,7 +39,8 @@ const packed = new Blob([fromBase64(document.getElementById("views")!.textConten
 const unpacked = packed.stream().pipeThrough(new DecompressionStream("gzip"));
 const stored: StoredView[] = await new Response(unpacked).json();
 const models = new Map(stored.map((view) => [view.state._id, storedModel(view)]));
-const find = (id: unknown) => models.get(id)!;
+const find = async (id: unknown) => models.get(id)!;
 const main = document.querySelector("main")!;
-await find(stored[0].state._id).render(main, new AbortController().signal, find);
+const outermost = await find(stored[0].state._id);
+await outermost.render(main, new AbortController().signal, find);
 document.getElementById("picture")!.remove();

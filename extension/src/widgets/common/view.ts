@@ -104,11 +104,12 @@ export class View {
 
   /**
    * A sender for sliders: one request is in flight at a time and only the newest one waits, so
-   * that a fast drag never builds a queue.
+   * that a fast drag never builds a queue. `fail` hears if the newest fails or is cancelled.
    */
   latest<T, A extends Arguments = Arguments>(
     name: string,
     use: (reply: T, args: A) => unknown,
+    fail?: () => void,
   ): (args: A) => void {
     let next: A | undefined;
     let busy = false;
@@ -117,7 +118,8 @@ export class View {
       while (next && !this.signal.aborted) {
         const args = next;
         next = undefined;
-        await this.attempt(async () => use(await this.request<T>(name, args), args));
+        const worked = await this.attempt(async () => use(await this.request<T>(name, args), args));
+        if (!worked && !next) fail?.();
       }
       busy = false;
     };
@@ -127,14 +129,17 @@ export class View {
     };
   }
 
-  /** Run `work`, showing in the view whatever it throws. */
-  async attempt(work: () => unknown): Promise<void> {
+  /** Run `work`, showing in the view whatever it throws. Tells whether it worked. */
+  async attempt(work: () => unknown): Promise<boolean> {
     try {
       await work();
+      return true;
     } catch (error) {
-      if (error instanceof RequestError) return;
-      console.error(error);
-      this.showError(`This view failed, which is a bug in AtlasLab: ${String(error)}`);
+      if (!(error instanceof RequestError)) {
+        console.error(error);
+        this.showError(`This view failed, which is a bug in AtlasLab: ${String(error)}`);
+      }
+      return false;
     }
   }
 

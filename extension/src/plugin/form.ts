@@ -1,0 +1,70 @@
+import { button, html } from "../widgets/common/dom";
+
+/** How to build and run a program. Arguments and flags are as typed, and Python splits them. */
+export type Invocation = { args: string; flags: string; opt: number; stdin: string };
+
+const LEVELS = [0, 1, 2, 3];
+
+export class RunForm {
+  readonly el: HTMLFormElement;
+  readonly #args = textBox("as in a shell");
+  readonly #flags = textBox("-DN=512 -Iinclude -lz");
+  readonly #opt = html(
+    "select",
+    { class: "al-input" },
+    LEVELS.map((level) => html("option", { value: level }, `-O${level}`)),
+  );
+  readonly #stdin = html("textarea", { class: "al-input", rows: 3, spellcheck: "false" });
+
+  constructor(values: Invocation, run: () => void, edit?: () => void) {
+    this.#args.value = values.args;
+    this.#flags.value = values.flags;
+    this.#opt.value = String(values.opt);
+    this.#stdin.value = values.stdin;
+    const stdinRow = html("label", { class: "al-form-stdin" }, "Standard input", this.#stdin);
+    const showStdin = (shown: boolean) => {
+      stdinRow.hidden = !shown;
+      stdinButton.setAttribute("aria-expanded", String(shown));
+    };
+    const stdinButton = button("Input…", () => showStdin(Boolean(stdinRow.hidden)), {
+      title: "Text for the program to read from standard input",
+    });
+    showStdin(Boolean(values.stdin));
+    const onsubmit = (event: Event) => {
+      event.preventDefault();
+      run();
+    };
+    this.el = html(
+      "form",
+      { class: "al-toolbar al-form", "aria-label": "Run the program", onsubmit },
+      html("label", { class: "al-form-wide" }, "Arguments", this.#args),
+      html("label", { class: "al-form-wide" }, "Flags", this.#flags),
+      html("label", {}, "Optimisation", this.#opt),
+      html(
+        "span",
+        { class: "al-group" },
+        stdinButton,
+        edit && button("Edit source", edit),
+        html("button", { type: "submit", class: "al-button al-primary" }, "Run"),
+      ),
+      stdinRow,
+    );
+  }
+
+  get values(): Invocation {
+    return {
+      args: this.#args.value,
+      flags: this.#flags.value,
+      opt: Number(this.#opt.value),
+      stdin: this.#stdin.value,
+    };
+  }
+
+  focus(): void {
+    this.#args.focus();
+  }
+}
+
+function textBox(placeholder: string): HTMLInputElement {
+  return html("input", { class: "al-input", placeholder, spellcheck: "false" });
+}

@@ -1,0 +1,4 @@
+import { outputsPlugin } from "./outputs";
+import { workspacePlugin } from "./workspace";
+
+export default [outputsPlugin, workspacePlugin];
