@@ -1,0 +1,9 @@
+from .evaluation import Outcome as Outcome
+from .extraction import extract as extract
+from .mining import Frame as Frame
+from .mining import Frames as Frames
+from .mining import mine_frames as mine_frames
+from .prediction import Predictor as Predictor
+from .prediction import train_predictor as train_predictor
+from .regions import compare_regions as compare_regions
+from .switching import run_with_frames as run_with_frames

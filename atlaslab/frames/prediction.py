@@ -1,0 +1,142 @@
+"""Training a predictor for a set of frames."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from atlaslab.displayed import Displayed
+from atlaslab.errors import AtlasError
+from atlaslab.frames.evaluation import Outcome, evaluate
+from atlaslab.frames.miner import TOGETHER
+from atlaslab.frames.mining import Frames, miner_of
+from atlaslab.frames.options import share, whole
+from atlaslab.frames.predictors.baselines import MostFrequent, Oracle
+from atlaslab.frames.predictors.cbow import Cbow
+from atlaslab.frames.predictors.model import Model, Targets
+from atlaslab.frames.predictors.table import Table
+from atlaslab.frames.scoring import MODES
+from atlaslab.trace.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: Each model's options, with the least and the most that a number may be.
+MODELS: dict[str, dict[str, tuple[int, int] | None]] = {
+    "table": {"adapt": None},
+    "cbow": {
+        "context": (1, TOGETHER - 1),
+        "vector": (1, 1024),
+        "dictionary": (1, 4096),
+        "epochs": (1, 100_000),
+        "seed": (0, 2**32),
+    },
+    "most-frequent": {},
+    "oracle": {},
+}
+CONFIDENCES = tuple(step / 10 for step in range(10))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictor(Displayed):
+    """A trained model. Evaluating it does not change it."""
+
+    frames: Frames
+    model: str
+    #: A frame is launched when the model is at least this confident.
+    confidence: float
+    targets: Targets
+    trained: Model
+
+    def evaluate(self, run: Run, confidence: float | None = None) -> Outcome:
+        """Replay a run of the same program, and split its instructions into the four modes."""
+        return evaluate(self, run, [self.confidence if confidence is None else confidence])[0]
+
+    def by_confidence(self, run: Run, confidences: Iterable[float] = CONFIDENCES) -> "pd.DataFrame":
+        """The four shares at each threshold, from one replay."""
+        import pandas as pd
+
+        rows = {
+            outcome.confidence: [getattr(outcome, mode) for mode in MODES]
+            for outcome in evaluate(self, run, list(confidences))
+        }
+        table = pd.DataFrame.from_dict(rows, orient="index", columns=list(MODES))
+        return table.rename_axis("confidence")
+
+    def embeddings(self) -> "pd.DataFrame":
+        """A vector for each of the commonest paths: the network's own, for "cbow"."""
+        from atlaslab.frames.embeddings import embeddings
+
+        return embeddings(self.frames.scope, self.trained)
+
+    def __repr__(self) -> str:
+        return (
+            f'<Predictor "{self.model}" at confidence {self.confidence:g}, for {len(self.frames)} '
+            f"frames of length {self.frames.length} in {self.frames.subject}>"
+        )
+
+
+def train_predictor(
+    frames: Frames,
+    model: str = "table",
+    *,
+    confidence: float | None = None,
+    only: Iterable[int] | None = None,
+    **options: Any,
+) -> Predictor:
+    """Train on the run that `frames` were mined from.
+
+    `model` is "table" (with `adapt`), "cbow" (with `context`, `vector`, `dictionary`, `epochs`
+    and `seed`), "most-frequent" or "oracle". `only` lists the ranks of the frames that may be
+    launched. Frames that cannot be rolled back never are.
+    """
+    if not isinstance(frames, Frames):
+        raise AtlasError(
+            f"train_predictor needs frames, not {type(frames).__name__}. "
+            "Pass the result of `mine_frames(run)`."
+        )
+    model = str(model).replace("_", "-")
+    options = _checked(model, options)
+    if confidence is not None:
+        confidence = share("confidence", confidence)
+    targets, stream = _targets(frames), frames.scope.stream
+    if only is not None:
+        ranks = [whole("A rank in only", rank, least=0) for rank in only]
+        chosen = np.isin(np.arange(len(frames)), ranks)
+        targets = replace(targets, launchable=targets.launchable & chosen)
+
+    trained: Model
+    if model == "table":
+        trained = Table(targets, stream, **options)
+    elif model == "cbow":
+        trained = Cbow(targets, stream, miner_of(frames.scope).grams(stream, 1), **options)
+    elif model == "oracle":
+        trained = Oracle(targets)
+    else:
+        trained = MostFrequent(targets, stream, np.array([frame.count for frame in frames]))
+    confidence = trained.threshold if confidence is None else confidence
+    return Predictor(frames, model, confidence, targets, trained)
+
+
+def _checked(model: str, options: dict[str, Any]) -> dict[str, Any]:
+    if model not in MODELS:
+        raise AtlasError(f'There is no model "{model}". Choose from {", ".join(MODELS)}.')
+    checked = {}
+    for name, value in options.items():
+        if name not in MODELS[model]:
+            known = ", ".join([*MODELS[model], "confidence", "only"])
+            raise AtlasError(f'The model "{model}" has no option {name}. It has {known}.')
+        limits = MODELS[model][name]
+        checked[name] = whole(name, value, limits[1], limits[0]) if limits else bool(value)
+    return checked
+
+
+def _targets(frames: Frames) -> Targets:
+    first = np.array([frame.indices[0] + 1 for frame in frames], np.int64)
+    return Targets(
+        ids=np.array([frame.paths for frame in frames], np.int64).reshape(-1, frames.length),
+        starts=frames.scope.stream.starts[first],
+        sizes=np.array([frame.size for frame in frames], np.int64),
+        launchable=np.array([frame.effect is None for frame in frames], bool),
+    )

@@ -1,0 +1,1 @@
+"""Models that predict the next frame from the paths so far."""

@@ -1,0 +1,353 @@
+"""A frame as straight-line code: calls inlined, phis resolved, and branches turned into guards.
+
+loop:                                            %v0 = getelementptr i8, ptr %in0, i64 %in1
+  %i = phi i64 [ 4, %entry ], [ %next, %loop ]   store i8 1, ptr %v0
+  %p = getelementptr i8, ptr %a, i64 %i          %v1 = add i64 %in1, 2
+  store i8 1, ptr %p                       =>    %v2 = icmp slt i64 %v1, %in2
+  %next = add i64 %i, 2                          call void @atlas.guard(i1 %v2)
+  %more = icmp slt i64 %next, %n                 %v3 = getelementptr i8, ptr %in0, i64 %v1
+  br i1 %more, label %loop, label %done          ...
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from atlaslab import ir
+from atlaslab.errors import AtlasError
+from atlaslab.frames.effects import COPIES, is_idle
+from atlaslab.frames.mining import Frame
+from atlaslab.frames.route import Visit
+from atlaslab.ir.bodies import Bodies, Body, reach
+from atlaslab.ir.grammar import parse_operation
+from atlaslab.ir.operation import Operation, Value
+from atlaslab.ir.types import POINTER, Layout, Type, integer, parse_type
+from atlaslab.trace.layout import Piece
+from atlaslab.trace.numbering import Exit
+from atlaslab.trace.program import Program
+
+COPY = "llvm.memcpy.p0.p0.i64"
+ATTRIBUTE_GROUP = re.compile(r" #\d+$")
+
+
+class Step(NamedTuple):
+    operation: Operation
+    kind: str  # "compute", "load", "store", "copy" (memcpy, memmove or memset) or "guard"
+    expected: bool | None  # what a guard's operand must be
+    visit: int
+    path: int
+    block: int
+    instruction: ir.Instruction  # that it comes from
+    origin: str | None  # the name of its result in the program
+    file: str
+    line: int
+
+
+class Live(NamedTuple):
+    """A value that passes between the host and the frame."""
+
+    value: Value  # as the steps know it
+    name: str  # as the program does
+    function: str
+    activation: int
+    visit: int  # where a live-in is first read, or a live-out last defined
+    #: "value"; "stack", the address of a variable of a function that the frame calls; "site", the
+    #: block of the call that the activation returns to; or "label", the address of a block.
+    kind: str = "value"
+    site: int = -1  # what the frame expects of a "site"
+
+
+class Point(NamedTuple):
+    """A place in a function: just before an instruction of an LLVM block."""
+
+    function: str
+    label: str
+    index: int  # type: ignore[assignment]
+
+
+class Activation(NamedTuple):
+    """One call of a function, as the frame leaves it."""
+
+    function: str
+    #: Where the host has it: the frame's start, or a call that returns. None for a new call.
+    found: Point | None
+    #: Where the host takes it up: a call under way, or the frame's end. None if it returned.
+    left: Point | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StraightLine:
+    steps: tuple[Step, ...]
+    live_ins: tuple[Live, ...]
+    live_outs: tuple[Live, ...]
+    visits: tuple[Visit, ...]
+    activations: tuple[Activation, ...]
+    layout: Layout
+
+    @property
+    def guards(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.kind == "guard")
+
+    @property
+    def globals(self) -> tuple[str, ...]:
+        """The variables and functions whose addresses it uses."""
+        values = [value for step in self.steps for value in step.operation.operands]
+        values += [live.value for live in self.live_outs]
+        within = reach(values, lambda v: v.expression.operands if v.expression else v.elements)
+        return tuple(dict.fromkeys(value.text for value in within if value.kind == "global"))
+
+    def __repr__(self) -> str:
+        counts = len(self.steps), len(self.guards), len(self.live_ins), len(self.live_outs)
+        return "<StraightLine of {} steps: {} guards, {} live-ins, {} live-outs>".format(*counts)
+
+
+def straighten(frame: Frame, program: Program | None = None) -> StraightLine:
+    """`program` is needed only for a run that was opened from a file."""
+    if frame.effect:
+        raise AtlasError(
+            f"The frame {frame.name} cannot be rolled back. {frame.effect} "
+            "Choose another, or mine with reversible=True."
+        )
+    return _Straightener(frame, program_of(frame, program)).line()
+
+
+def program_of(frame: Frame, program: Program | None) -> Program:
+    program = program or frame.run.program
+    if program is None:
+        raise AtlasError("This run was opened from a file. Pass program=al.load(...) as well.")
+    if program.code.key != frame.run.code.key:
+        raise AtlasError(f"{program} did not make this run. Load the same sources and options.")
+    return program
+
+
+_bodies: WeakKeyDictionary[Program, Bodies] = WeakKeyDictionary()
+
+
+def bodies_of(program: Program) -> Bodies:
+    if program not in _bodies:
+        _bodies[program] = Bodies(program.module)
+    return _bodies[program]
+
+
+def point_of(pieces: Sequence[Piece], block: int, offset: int) -> Point:
+    """The place of one of a block's instructions. A negative offset counts from its end."""
+    piece = pieces[block]
+    before = sum(len(pieces[block - 1 - earlier].instructions) for earlier in range(piece.part))
+    return Point(piece.function.name, piece.block.label, before + offset % len(piece.instructions))
+
+
+def by_value(attributes: tuple[str, ...]) -> Type | None:
+    """The type of the copy that an argument with these attributes is passed as."""
+    types = (parse_type(each[6:-1]) for each in attributes if each.startswith("byval("))
+    return next(types, None)
+
+
+@dataclass
+class _Call:
+    """An activation while the frame is being walked."""
+
+    body: Body
+    found: Point | None
+    at: Point | None = None
+    returned: bool = False
+    read: dict[str, Value] = field(default_factory=dict)
+    defined: dict[str, tuple[Value, int]] = field(default_factory=dict)
+
+
+class _Straightener:
+    def __init__(self, frame: Frame, program: Program) -> None:
+        self.pieces, self.bodies = program.pieces, bodies_of(program)
+        self.module, self.visits = program.module, frame.route.visits
+        self.guarded = {guard.visit for guard in frame.guards}
+        self.steps: list[Step] = []
+        self.live_ins: list[Live] = []
+        self.calls: list[_Call] = []
+        self.waiting: list[int] = []
+        self.visit = self.now = self.results = 0
+        self.source = ir.Instruction("", "", None)
+
+    def line(self) -> StraightLine:
+        start = point_of(self.pieces, self.visits[0].block, 0)
+        self.calls.append(_Call(self.bodies[start.function], self._after_phis(start)))
+        for self.visit, visit in enumerate(self.visits):  # noqa: B020
+            self._walk(visit)
+        live_outs = [
+            Live(value, name, call.body.name, number, visit)
+            for number, call in enumerate(self.calls)
+            if call.at and not call.returned
+            for name, (value, visit) in call.defined.items()
+            if _is_live(call.body, name, call.at)
+        ]
+        activations = (
+            Activation(c.body.name, c.found, None if c.returned else c.at) for c in self.calls
+        )
+        return StraightLine(
+            tuple(self.steps), tuple(self.live_ins), tuple(live_outs), self.visits,
+            tuple(activations), self.bodies.layout,
+        )  # fmt: skip
+
+    def _after_phis(self, point: Point) -> Point:
+        code = self.bodies[point.function].blocks[point.label]
+        return point._replace(index=max(point.index, sum(op.opcode == "phi" for op in code)))
+
+    def _walk(self, visit: Visit) -> None:
+        piece, call = self.pieces[visit.block], self.calls[self.now]
+        call.at = point_of(self.pieces, visit.block, -2 if piece.exit == Exit.TAIL else -1)
+        code = call.body.blocks[visit.label]
+        for index in range(point_of(self.pieces, visit.block, 0).index, call.at.index + 1):
+            self.source, operation = piece.block.instructions[index], code[index]
+            if index < call.at.index or visit.exit == "library":
+                self._copy(operation)
+        if visit.exit == "branch":
+            label = self.pieces[visit.target].block.label
+            if self.visit in self.guarded:
+                self._guard_branch(operation, f"%{label}")
+            self._arrive(label)
+        elif visit.exit == "call":
+            self._enter(operation, self.bodies[self.pieces[visit.target].function.name])
+        elif visit.exit == "return":
+            self._return(operation, visit.target)
+        elif visit.exit == "library":
+            self._resume(operation)
+
+    def _copy(self, operation: Operation) -> None:
+        if is_idle(operation):
+            return
+        names = {value.text: self._read(value).text for value in operation.uses}
+        if operation.result:
+            names[operation.result] = self._fresh()
+        text = operation.renamed(names, metadata=False)
+        if operation.opcode == "invoke":
+            text = text.replace("invoke ", "call ", 1).rpartition(" to label ")[0]
+        kind = operation.opcode if operation.opcode in ("load", "store") else "compute"
+        kind = "copy" if (operation.function or "").startswith(COPIES) else kind
+        result = self._emit(ATTRIBUTE_GROUP.sub("", text), kind, origin=operation.result)
+        if operation.result:
+            self._define(operation.result, result)
+
+    def _guard_branch(self, branch: Operation, label: str) -> None:
+        value = self._read(branch.operands[0])
+        if branch.opcode == "br":
+            self._guard(value, branch.labels[0] == label)
+        elif branch.opcode == "indirectbr":
+            self._guard(self._equal(value, self._live_in(POINTER, label, "label").text))
+        else:
+            # The default is taken when no case that leads elsewhere is.
+            default = branch.labels[0] == label
+            cases = (case for case, target in branch.cases if (target == label) != default)
+            tests = [self._equal(value, case.text) for case in cases]
+            either = reduce(lambda a, b: self._emit(f"{self._fresh()} = or {a}, {b.text}"), tests)
+            self._guard(either, not default)
+
+    def _arrive(self, label: str) -> None:
+        call = self.calls[self.now]
+        assert call.at
+        phis = [op for op in call.body.blocks[label] if op.opcode == "phi"]
+        values = [self._read(phi.arms[f"%{call.at.label}"]) for phi in phis]
+        for phi, value in zip(phis, values, strict=True):
+            self._define(phi.result or "", value)
+        call.at = Point(call.body.name, label, len(phis))
+
+    def _enter(self, operation: Operation, callee: Body) -> None:
+        if self.visit in self.guarded and operation.callee:
+            self._guard(self._equal(self._read(operation.callee), f"@{callee.name}"))
+        arguments = [self._read(value) for value in operation.operands]
+        self.waiting.append(self.now)
+        self.now = len(self.calls)
+        self.calls.append(_Call(callee, None))
+        parameters = zip(callee.signature.operands, callee.signature.attributes, strict=True)
+        for (parameter, attributes), argument in zip(parameters, arguments, strict=False):
+            if copied := by_value(attributes):
+                copy = self._live_in(POINTER, parameter.text, "stack")
+                size = self.bodies.layout.size(copied)
+                self._emit(f"call void @{COPY}({copy}, {argument}, i64 {size}, i1 false)", "copy")
+                argument = copy
+            self._define(parameter.text, argument)
+
+    def _return(self, operation: Operation, site: int) -> None:
+        result = [self._read(value) for value in operation.operands]
+        point = point_of(self.pieces, site, -1)
+        self.calls[self.now].returned = True
+        while self.waiting and self.calls[self.waiting[-1]].at != point:
+            self.now = self.waiting.pop()  # a tail call, which returns with its callee
+            self.calls[self.now].returned = True
+        if self.waiting:
+            self.now = self.waiting.pop()
+        else:
+            self._guard(self._equal(self._live_in(integer(32), "", "site", site), str(site)))
+            self.now = len(self.calls)
+            self.calls.append(_Call(self.bodies[point.function], point, point))
+        call = self.calls[self.now].body.blocks[point.label][point.index]
+        if call.result and result:
+            self._define(call.result, result[0])
+        self._resume(call)
+
+    def _resume(self, operation: Operation) -> None:
+        """Go on after a call."""
+        call = self.calls[self.now]
+        assert call.at
+        if operation.opcode == "invoke":
+            self._arrive(operation.labels[0][1:])
+        else:
+            call.at = call.at._replace(index=call.at.index + 1)
+
+    def _read(self, value: Value) -> Value:
+        call = self.calls[self.now]
+        if value.kind != "local":
+            return value
+        if value.text in call.defined:
+            return call.defined[value.text][0]
+        if value.text not in call.read:
+            kind = "value" if call.found else "stack"
+            call.read[value.text] = self._live_in(value.type, value.text, kind)
+        return call.read[value.text]
+
+    def _define(self, name: str, value: Value) -> None:
+        self.calls[self.now].defined[name] = value, self.visit
+
+    def _live_in(self, type_: Type, name: str, kind: str, site: int = -1) -> Value:
+        value = Value(type_, f"%in{len(self.live_ins)}", "local")
+        function = self.calls[self.now].body.name
+        self.live_ins.append(Live(value, name, function, self.now, self.visit, kind, site))
+        return value
+
+    def _fresh(self) -> str:
+        self.results += 1
+        return f"%v{self.results - 1}"
+
+    def _equal(self, value: Value, other: str) -> Value:
+        return self._emit(f"{self._fresh()} = icmp eq {value}, {other}")
+
+    def _guard(self, value: Value, expected: bool = True) -> None:
+        self._emit(f"call void @atlas.guard({value})", "guard", expected=expected)
+
+    def _emit(
+        self,
+        text: str,
+        kind: str = "compute",
+        *,
+        origin: str | None = None,
+        expected: bool | None = None,
+    ) -> Value:
+        operation, visit = parse_operation(text, self.bodies.layout), self.visits[self.visit]
+        file, line, *_ = self.module.debug.location(self.source) or ("", 0)
+        where = self.visit, visit.path, visit.block, self.source, origin, file, line
+        self.steps.append(Step(operation, kind, expected, *where))
+        return Value(operation.type, operation.result or "", "local")
+
+
+def _is_live(body: Body, name: str, point: Point) -> bool:
+    """Whether a value may be read at or after a point, before it is defined again."""
+    for operation in body.blocks[point.label][point.index :]:
+        if any(value.text == name for value in operation.uses):
+            return True
+        if operation.result == name:
+            return False
+    successors = body.successors(point.label)
+    phis = (op for _, op in body.operations(successors) if op.opcode == "phi")
+    if any(phi.arms[f"%{point.label}"].text == name for phi in phis):
+        return True
+    return not body.live_at(name).isdisjoint(successors)
