@@ -2,6 +2,7 @@
 
 from .architecture import Cgra
 from .graph import Dfg, Edge, Node, read_dfg
+from .map import map_to_cgra
 from .mapping import Mapping, Place
 
-__all__ = ["Cgra", "Dfg", "Edge", "Mapping", "Node", "Place", "read_dfg"]
+__all__ = ["Cgra", "Dfg", "Edge", "Mapping", "Node", "Place", "map_to_cgra", "read_dfg"]

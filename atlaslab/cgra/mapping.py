@@ -6,11 +6,16 @@ import json
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..displayed import Displayed
 from .architecture import Cgra, Tile
 from .graph import Dfg
+from .mapper.outcome import Search
+from .validation import faults
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .simulation import Simulation
 
 
 class Place(NamedTuple):
@@ -26,7 +31,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Mapping:
+class Mapping(Displayed):
     """A dataflow graph laid out on an array, starting an iteration every `ii` cycles.
 
     `places` has an entry for each node and `routes` one for each edge. `route[k]` is the tile that
@@ -39,7 +44,17 @@ class Mapping:
     ii: int
     places: tuple[Place, ...]
     routes: tuple[tuple[Tile, ...], ...]
-    search: Any = field(default=None, compare=False)
+    search: Search = field(default=Search(), compare=False)
+
+    @property
+    def min_ii(self) -> int:
+        """The largest of the bounds from recurrences, from the tiles and from each kind of unit."""
+        return self.search.min_ii
+
+    @property
+    def limit(self) -> str:
+        """What keeps the interval from being lower, in a sentence or two."""
+        return self.search.explain(self.ii)
 
     @property
     def length(self) -> int:
@@ -50,6 +65,16 @@ class Mapping:
     def cycles(self, iterations: int) -> int:
         """Cycles that this many iterations take, from prologue to epilogue."""
         return (iterations - 1) * self.ii + self.length if iterations else 0
+
+    def faults(self) -> list[str]:
+        """Each way in which this breaks the array's rules. `map_to_cgra` returns none that do."""
+        return list(faults(self))
+
+    def simulate(self, **limits: Any) -> Simulation:
+        """Run this cycle by cycle on real inputs. Capturing them runs the program again, once."""
+        from .simulation import simulate
+
+        return simulate(self, **limits)
 
     def to_json(self) -> str:
         """{"rows", "cols", "ii", "nodes": {id: {"row", "col", "cycle"}}, "routes": [...]}."""
@@ -78,3 +103,10 @@ class Mapping:
             for node, place in zip(self.graph.nodes, self.places, strict=True)
         ]
         return pd.DataFrame(rows, index=pd.Index(self.graph.ids, name="node"))
+
+    def __repr__(self) -> str:
+        kind = "length" if self.graph.once else "interval"
+        return (
+            f"<Mapping of {self.graph.name}, {len(self.places)} operations, on a {self.cgra}: "
+            f"{kind} {self.ii} (at least {self.min_ii})>"
+        )

@@ -1,0 +1,1 @@
+"""The search for a mapping: bounds, placement by annealing, and negotiated routing."""

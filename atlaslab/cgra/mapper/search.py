@@ -1,0 +1,122 @@
+"""The search over intervals and corners."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from time import monotonic
+
+from ... import progress
+from ...errors import AtlasError
+from ..architecture import Cgra
+from ..graph import Dfg, Edge, Node
+from ..mapping import Mapping
+from .attempt import Attempt, Task
+from .bounds import bounds, refuse_if_hopeless
+from .corners import Corner, corners
+from .fabric import Fabric
+from .outcome import OBSTACLES, Search, Trial
+
+_REMEDIES = {
+    "tiles": "Let more tiles run them",
+    "time": "Place the units that it needs closer together",
+    "links": "Give the array more links, or disable fewer tiles",
+    "registers": "Give the array more tiles or registers, or unroll less",
+}
+
+
+@cache
+def warm_up() -> None:
+    """Compile the search, or load it, outside the time that a caller allows for mapping."""
+    with progress.step("Compiling the mapper, once after installing") as step:
+        graph = Dfg("sum", (Node("add"),), (Edge(0, 0, 1),))
+        Searcher(graph, Cgra(1, 1), 0, math.inf).run(step)
+
+
+class Searcher:
+    """Finds the least interval that any attempt reaches."""
+
+    def __init__(self, graph: Dfg, cgra: Cgra, seed: int, seconds: float) -> None:
+        self.seconds, self.deadline = seconds, monotonic() + seconds
+        self.task = Task(graph, cgra, seed)
+        refuse_if_hopeless(self.task)
+        self.whole = Fabric(self.task.needs, cgra.rows, cgra.cols)
+        self.record = Search(tuple(bounds(self.task, self.whole)), seed=seed)
+        self.best: Mapping | None = None
+        # A spatial array's tiles keep one configuration, however long the interval.
+        self.depth = None if cgra.spatial else cgra.depth
+        bound = self.record.tightest
+        if self.depth and bound.ii > self.depth:
+            raise AtlasError(
+                f"{graph.name} needs {bound.ii} configuration words a tile, as {bound.reason}, but "
+                f"the {cgra} has depth={self.depth}. Raise the depth or map a smaller graph."
+            )
+
+    def run(self, step: progress.Step) -> Mapping:
+        cgra, least = self.task.cgra, self.record.tightest.ii
+        everything = Corner(self.record.min_ii, cgra.rows, cgra.cols)
+        likeliest, *others = corners(self.task) or [everything]
+        try:
+            self._climb(likeliest, step)
+            # Disabled tiles can leave a corner that looks roomy in pieces.
+            if not self.best and cgra.disabled and likeliest != everything:
+                self._climb(everything, step)
+            for corner in others:
+                if self.best and self.best.ii > max(least, corner.ii):
+                    self._climb(corner, step)
+        except TimeoutError:
+            self.record = replace(self.record, timed_out=True)
+        if not self.best:
+            raise AtlasError(self._failure())
+        return replace(self.best, search=self.record)
+
+    def _climb(self, corner: Corner, step: progress.Step) -> None:
+        """Raise the interval on one corner until an attempt succeeds, or could not be the best."""
+        task, whole = self.task, self.whole
+        is_whole = (corner.rows, corner.cols) == (whole.rows, whole.cols)
+        fabric = whole if is_whole else Fabric(task.needs, corner.rows, corner.cols)
+        try:
+            least = max(bound.ii for bound in bounds(task, fabric))
+        except AtlasError:
+            return
+        for ii in self._intervals(least, corner):
+            if self.best and (least if task.graph.once else ii) >= self.best.ii:
+                return
+            step.note(f"interval {ii}" + (f", best so far {self.best.ii}" if self.best else ""))
+            attempt = Attempt(task, fabric, ii)
+            for _ in attempt.run():
+                progress.check()
+                if not attempt.solved and monotonic() > self.deadline:
+                    raise TimeoutError
+            trial = Trial(ii, corner.rows, corner.cols, attempt.obstacle)
+            self.record = replace(self.record, trials=(*self.record.trials, trial))
+            if attempt.solved:
+                found = attempt.mapping()
+                if found.ii < (self.best.ii if self.best else (self.depth or found.ii) + 1):
+                    self.best, self.record = found, replace(self.record, winner=trial)
+                return
+
+    def _intervals(self, least: int, corner: Corner) -> Iterator[int]:
+        """Steps of one, then longer ones, until every operation could have a cycle to itself."""
+        most = least + sum(self.task.deps.latency) + 2 * (corner.rows + corner.cols)
+        most = min(most, self.depth or most)
+        ii = least
+        while ii < most:
+            yield ii
+            ii += ii if self.task.graph.once else max(1, (ii - least) // 2)
+        if least <= most:
+            yield most
+
+    def _failure(self) -> str:
+        what = f"Found no mapping of {self.task.graph.name} on the {self.task.cgra}"
+        if self.record.timed_out:
+            return f"{what} in {self.seconds:g} s. Allow more with seconds=."
+        if not self.record.trials or not (obstacle := self.record.trials[-1].obstacle):
+            return f"{what} that fits depth={self.depth}. Raise the depth."
+        deeper = "; or raise the depth" if self.record.trials[-1].ii == self.depth else ""
+        return (
+            f"{what}: even at an interval of {self.record.trials[-1].ii}, {OBSTACLES[obstacle]}. "
+            f"{_REMEDIES[obstacle]}{deeper}."
+        )
