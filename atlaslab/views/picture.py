@@ -1,0 +1,169 @@
+"""A run's graph as a static SVG, for saved notebooks and exports.
+
+Graphviz places one box's items at a time. It is given sizes and numbers only, never text.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from atlaslab.trace.run import Run
+from atlaslab.views.markup import tag
+from atlaslab.views.palette import category_colour, heat_colour
+from atlaslab.views.panes import Mark, marks_payload
+from atlaslab.views.panes.outline import AGAIN, IN, OUT
+from atlaslab.views.wording import clip
+
+INK, MUTED, BORDER, EDGE, PANEL = "#1c2128", "#59636e", "#c4cad2", "#959da7", "#f5f6f8"
+TONES = {"accent": "#0067a3", "good": "#00775a", "warning": "#8f6200", "bad": "#b84a00"}
+SANS = "system-ui, 'Liberation Sans', Arial, sans-serif"
+MONO = "Menlo, DejaVu Sans Mono, monospace"
+
+WIDTH, BAR, PADDING = 204, 24, 12
+POINTS_PER_INCH = 72
+
+# Graphviz keeps its state in globals.
+_graphviz = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Figure:
+    width: float
+    height: float
+    content: Iterable[str]
+
+    def at(self, x: float, y: float, scale: float = 1) -> str:
+        return tag("g", self.content, transform=f"translate({x:.0f} {y:.0f}) scale({scale:.3g})")
+
+    def document(self) -> str:
+        width, height = round(self.width), round(self.height)
+        return str(
+            tag(
+                "svg",
+                tag("rect", width=width, height=height, fill="white"),
+                self.content,
+                xmlns="http://www.w3.org/2000/svg",
+                width=width,
+                height=height,
+                viewBox=f"0 0 {width} {height}",
+                font_family=SANS,
+                font_size=11,
+                fill=INK,
+            )
+        )
+
+
+def graph_svg(run: Run, marks: Sequence[Mark] = ()) -> str:
+    """A run's graph, open on the marks if there are any, or else on what is hot."""
+    return graph_figure(marks_payload(run, marks)).document()
+
+
+def graph_figure(
+    scene: dict[str, Any], kernels: Collection[int] | None = None, selected: str = ""
+) -> Figure:
+    """Draw a scene with all its levels open. `kernels` are the loops to colour; by default, all."""
+    levels = scene["levels"]
+    badges = defaultdict(list)
+    for mark in scene["marks"]:
+        shown = mark["id"]
+        while (box := shown.rpartition(".")[0]) not in levels:
+            shown = box
+        badges[shown].append(mark)
+    colours = {
+        item["id"]: category_colour(item["hue"])
+        for level in levels.values()
+        for item in level["items"]
+        if "loop" in item and (kernels is None or item["loop"] in kernels)
+    }
+    insides: dict[str, Figure] = {}
+    for box in sorted(levels, key=len, reverse=True):
+        shapes = [
+            _shape(item, insides.get(name), colours.get(name), badges[name], name == selected)
+            for item in levels[box]["items"]
+            for name in [item["id"]]
+        ]
+        insides[box] = _arrange(shapes, levels[box]["edges"], colours.get(box, EDGE))
+    return insides[""]
+
+
+def _shape(
+    item: dict[str, Any], inside: Figure | None, colour: str | None, marks: list, selected: bool
+) -> Figure:
+    block = item["kind"] == "block"
+    width, height = (inside.width, inside.height + BAR) if inside else (WIDTH, 34 if block else 42)
+    body = {"width": width, "height": height, "rx": 4 if block else 7}
+    cold = item["kind"] == "loop" and not colour
+    border = {
+        "stroke": INK if selected else colour or (EDGE if cold else BORDER),
+        "stroke_width": 2.5 if selected else 1.5 if colour else None,
+        "stroke_dasharray": "4 3" if cold else None,
+    }
+    parts = [tag("rect", fill="white", **body, **border)]
+    if block:
+        parts.append(tag("rect", x=1, y=1, width=4, height=32, fill=heat_colour(item["heat"])))
+    else:
+        parts.append(tag("rect", fill=colour or EDGE, opacity=0.05 if inside else 0.18, **body))
+    if inside:
+        parts.append(tag("rect", width=width, height=BAR, rx=7, fill=colour or EDGE, opacity=0.17))
+        parts.append(inside.at(0, BAR))
+    else:
+        y = height - (6 if block else 8)
+        parts.append(tag("text", item["text"], x=11, y=y, font_family=MONO, font_size=10.5))
+    title, y = clip(item["title"], int(width - 60) // 7), 14 if block else 16
+    weight = None if item["kind"] in ("block", "fold") else "bold"
+    parts.append(tag("text", title, x=11, y=y, font_weight=weight, fill=None if weight else MUTED))
+    parts.append(tag("text", item["figure"], x=width - 7, y=y, text_anchor="end", fill=MUTED))
+    right = width + 6
+    for label, tone in reversed([*dict.fromkeys((m["label"], m["tone"]) for m in marks)][:5]):
+        size = max(15, 7 + 6 * len(label))
+        right -= size + 2
+        parts.append(tag("rect", x=right, y=-11, width=size, height=15, rx=7, fill=TONES[tone]))
+        parts.append(tag("text", label, x=right + size / 2, text_anchor="middle", fill="white"))
+    return Figure(width, height, parts)
+
+
+def _arrange(shapes: list[Figure], edges: list[dict[str, Any]], colour: str) -> Figure:
+    import pygraphviz
+
+    graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.2, ranksep=0.22, nslimit=20)
+    graph.node_attr.update(shape="box", fixedsize=True, label="")
+    graph.edge_attr.update(arrowsize=0.6)
+    for index, shape in enumerate(shapes):
+        inches = {"width": shape.width / POINTS_PER_INCH, "height": shape.height / POINTS_PER_INCH}
+        graph.add_node(index, **inches)
+    for port, rank in ((IN, "source"), (OUT, "sink")):
+        graph.add_node(port, shape="point", width=0.01)
+        graph.add_subgraph([port], rank=rank)
+    graph.add_edge(IN, 0 if shapes else OUT, key="top", style="invis")
+    ends = [(edge["from"], 0 if edge["to"] == AGAIN else edge["to"]) for edge in edges]
+    for key, ((source, target), edge) in enumerate(zip(ends, edges, strict=True)):
+        weight = round(4 * edge["width"]) if target > source else 1
+        graph.add_edge(source, target, key=str(key), weight=weight)
+    with _graphviz:
+        graph.layout("dot")
+
+    left, _, right, top = map(float, graph.graph_attr["bb"].split(","))
+
+    def point(text: str) -> complex:
+        x, y = map(float, text.split(",")[-2:])
+        return complex(x - left + PADDING, top - y)
+
+    parts = []
+    for key, (pair, edge) in enumerate(zip(ends, edges, strict=True)):
+        tip, start, *curve = map(point, graph.get_edge(*pair, str(key)).attr["pos"].split())
+        ink = colour if edge["to"] == AGAIN else EDGE
+        path = f"M{_xy(start)}C{_xy(*curve)}" + (f"L{_xy(tip)}" if edge["to"] == OUT else "")
+        parts.append(tag("path", d=path, fill="none", stroke=ink, stroke_width=edge["width"]))
+        if edge["to"] != OUT:
+            base, side = curve[-1], (tip - curve[-1]) * 0.55j
+            parts.append(tag("path", d=f"M{_xy(tip, base + side, base - side)}z", fill=ink))
+    for index, shape in enumerate(shapes):
+        centre = point(graph.get_node(index).attr["pos"])
+        parts.append(shape.at(centre.real - shape.width / 2, centre.imag - shape.height / 2))
+    return Figure(right - left + 2 * PADDING, top, parts)
+
+
+def _xy(*points: complex) -> str:
+    return " ".join(f"{point.real:.0f} {point.imag:.0f}" for point in points)
