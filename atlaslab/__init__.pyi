@@ -2,10 +2,17 @@ from . import examples as examples
 from .cgra import Cgra as Cgra
 from .cgra import map_to_cgra as map_to_cgra
 from .cgra import read_dfg as read_dfg
+from .cgra.cost import CostModel as CostModel
+from .cgra.cost import estimate as estimate
+from .cgra.cost import speedup_by_length as speedup_by_length
 from .errors import AtlasError as AtlasError
 from .errors import CompileError as CompileError
+from .frames import compare_regions as compare_regions
+from .frames import extract as extract
 from .frames import mine_frames as mine_frames
+from .frames import run_with_frames as run_with_frames
 from .frames import train_predictor as train_predictor
+from .kernels.capture import capture as capture
 from .kernels.compare import compare as compare
 from .kernels.constraints import explain as explain
 from .kernels.dataflow import dataflow as dataflow
@@ -20,5 +27,6 @@ from .trace.file import open as open
 from .trace.program import Program as Program
 from .trace.program import load as load
 from .trace.run import Run as Run
+from .views.cgra import animate as animate
 from .views.explorer import Explorer as Explorer
 from .views.explorer import explore as explore

@@ -68,14 +68,11 @@ def _take_return(shared: Block, label: str, call: Instruction) -> tuple[Instruct
     arm = f"[ %{call.result}, %{label} ]"
     if arm not in first.text or ret.text.startswith("ret void"):
         return None
-    if f"{arm}, " in first.text or f", {arm}" in first.text:
-        phi = first.text.replace(f"{arm}, ", "").replace(f", {arm}", "")
-        left = [Instruction.parse(phi), ret]
-    else:
-        # Numbered values may leave gaps, so the phi can go with its last arm.
-        left = [Instruction.parse("unreachable")]
+    phi = without_metadata(first.text).replace(f"{arm}, ", "").replace(f", {arm}", "")
+    # Numbered values may leave gaps, so the phi can go with its last arm.
+    left = (Instruction.parse("unreachable"),) if arm in phi else (Instruction.parse(phi), ret)
     own = ret.text.replace(f" %{first.result}", f" %{call.result}")
-    return Instruction.parse(own), Block(shared.label, tuple(left))
+    return Instruction.parse(own), Block(shared.label, left)
 
 
 def _relabel(pattern: re.Pattern[str], text: str, labels: Mapping[str, str]) -> str:

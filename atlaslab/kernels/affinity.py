@@ -8,10 +8,10 @@ graph around them, so kernels are always strongly connected and nested.
 """
 
 import numpy as np
-from numba import njit
 
 from atlaslab.kernels.forest import Forest
 from atlaslab.kernels.windows import Windows
+from atlaslab.trace.compiled import compiled
 from atlaslab.trace.graph import Graph
 from atlaslab.trace.ragged import Ints
 
@@ -33,7 +33,7 @@ def choose_loops(
     return chosen
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _grow(
     seeds: Ints,
     windows: Windows,
@@ -73,7 +73,7 @@ def _grow(
                 explained[node] = kernel
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def gather(
     windows: Windows, seed: int, runs: int, affinity: float, radius: int, group: Ints, weights: Ints
 ) -> int:
@@ -100,7 +100,7 @@ def gather(
     return taken
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _reaches(
     offsets: Ints, dst: Ints, group_of: Ints, seen: Ints, queue: Ints, search: int, a: int, b: int
 ) -> bool:

@@ -8,8 +8,8 @@ the header, what cycles remain are its children.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from atlaslab.trace.compiled import compiled
 from atlaslab.trace.graph import Edge, Graph
 from atlaslab.trace.ragged import Ints, totals
 
@@ -55,7 +55,7 @@ def decompose(graph: Graph, hot: int, recur: float) -> tuple[Ints, Ints, Ints, I
     return owner, parent, header, entries
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _decompose(
     edges: _Edges,
     work: _Work,
@@ -83,13 +83,16 @@ def _decompose(
             kept = _keep_recurring(edges, work, start, stop, recur) if busiest >= hot else start
             inner = parent
             if kept == stop:
-                header, entries = len(order), 0
+                entries, header, best = 0, -1, -1
                 for node in order[start:stop]:
                     owner[node] = found
                     entries += inflow[node] - work.inside[node]
-                    if inflow[node] + starts[node] > work.inside[node]:
-                        header = min(header, node)
-                header = min(header, len(order) - 1)
+                for node in order[start:stop]:
+                    # The first entrance that ran half as often as the kernel was entered.
+                    opens = inflow[node] + starts[node] > work.inside[node]
+                    merit = min(2 * count[node], entries) + 1 if opens else 0
+                    if merit > best or (merit == best and node < header):
+                        header, best = node, merit
                 kernels[found, 0], kernels[found, 1] = parent, header
                 kernels[found, 2] = entries + starts[header]
                 work.is_header[header], inner = 1, found
@@ -101,7 +104,7 @@ def _decompose(
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _keep_recurring(edges: _Edges, work: _Work, start: int, stop: int, recur: float) -> int:
     """Move the blocks that stay often enough to the front of the component; return their end."""
     order, label, own = work.order, work.label, work.label[work.order[start]]
@@ -125,7 +128,7 @@ def _keep_recurring(edges: _Edges, work: _Work, start: int, stop: int, recur: fl
     return kept
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _split(edges: _Edges, work: _Work, start: int, stop: int, labels: int) -> int:
     """Tarjan's algorithm, without recursion. Each component gets a slice and a new label."""
     order, label, number, low, cursor = work.order, work.label, work.number, work.low, work.cursor

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
 
 from atlaslab import progress
 from atlaslab.displayed import Displayed
 from atlaslab.kernels.export import table
 from atlaslab.kernels.find import require_run
 from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.trace.compiled import compiled
 from atlaslab.trace.ragged import Ints, totals
 from atlaslab.trace.run import Run
 
@@ -118,7 +118,7 @@ def find_regions(run: Run) -> Regions:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _follow(
     order: np.ndarray,
     repeats: Ints,

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernels
+from atlaslab.trace.compiled import compiled
 from atlaslab.trace.ragged import Ints
 
 MAX_CELLS = 50_000_000
@@ -44,7 +44,7 @@ def timeline(
     return Timeline(edges, own, threads)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fill(
     order: np.ndarray,
     repeats: Ints,

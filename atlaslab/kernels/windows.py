@@ -7,10 +7,10 @@ are the state of an automaton that steps drive, and only its transitions are cou
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from atlaslab import progress
-from atlaslab.trace.hashing import Table, find, rehash
+from atlaslab.trace.compiled import compiled
+from atlaslab.trace.hashing import Table, find, with_room
 from atlaslab.trace.ragged import Ints
 from atlaslab.trace.run import Run
 
@@ -81,12 +81,10 @@ class _Counter:
         while (done := _pair(used, states, moves, *self.nodes, self.wanted, self.pairs)) < len(
             moves
         ):
-            moves, old = moves[done:], self.pairs
-            self.pairs = np.zeros((2 * len(old), 3), np.int64)
-            rehash(old, self.pairs)
+            moves, self.pairs = moves[done:], with_room(self.pairs, len(self.pairs) // 2 + 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _follow(a: _Automaton, offsets: Ints, nodes: Ints, steps: np.ndarray, repeats: Ints) -> int:
     """Count transitions until the automaton is full. Returns how many steps were taken."""
     used, keys, moves, state = a.used, a.keys, a.moves, a.used[_CURRENT]
@@ -111,7 +109,7 @@ def _follow(a: _Automaton, offsets: Ints, nodes: Ints, steps: np.ndarray, repeat
     return taken
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _shifted(a: _Automaton, state: int, added: Ints) -> int:
     """The state after `added`. Windows are told apart by two 64-bit hashes."""
     new, first, second = a.used[_STATES], 0, 0
@@ -128,7 +126,7 @@ def _shifted(a: _Automaton, state: int, added: Ints) -> int:
     return a.keys[row, 2]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _pair(
     used: Ints,
     states: Ints,

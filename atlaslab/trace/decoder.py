@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError
-from atlaslab.trace import decoding as d
+from atlaslab.trace import automaton as a
+from atlaslab.trace.calls import ROOT, Calls, Effect, Meaning
 from atlaslab.trace.code import Code
-from atlaslab.trace.hashing import Table, rehash
+from atlaslab.trace.hashing import Table, insert, with_room
+from atlaslab.trace.numbering import JUMP_WORD, Exit
+from atlaslab.trace.ragged import Ints
 from atlaslab.trace.recorder import STRIDE
 from atlaslab.trace.store import Trace
 
-# Past this many calling contexts, further calls of a function share its first one.
-MAX_CONTEXTS = 200_000
 _PADDING = 8  # zero words behind a chunk, more than the longest record
 _DAMAGED = "The trace is damaged. The program may have written over it through a stray pointer."
+# Closes a path that was under way when its thread ended.
+_JUMP_NOWHERE = np.array([JUMP_WORD, 0, 0, 0], np.uint16).tobytes()
 
 
 class Stretch(NamedTuple):
@@ -27,95 +30,115 @@ class Stretch(NamedTuple):
 
     thread: int
     steps: NDArray[np.int32]
-    repeats: NDArray[np.int64]
+    repeats: Ints
 
 
-class Decoder:
-    """One pass over a trace. Every pass numbers paths, steps and contexts in the same way."""
+class _Reader:
+    """Drives the automaton through the chunks of a trace."""
 
-    def __init__(self, code: Code, trace: Trace) -> None:
-        self.code, self._trace = code, trace
-        # For each stream, the sites of its pending calls and then of where it stood at its end.
-        self.stacks: dict[int, list[int]] = {}
-        self.unfinished: set[int] = set()  # streams that ended in the middle of a path
-
-        def table(columns: int) -> Table:
-            return np.zeros((1024, columns), np.int64)
-
-        state = np.zeros(d.LIMIT + 1, np.int64)
-        state[[d.SITES, d.CONTEXTS, d.LIMIT]] = 1, 1, MAX_CONTEXTS  # row 0 is the root
-        self.tables = d.Tables(
-            state=state,
-            paths=table(d.P_STEP + 1),
-            blocks=np.zeros(4 * len(code.blocks) + 1024, np.int32),
-            steps=table(d.S_COUNT + 1),
-            sites=table(2),
-            contexts=table(3),
-            keys=table(3),
-            stack=table(2),
-            path_of=np.zeros(code.numbering.base[-1] + len(code.blocks), np.int32),
-            first_context=np.zeros(len(code.functions), np.int64),
-            function_of=code.function_of,
-        )
+    def __init__(self, code: Code, trace: Trace, moves: Ints, known: Table) -> None:
+        self.trace, self.moves, self.known = trace, moves, known
+        self.registers = np.zeros(a.MISSED_ID + 1, np.int64)
+        self.stack = np.full(1, a.frame_of(ROOT))
+        self._recent = np.zeros(2 * code.numbering.base[-1] + 2, np.int64)
+        self._jumps = np.zeros((2, 3), np.int64)
+        self._may_jump = bool((code.numbering.exit == Exit.SETJMP).any())
         self._words = np.zeros(STRIDE // 2 + _PADDING, np.uint16)
 
-    def read(self, listing: bool) -> Iterator[Stretch]:
-        """Yield a stretch for each chunk; without `listing` they are empty, which is quicker."""
-        state = self.tables.state
-        for stream, chunks in groupby(self._chunks(), lambda chunk: chunk[0]):
-            state[[d.DEPTH, d.CONTEXT, d.CAME, d.LOOPED]] = 0
-            state[[d.LAST_EXIT, d.EARLIER]] = d.RETURN, state[d.CONTEXTS]
-            for _, data in chunks:
-                progress.check()
-                yield self._decode(stream, data, listing)
-            self.stacks[stream] = self.tables.stack[1 : state[d.DEPTH] + 1, d.F_SITE].tolist()
-            if state[d.LAST_EXIT] in (d.FLOW, d.TAIL):
-                self.stacks[stream].append(int(state[d.CAME]))
-            if state[d.LAST_EXIT] == d.FLOW:
-                block = self.tables.sites[state[d.CAME], d.SITE_BLOCK]
-                state[[d.PENDING, d.REPEAT]] = self.code.numbering.base[-1] + block, 1
-                self.unfinished.add(stream)
-                yield self._decode(stream, b"", listing)
-
-    def _chunks(self) -> Iterator[tuple[int, bytes]]:
+    def chunks(self) -> Iterator[tuple[int, bytes]]:
         try:
-            yield from self._trace.read(STRIDE)
+            for thread, chunks in groupby(self.trace.read(STRIDE), lambda chunk: chunk[0]):
+                self.registers[[a.DEPTH, a.CURRENT]] = 0, a.state_of(ROOT, True)
+                yield from chunks
+                yield thread, _JUMP_NOWHERE
         except zstandard.ZstdError as error:
             raise AtlasError(_DAMAGED) from error
 
-    def _decode(self, stream: int, data: bytes, listing: bool) -> Stretch:
-        raw = self._words.view(np.uint8)
+    def load(self, data: bytes) -> int:
+        """Take a chunk, and make room for all that it can do. Returns its length in words."""
+        progress.check()
+        raw, words = self._words.view(np.uint8), len(data) // 2 + _PADDING
         raw[: len(data)] = np.frombuffer(data, np.uint8)
         raw[len(data) :][: 2 * _PADDING] = 0
-        room = len(data) // 2 + _PADDING if listing else 0
-        order, repeats = np.empty(room, np.int32), np.empty(room, np.int64)
-        state = self.tables.state
-        state[d.AT] = state[d.WRITTEN] = 0
-        status = 0
-        while status == 0:
-            self._make_room()
-            status = d.advance(self.tables, self.code.numbering, self._words, order, repeats)
-        if status < 0:
-            raise AtlasError(_DAMAGED)
-        return Stretch(stream, order[: state[d.WRITTEN]], repeats[: state[d.WRITTEN]])
+        self.registers[[a.AT, a.WRITTEN]] = 0
+        if (deepest := self.registers[a.DEPTH] + 2 * words) > len(self.stack):
+            self.stack = np.pad(self.stack, (0, deepest))
+        if self._may_jump:
+            self._jumps = with_room(self._jumps, self.registers[a.JUMPS] + words // 4)
+        return words
 
-    def _make_room(self) -> None:
-        tables, used = self.tables, self.tables.state.tolist()
-        needs = {
-            "paths": used[d.PATHS],
-            "blocks": used[d.BLOCKS] + len(tables.function_of),
-            "steps": used[d.STEPS],
-            "sites": used[d.SITES],
-            "contexts": used[d.CONTEXTS],
-            "keys": 2 * used[d.KEYS],
-            "stack": used[d.DEPTH],
-        }
-        for name, need in needs.items():
-            old = getattr(tables, name)
-            if need + 2 * d.MARGIN > len(old):
-                new = np.zeros((2 * len(old), *old.shape[1:]), old.dtype)
-                if name == "keys":
-                    rehash(old, new)
-                else:
-                    new[: len(old)] = old
-                self.tables = self.tables._replace(**{name: new})
+    def advance(self, steps_of: NDArray[np.int32], order: NDArray[np.int32], repeats: Ints) -> bool:
+        return a.advance(
+            self._words, self.registers, self.stack, self.moves, self.known, self._recent,
+            self._jumps, steps_of, order, repeats,
+        )  # fmt: skip
+
+
+class Survey:
+    """The first pass over a trace, which finds its moves and counts them."""
+
+    def __init__(self, code: Code, trace: Trace) -> None:
+        self.calls = Calls(code)
+        self.meanings: list[Meaning] = []
+        # For each thread, the sites of its pending calls and then of where it stood at its end.
+        self.stacks: dict[int, list[int]] = {}
+        self._reader = reader = _Reader(
+            code, trace, np.zeros(1024, np.int64), np.zeros((1024, 3), np.int64)
+        )
+        unlisted = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64)
+        with progress.step(f"Reading the trace of {code.name}", len(trace.chunks())) as step:
+            for thread, data in reader.chunks():
+                if data is _JUMP_NOWHERE:
+                    self.stacks[thread] = self._standing()
+                    self.calls.start_thread()
+                reader.load(data)
+                while not reader.advance(*unlisted):
+                    self._learn(*reader.registers[a.MISSED_KEY :].tolist())
+                step.advance(data is not _JUMP_NOWHERE)
+        self.moves = reader.moves[: len(self.meanings) * a.MOVE_FIELDS].reshape(-1, a.MOVE_FIELDS)
+        self.known = reader.known
+
+    def _standing(self) -> list[int]:
+        reader = self._reader
+        pending = (reader.stack[1 : reader.registers[a.DEPTH] + 1] & a.LOW_HALF).tolist()
+        last = int(reader.registers[a.CURRENT] >> 32) - 1
+        return pending + [last] * (self.calls.sites.items[last].exit in (Exit.FLOW, Exit.TAIL))
+
+    def _learn(self, key: int, identity: int) -> None:
+        try:
+            effect, meaning = self.calls.move((key >> 32) - 1, key & a.LOW_HALF, identity)
+        except ValueError as error:
+            raise AtlasError(_DAMAGED) from error
+        reader, start = self._reader, len(self.meanings) * a.MOVE_FIELDS
+        self.meanings.append(meaning)
+        if start == len(reader.moves):
+            reader.moves = np.pad(reader.moves, (0, start))
+        reader.moves[start : start + a.MOVE_FIELDS] = self._fields(effect)
+        # A table this sparse seldom needs a second probe, which is a mispredicted branch.
+        reader.known = with_room(reader.known, 2 * len(self.meanings))
+        insert(reader.known, key, identity, start)
+
+    def _fields(self, effect: Effect) -> tuple[int, ...]:
+        state = a.state_of(effect.site, self.calls.sites.items[effect.site].exit != Exit.FLOW)
+        lower, upper, *_ = *effect.pushes, ROOT, ROOT
+        frames = a.frame_of(lower), a.frame_of(upper)
+        return 0, state, 1 - effect.pops, *frames, len(effect.pushes) - effect.pops, effect.kind, 0
+
+
+class Replayer(NamedTuple):
+    """What a survey leaves for later passes."""
+
+    code: Code
+    trace: Trace
+    moves: Ints
+    known: Table
+    steps_of: NDArray[np.int32]  # for each move, its step and its loop's step, or -1
+
+    def stretches(self) -> Iterator[Stretch]:
+        reader = _Reader(self.code, self.trace, self.moves.flatten(), self.known)
+        for thread, data in reader.chunks():
+            room = reader.load(data)
+            order, repeats = np.empty(room, np.int32), np.ones(room, np.int64)
+            reader.advance(self.steps_of, order, repeats)
+            if written := reader.registers[a.WRITTEN]:
+                yield Stretch(thread, order[:written], repeats[:written])

@@ -134,6 +134,7 @@ def _read(archive: zipfile.ZipFile, file: Path) -> Run:
         manifest["crashed_thread"],
         manifest["crash_line"] and tuple(manifest["crash_line"]),
         memory,
+        file=file.absolute(),
     )
 
 

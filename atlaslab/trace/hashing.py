@@ -5,13 +5,14 @@ empty while the second word is 0. The caller keeps it at most half full.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from atlaslab.trace.compiled import compiled
 
 Table = NDArray[np.int64]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def find(keys: Table, first: int, second: int) -> int:
     """The row that holds this key, or the empty row where it belongs."""
     mask = len(keys) - 1
@@ -21,10 +22,23 @@ def find(keys: Table, first: int, second: int) -> int:
     return row
 
 
-@njit(cache=True, nogil=True)
+@compiled
+def insert(keys: Table, first: int, second: int, value: int) -> None:
+    row = find(keys, first, second)
+    keys[row, 0], keys[row, 1], keys[row, 2] = first, second, value
+
+
+@compiled
 def rehash(old: Table, new: Table) -> None:
     for row in range(len(old)):
         if old[row, 1] != 0:
-            target = find(new, old[row, 0], old[row, 1])
-            for column in range(3):
-                new[target, column] = old[row, column]
+            insert(new, old[row, 0], old[row, 1], old[row, 2])
+
+
+def with_room(keys: Table, entries: int) -> Table:
+    """The table, or a larger copy if `entries` would fill more than half of it."""
+    if 2 * entries <= len(keys):
+        return keys
+    larger = np.zeros((1 << int(2 * entries).bit_length(), 3), np.int64)
+    rehash(keys, larger)
+    return larger

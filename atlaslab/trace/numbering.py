@@ -8,6 +8,7 @@ then those of its second, and so on. A running path therefore adds an arrival's 
 control merges, and each probe owns one range of ids.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -23,6 +24,7 @@ WIDE = 0xF000  # ids from here up take two words
 MAX_IDS = 1 << 28
 MAX_PATHS = 4096  # that reach one block
 ENTRY = -1  # the source of a function's first arrival
+FROM_CUT = -2
 
 
 class Exit(IntEnum):
@@ -64,6 +66,17 @@ class Numbering(NamedTuple):
     # complement for the probe of a cut.
     base: NDArray[np.int32]
     probe: NDArray[np.int32]
+
+    def as_lists(self) -> "Numbering":
+        """The same in lists, which Python indexes faster."""
+        return Numbering(*(column.tolist() for column in self))
+
+
+class Path(NamedTuple):
+    origin: int  # the block of the call that it follows, ENTRY or FROM_CUT
+    blocks: tuple[int, ...]
+    end: int  # its last block or, if `exit` is FLOW, the cut that it reaches
+    exit: int
 
 
 def number_paths(blocks: Sequence[Vertex], max_paths: int = MAX_PATHS) -> Numbering:
@@ -120,6 +133,26 @@ def number_paths(blocks: Sequence[Vertex], max_paths: int = MAX_PATHS) -> Number
         list(base),
     )
     return Numbering(*(np.array(column, np.int32) for column in columns))
+
+
+def path_of(numbering: Numbering, identity: int) -> Path:
+    """Walk a path back from its end."""
+    n = numbering
+    if not FIRST_ID <= identity < n.base[-1]:
+        raise ValueError(f"no path has the id {identity}")
+    probe = bisect_right(n.base, identity) - 1
+    rest, at_cut = identity - n.base[probe], n.probe[probe] < 0
+    block = end = ~n.probe[probe] if at_cut else n.probe[probe]
+    blocks = [] if at_cut else [end]
+    while not (blocks and n.cut[block]):
+        arrival = bisect_right(n.offset, rest, n.arrivals[block] + 1, n.arrivals[block + 1]) - 1
+        block, rest = n.source[arrival], rest - n.offset[arrival]
+        if block == ENTRY or n.exit[block] != Exit.FLOW:
+            break
+        blocks.append(block)
+    else:
+        block = FROM_CUT
+    return Path(block, tuple(reversed(blocks)), end, Exit.FLOW if at_cut else n.exit[end])
 
 
 def _allot_ids(sizes: dict[int, int]) -> dict[int, int]:

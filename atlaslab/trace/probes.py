@@ -37,7 +37,7 @@ class _Flow(NamedTuple):
 
 
 def instrument(module: ir.Module, pieces: Sequence[Piece], numbering: Numbering) -> str:
-    columns = Numbering(*(column.tolist() for column in numbering))  # lists index faster
+    columns = numbering.as_lists()
     probed = {}
     for name, members in itertools.groupby(range(len(pieces)), lambda i: pieces[i].function.name):
         probed[name] = _FunctionProbes(pieces, columns, list(members)).text()
@@ -90,9 +90,11 @@ class _FunctionProbes:
         if index in self.resumed:
             flow = flow._replace(cursor=self._load_cursor(0).cursor)
         if self.numbering.cycle[index]:
-            self.lines.append(f"%atlas.trip.{index} = add i64 %atlas.trips.{index}, 1")
             slot = self._value(f"getelementptr i8, ptr {flow.cursor}, i64 -{_COUNT_BYTES}")
-            self.lines.append(f"store volatile i64 %atlas.trip.{index}, ptr {slot}, align 2")
+            # Not volatile, which would stop the vectoriser. Storing the sum instead would make
+            # it a reduction, whose store the vectoriser moves out of the loop.
+            self.lines.append(f"store i64 %atlas.trips.{index}, ptr {slot}, align 2")
+            self.lines.append(f"%atlas.trip.{index} = add i64 %atlas.trips.{index}, 1")
             return _Flow(flow.cursor)
         return self._record(flow, self.numbering.cut[index]) if self.numbering.cut[index] else flow
 
@@ -223,7 +225,7 @@ class _FunctionProbes:
             merge("cursor", "ptr", (flow.cursor for _, flow in edges))
             if self.numbering.cycle[index]:
                 returning = (first.get(source, -1) >= index for source in sources)
-                merge("trips", "i64", (f"%atlas.trip.{index}" if r else 0 for r in returning))
+                merge("trips", "i64", (f"%atlas.trip.{index}" if r else 1 for r in returning))
             else:
                 merge("path", "i32", (flow.number or 0 for _, flow in edges))
         return lines

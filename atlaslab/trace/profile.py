@@ -1,16 +1,18 @@
 """The summary that one pass over a trace leaves: executed paths, steps and their graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from atlaslab import progress
-from atlaslab.trace import decoding as d
+from atlaslab.trace import automaton
+from atlaslab.trace.calls import ROOT, Meaning
 from atlaslab.trace.code import Code
-from atlaslab.trace.decoder import Decoder
+from atlaslab.trace.decoder import Replayer, Survey
 from atlaslab.trace.graph import Contexts, Edge, Graph
-from atlaslab.trace.numbering import ENTRY
+from atlaslab.trace.numbering import FROM_CUT, Exit
 from atlaslab.trace.ragged import Ints, Ragged, totals
 from atlaslab.trace.store import Trace
 
@@ -32,7 +34,7 @@ class Paths:
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Paths in calling contexts. One reached in several ways may be several steps."""
+    """Paths in calling contexts, in the order that they first ran."""
 
     path: Ints
     context: Ints
@@ -48,106 +50,103 @@ class Profile(NamedTuple):
     paths: Paths
     steps: Steps
     graph: Graph
+    replayer: Replayer
     # For each thread, the nodes of its pending calls and then of where it stood at the end.
     stacks: dict[int, list[int]]
     unfinished: frozenset[int]  # threads that ended in the middle of a path
 
 
 def profile(code: Code, trace: Trace) -> Profile:
-    decoder = Decoder(code, trace)
-    with progress.step(f"Reading the trace of {code.name}", len(trace.chunks())) as step:
-        for _ in decoder.read(listing=False):
-            step.advance()
-    return _Summary(decoder).profile()
+    survey = Survey(code, trace)
+    summary = _Summary(code, survey)
+    steps_of = summary.moves[:2].T.astype(np.int32).ravel()
+    replayer = Replayer(code, trace, survey.moves, survey.known, steps_of)
+    sites, standing = survey.calls.sites.items, survey.stacks.items()
+    stacks = {thread: summary.node_of_site[stack].tolist() for thread, stack in standing}
+    unfinished = frozenset(
+        t for t, stack in standing if stack and sites[stack[-1]].exit == Exit.FLOW
+    )
+    return Profile(summary.paths, summary.steps, summary.graph(), replayer, stacks, unfinished)
 
 
 class _Summary:
-    def __init__(self, decoder: Decoder) -> None:
-        self.decoder, self.code, self.tables = decoder, decoder.code, decoder.tables
-        state = self.tables.state
-        self.path_rows = self.tables.paths[: state[d.PATHS]].T
-        self.step_rows = self.tables.steps[: state[d.STEPS]].T
-        self.paths = self._paths()
+    """The survey's findings as arrays."""
 
-        # A node's key orders it by context and then by block.
-        path, context = self.step_rows[d.S_PATH].copy(), self.step_rows[d.S_CONTEXT].copy()
+    def __init__(self, code: Code, survey: Survey) -> None:
+        self.code, self.calls = code, survey.calls
+        self.moved = survey.moves[:, automaton.COUNT]
+        moves = _columns(survey.meanings, len(Meaning._fields))
+        identity, context = _columns(self.calls.steps.items, 2)
+        counted = survey.moves[:, (automaton.COUNT, automaton.TRIPS)].T
+        count = totals(moves[:2].ravel(), counted.ravel(), len(identity) + 1)[:-1]
+        # A loop that was entered may never have gone round.
+        ran = count > 0
+        moves[:2] = np.append(np.where(ran, np.cumsum(ran) - 1, -1), -1)[moves[:2]]
+        self.moves, count, context = moves, count[ran], context[ran]
+        ids, path = np.unique(identity[ran], return_inverse=True)
+        self.paths = self._paths(ids, totals(path, count, len(ids)))
+
         blocks = self.paths.blocks.take(path)
-        self.keys, nodes = np.unique(
-            self._key(blocks.spread(context), blocks.values), return_inverse=True
-        )
-        count = self.step_rows[d.S_COUNT].copy()
+        keys = self._key(blocks.spread(context), blocks.values)
+        self.keys, nodes = np.unique(keys, return_inverse=True)
         self.steps = Steps(
             path, context, Ragged(blocks.offsets, nodes), count, self.paths.size[path]
         )
-        self.node_of_site = self._node(*self.tables.sites[: state[d.SITES]].T)
-        self.node_of_site[0] = -1
+        site_context, site_block, _, self.links = _columns(self.calls.sites.items, 4)
+        self.node_of_site = self._node(site_context, site_block)
+        self.node_of_site[ROOT] = -1
 
-    def _key(self, context: Ints, block: Ints) -> Ints:
+    def _key(self, context: Ints, block: Ints | int) -> Ints:
+        """Orders nodes by context and then by block."""
         return context * len(self.code.blocks) + block
 
-    def _node(self, context: Ints, block: Ints) -> Ints:
+    def _node(self, context: Ints, block: Ints | int) -> Ints:
         return np.searchsorted(self.keys, self._key(context, block)).clip(max=len(self.keys) - 1)
 
-    def _paths(self) -> Paths:
-        rows = self.path_rows
-        offsets = np.append(rows[d.P_BLOCKS], self.tables.state[d.BLOCKS])
-        backwards = Ragged(offsets, self.tables.blocks[: offsets[-1]].astype(np.int64))
-        mirror = backwards.spread(offsets[:-1] + offsets[1:] - 1) - np.arange(offsets[-1])
-        blocks = Ragged(offsets, backwards.values[mirror])
-        return Paths(
-            id=rows[d.P_ID].copy(),
-            blocks=blocks,
-            count=totals(self.step_rows[d.S_PATH], self.step_rows[d.S_COUNT], len(offsets) - 1),
-            size=blocks.sums(self.code.sizes),
-            origin=rows[d.P_ORIGIN].copy(),
-            next=np.where(rows[d.P_EXIT] == d.FLOW, rows[d.P_END], -1),
+    def _paths(self, ids: Ints, count: Ints) -> Paths:
+        paths = [self.calls.paths[identity] for identity in ids.tolist()]
+        offsets = np.cumsum([0, *(len(path.blocks) for path in paths)])
+        blocks = Ragged(
+            offsets, np.fromiter(chain.from_iterable(p.blocks for p in paths), np.int64)
         )
+        ends = [(path.origin, path.end if path.exit == Exit.FLOW else -1) for path in paths]
+        return Paths(ids, blocks, count, blocks.sums(self.code.sizes), *_columns(ends, 2))
 
-    def profile(self) -> Profile:
-        steps, size = self.steps, len(self.keys)
+    def graph(self) -> Graph:
+        steps, moves, size = self.steps, self.moves, len(self.keys)
         nodes, weights = steps.nodes.values, steps.nodes.spread(steps.count)
-        end = self.node_of_site[self.step_rows[d.S_SITE]]
-        empty = steps.nodes.lengths == 0
-        first = np.where(empty, end, np.append(nodes, 0)[steps.nodes.offsets[:-1]])
-        came = self.node_of_site[self.step_rows[d.S_CAME]]
-        origin, link = self.paths.origin[steps.path], self.step_rows[d.S_LINK]
-        linked = (came >= 0) & (link != d.SHARED)
-        loose = (origin != d.FROM_CUT) & ~linked
-
+        following, empty = self.paths.next[steps.path], steps.nodes.lengths == 0
+        reached = self._node(steps.context, following)
+        first = np.where(empty, reached, np.append(nodes, 0)[steps.nodes.offsets[:-1]])
         inner = np.flatnonzero(steps.nodes.pairs())
-        to_cut = np.flatnonzero((self.paths.next[steps.path] >= 0) & ~empty)
+        to_cut = np.flatnonzero((following >= 0) & ~empty)
         last = nodes[steps.nodes.offsets[to_cut + 1] - 1]
-        kinds = self._arrival_kinds(came[linked], origin[linked], link[linked])
+        step, _, source, kind, returned, call = moves
+        linked, unwound = np.flatnonzero(source), np.flatnonzero(call)
+        site = self.node_of_site
+        unwinding = _edges(
+            site[returned[unwound]], site[call[unwound]], self.moved[unwound], Edge.UNWIND
+        )
+        unwinding[-1] = self._node(self.links[call[unwound]], 0)  # the first node
         edges = _merged(
             _edges(nodes[inner], nodes[inner + 1], weights[inner], Edge.FLOW),
-            _edges(last, end[to_cut], steps.count[to_cut], Edge.FLOW),
-            _edges(came[linked], first[linked], steps.count[linked], kinds),
-            self._unwinding(),
+            _edges(last, reached[to_cut], steps.count[to_cut], Edge.FLOW),
+            _edges(site[source[linked]], first[step[linked]], self.moved[linked], kind[linked]),
+            unwinding,
         )
-        rows = self.tables.contexts[: self.tables.state[d.CONTEXTS]].T.copy()
-        rows[d.C_FUNCTION, 0] = rows[d.C_PARENT, 0] = -1
-        contexts = Contexts(rows[d.C_PARENT], rows[d.C_FUNCTION], self.node_of_site[rows[d.C_SITE]])
+        opens = np.append(self.paths.origin[steps.path] != FROM_CUT, False)
+        loose = opens[step] & (source == ROOT)
+        starts = totals(first[step[loose]], self.moved[loose], size)
+        parent, function, caller = _columns(self.calls.contexts, 3)
+        contexts = Contexts(parent, function, site[caller])
         context, block = np.divmod(self.keys, max(1, len(self.code.blocks)))
-        count, starts = totals(nodes, weights, size), totals(first[loose], steps.count[loose], size)
-        graph = Graph(self.code, contexts, block, context, count, starts, *edges)
-        stacks = {s: self.node_of_site[sites].tolist() for s, sites in self.decoder.stacks.items()}
-        return Profile(self.paths, steps, graph, stacks, frozenset(self.decoder.unfinished))
-
-    def _arrival_kinds(self, came: Ints, origin: Ints, link: Ints) -> Ints:
-        block = self.keys[came] % len(self.code.blocks)
-        returned = self.code.numbering.exit[block]
-        return np.select(
-            [link > 0, origin == ENTRY, origin == block, np.isin(returned, (d.RETURN, d.TAIL))],
-            [Edge.RECURSE, Edge.CALL, Edge.FLOW, Edge.RETURN],
-            Edge.JUMP,
+        return Graph(
+            self.code, contexts, block, context, totals(nodes, weights, size), starts, *edges
         )
 
-    def _unwinding(self) -> Ints:
-        keys = self.tables.keys
-        sites, tagged, count = keys[keys[:, 1] % (1 << d.TAG_BITS) == d.K_UNWIND].T
-        src, dst = (self.node_of_site[site] for site in np.divmod(sites, 1 << 32))
-        head = self._node(tagged >> d.TAG_BITS, np.zeros_like(tagged))  # a context's first node
-        return np.stack([src, dst, count, np.full_like(src, Edge.UNWIND), head])
+
+def _columns(rows: Sequence[Sequence[int]], width: int) -> Ints:
+    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width).T.copy()
 
 
 def _edges(src: Ints, dst: Ints, weight: Ints, kind: Ints | Edge) -> Ints:

@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from atlaslab import ir, progress, toolchain
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.ir.edit import expose_tail_calls
+from atlaslab.toolchain.flags import split_words
 from atlaslab.trace.code import Code
 from atlaslab.trace.crash import crash_line
 from atlaslab.trace.describe import describe
@@ -29,7 +30,8 @@ _HERE = Path(__file__).parent
 RUNTIME = _HERE / "runtime.c"
 # What is cached depends on the code that made it.
 _MAKERS = [
-    *(_HERE / f"{name}.py" for name in ("code", "describe", "layout", "numbering", "probes")),
+    *(_HERE / f"{name}.py" for name in ("code", "describe", "loops", "names")),
+    *(_HERE / f"{name}.py" for name in ("layout", "numbering", "probes")),
     *(_HERE.parent / "ir" / f"{name}.py" for name in ("debug", "edit", "module")),
 ]
 
@@ -39,6 +41,7 @@ class Program(Displayed):
     """Sources or IR, built and ready to run. `al.load` makes one."""
 
     build: toolchain.Build
+    options: Mapping[str, object] = field(default_factory=dict)  # what `load` was given, but `opt`
 
     @property
     def name(self) -> str:
@@ -155,8 +158,10 @@ def load(
     `flags` go to the compiler and the linker. `opt=0` keeps the textbook graph. `compiler` names
     a clang to use in place of the bundled one, and `main` chooses among several programs.
     """
+    flags = split_words(flags) if isinstance(flags, str) else [str(flag) for flag in flags or ()]
     build = toolchain.compile_sources(sources, flags=flags, opt=opt, compiler=compiler, main=main)
-    program = Program(build)
+    given = {"flags": flags, "compiler": compiler and str(compiler), "main": main and str(main)}
+    program = Program(build, {name: value for name, value in given.items() if value})
     program.executable()  # so that a link error belongs to loading
     return program
 

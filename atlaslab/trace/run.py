@@ -49,6 +49,7 @@ class Run(Displayed):
     crash_line: Line | None = None
     memory: "Mapping[str, NDArray[Any]] | None" = None  # what `memory=True` recorded
     program: "Program | None" = None  # None for a run that was opened from a file
+    file: Path | None = None  # which it was opened from
 
     @property
     def name(self) -> str:
@@ -88,12 +89,9 @@ class Run(Displayed):
     def _profile(self) -> "Profile":
         from atlaslab.trace.profile import profile  # which imports numba
 
-        return profile(self.code, self._recorded())
-
-    def _recorded(self) -> Trace:
         if self.trace is None:
             raise AtlasError("This run has no trace. Run the program again without trace=False.")
-        return self.trace
+        return profile(self.code, self.trace)
 
     @property
     def paths(self) -> "Paths":
@@ -126,9 +124,7 @@ class Run(Displayed):
 
     def replay(self) -> Iterator["Stretch"]:
         """The steps in the order that they ran, one thread after another."""
-        from atlaslab.trace.decoder import Decoder
-
-        return Decoder(self.code, self._recorded()).read(listing=True)
+        return self._profile.replayer.stretches()
 
     @cached_property
     def stack(self) -> tuple[Place, ...]:

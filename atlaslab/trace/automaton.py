@@ -1,0 +1,108 @@
+"""The compiled core of the reader: a pushdown automaton over the words of a trace.
+
+Its state is where the last path ended and a shadow of the call stack. What a word does in a
+state is a move, which calls.py works out the first time; after that it is one look-up, and no
+branch depends on what kind of path it is.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from atlaslab.trace.compiled import compiled
+from atlaslab.trace.hashing import Table, find
+from atlaslab.trace.numbering import END_WORD, WIDE
+from atlaslab.trace.ragged import Ints
+
+# A move's fields. It writes LOWER and UPPER on the stack from `depth + PLACE` up, and changes the
+# depth by GROWTH. STATE and the top of the stack then give the next key, by a bitwise and.
+COUNT, STATE, PLACE, LOWER, UPPER, GROWTH, KIND, TRIPS = range(8)
+MOVE_FIELDS = 8
+# Kinds. A counted move has a trip count behind its word, and the two jumps a frame's address.
+PLAIN, COUNTED, RETRY, SET_JUMP, LONG_JUMP = range(5)
+# The registers, which are kept between calls.
+AT, DEPTH, CURRENT, WRITTEN, JUMPS, MISSED_KEY, MISSED_ID = range(7)
+LOW_HALF = (1 << 32) - 1
+
+_index = np.uint64  # An unsigned index spares numba's test for a negative one.
+
+
+def state_of(site: int, reads_stack: bool) -> int:
+    return (site + 1) << 32 | LOW_HALF * reads_stack
+
+
+def frame_of(site: int) -> int:
+    return site | ~LOW_HALF
+
+
+@compiled
+def advance(
+    words: NDArray[np.uint16],
+    registers: Ints,
+    stack: Ints,
+    moves: Ints,
+    known: Table,
+    recent: Ints,
+    jumps: Table,
+    steps_of: NDArray[np.int32],
+    order: NDArray[np.int32],
+    repeats: Ints,
+) -> bool:
+    """Make moves up to the zero word, and return True; or up to an unknown move.
+
+    `known` finds a move by key and id, and `recent` has the last key and move of each id. If
+    `order` has room, each move's step and its loop's step, from `steps_of`, are listed there.
+    """
+    at, depth, state = registers[AT], registers[DEPTH], registers[CURRENT]
+    written, finished = registers[WRITTEN], False
+    while not finished:
+        start, identity = at, np.int64(words[_index(at)])
+        at += 1
+        if identity >= WIDE:
+            identity = (identity - WIDE) << 16 | np.int64(words[_index(at)])
+            at += 1
+        key, slot = state & stack[_index(depth)], min(2 * identity, len(recent) - 2)
+        if recent[_index(slot)] != key:
+            finished = identity == END_WORD
+            row = _index(find(known, key, identity))
+            if finished or known[row, 1] == 0:
+                at, registers[MISSED_KEY], registers[MISSED_ID] = start, key, identity
+                break
+            recent[_index(slot)], recent[_index(slot + 1)] = key, known[row, 2]
+        move = recent[_index(slot + 1)]
+        moves[_index(move + COUNT)] += 1
+        place = depth + moves[_index(move + PLACE)]
+        stack[_index(place)] = moves[_index(move + LOWER)]
+        stack[_index(place + 1)] = moves[_index(move + UPPER)]
+        depth += moves[_index(move + GROWTH)]
+        state, kind = moves[_index(move + STATE)], moves[_index(move + KIND)]
+        if len(order):
+            step = order[_index(written)] = steps_of[_index(move >> 2)]
+            written += step >= 0
+        if kind == PLAIN:
+            continue
+        if kind == RETRY:
+            at = start
+            continue
+        payload = np.int64(words[_index(at)]) | np.int64(words[_index(at + 1)]) << 16
+        payload |= np.int64(words[_index(at + 2)]) << 32
+        at += 3
+        if kind == COUNTED:
+            # With no count, the program died on its way in, and no zero word follows.
+            finished, trips = payload == 0, max(payload - 1, 0)
+            moves[_index(move + TRIPS)] += trips
+            if len(order):
+                order[_index(written)] = steps_of[_index((move >> 2) + 1)]
+                repeats[_index(written)] = max(trips, 1)
+                written += trips > 0
+            continue
+        row = _index(find(jumps, payload, 1))
+        if kind == SET_JUMP:
+            registers[JUMPS] += jumps[row, 1] == 0
+            jumps[row, 0], jumps[row, 1] = payload, 1
+            jumps[row, 2] = depth << 32 | stack[depth] & LOW_HALF
+        elif 0 < jumps[row, 2] >> 32 <= depth + 1:
+            depth = jumps[row, 2] >> 32
+            stack[depth] = jumps[row, 2] | ~LOW_HALF
+    registers[AT], registers[DEPTH], registers[CURRENT] = at, depth, state
+    registers[WRITTEN] = written
+    return finished
