@@ -201,6 +201,14 @@ class Machine:
             if not self.cycles % 4096:
                 progress.check()
 
+    def roll_back(self, guard: int) -> None:
+        """Throws away the store buffer and the results, as of when this guard failed."""
+        mapping = self.mapping
+        self.cycles = mapping.places[guard].cycle + mapping.cgra.latency("guard")
+        self.written, self.latched = {}, {}
+        started = (at for at, place in enumerate(mapping.places) if place.cycle < self.cycles)
+        self.watched[0] = {node: self.watched[0][node] for node in started}
+
     def _write(self, address: int, value: int, type_: Type) -> None:
         data = dict(enumerate(value.to_bytes(_size(type_), "little"), address))
         self.memory |= data

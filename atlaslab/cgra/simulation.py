@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from atlaslab import progress
 from atlaslab.cgra import alu
+from atlaslab.cgra.attempts import capture_frame, result_name
 from atlaslab.cgra.extract.terms import Term
 from atlaslab.cgra.machine import Fault, Machine, Slot, configure
 from atlaslab.cgra.semantics import EXIT, FrameOrigin, LoopOrigin, Operand, Origin
@@ -158,7 +159,7 @@ def simulate(mapping: Mapping, entries: int = 64, iterations: int | None = 10_00
         )
     else:
         assert isinstance(origin, FrameOrigin)
-        raise AtlasError("FRAMES")
+        snapshots = capture_frame(origin.frame, origin.line, origin.program, -(-entries // 2))
     done = []
     with progress.step(f"Simulating {mapping.graph.name}", len(snapshots)) as step:
         for snapshot in snapshots:
@@ -217,7 +218,28 @@ class _Trial:
         return self._report(problems, results, cut=cut, skipped=native.skipped)
 
     def _frame(self) -> Entry:
-        raise AtlasError("FRAMES")
+        machine, native, graph = self.machine, self.native, self.mapping.graph
+        machine.run(1, lambda iteration: True)
+        guards = {at: n.semantics.detail[0] for at, n in enumerate(graph.nodes) if n.op == "guard"}
+        # Guards after the first to fail have been given values that the program never made.
+        failed = next((guard for guard in guards if not machine.watched[0][guard]), None)
+        strayed = native.steps - 1 if native.ending == Ending.DIVERGED else None
+        if failed is not None:
+            machine.roll_back(failed)
+        if strayed != (None if failed is None else guards[failed]):
+            ours = "committed" if failed is None else f"rolled back at {graph.describe(failed)}"
+            cpu = "kept to the frame" if strayed is None else f"left it after block {native.steps}"
+            return self._report([f"The array {ours}, and the CPU {cpu}."], {}, failed_guard=failed)
+        if failed is not None:
+            return self._report([], {}, failed_guard=failed)
+        results = self._latched()
+        return self._report(list(self._differences(results)), results)
+
+    def _input_name(self, term: Term) -> str:
+        name, offset = term.detail
+        lives = self.origin.line.live_ins if isinstance(self.origin, FrameOrigin) else ()
+        own = (result_name(live) for live in lives if live.value.text == name and live.name)
+        return _name((next(own, name), offset))
 
     def _carried(self, operand: Operand, iteration: int) -> int | None:
         assert operand.node is not None
@@ -274,7 +296,7 @@ class _Trial:
             machine.iterations,
             machine.cycles,
             tuple(problems[:_PROBLEMS_LISTED]),
-            {_name(term.detail): alu.show(self.host[term], term.type) for term in inputs},
+            {self._input_name(term): alu.show(self.host[term], term.type) for term in inputs},
             {_name(key): _text(value, type_) or "" for key, (type_, value) in results.items()},
             len(machine.written),
             values,

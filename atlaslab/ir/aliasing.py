@@ -23,8 +23,8 @@ _Place = tuple[str, Value]  # a function and one of its values
 class Root(NamedTuple):
     """Something that a pointer may be derived from.
 
-    `kind` is global, constant, local (a stack slot or an allocation), argument, restrict (an
-    argument so marked) or unknown.
+    `kind` is global, constant, local (a stack slot or an allocation), variable (a stack slot that
+    nothing points to), argument, restrict (an argument so marked) or unknown.
     """
 
     kind: str
@@ -38,8 +38,9 @@ def apart(first: Iterable[Root], second: Iterable[Root]) -> bool:
     """Whether pointers with these roots cannot write what the other reads or writes."""
     for one, other in product(first, second):
         kinds = {one.kind, other.kind}
+        loose = "unknown" in kinds and "variable" not in kinds
         shared = "argument" in kinds and kinds <= {"argument", "global"}
-        if "constant" not in kinds and (one == other or "unknown" in kinds or shared):
+        if "constant" not in kinds and (one == other or loose or shared):
             return False
     return True
 

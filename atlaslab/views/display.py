@@ -20,7 +20,17 @@ DISPLAYS = {
     "atlaslab.kernels.kernel.Kernels": "atlaslab.views.display:kernels",
     "atlaslab.kernels.kernel.Kernel": "atlaslab.views.display:kernel",
     "atlaslab.kernels.regions.Regions": "atlaslab.views.display:regions",
+    "atlaslab.frames.mining.Frames": "atlaslab.views.frames.cards:show_frames",
+    "atlaslab.frames.mining.Frame": "atlaslab.views.frames.cards:show_frame",
+    "atlaslab.frames.evaluation.Outcome": "atlaslab.views.frames.cards:show_outcome",
+    "atlaslab.frames.extraction.Extracted": "atlaslab.views.frames.cards:show_extracted",
+    "atlaslab.frames.switching.Trial": "atlaslab.views.frames.cards:show_trial",
     "atlaslab.kernels.compare.Comparison": "atlaslab.views.compare:display",
+    "atlaslab.cgra.mapping.Mapping": "atlaslab.views.cgra:display",
+    "atlaslab.cgra.simulation.Simulation": "atlaslab.views.cost:show_simulation",
+    "atlaslab.cgra.cost.model.CostModel": "atlaslab.views.cost:show_model",
+    "atlaslab.cgra.cost.estimates.Estimate": "atlaslab.views.cost:show_estimate",
+    "atlaslab.cgra.cost.lengths.Scaling": "atlaslab.views.cost:show_scaling",
 }
 
 MOST_ROWS = 40

@@ -68,7 +68,17 @@ def survey(kernels: Iterable[Kernel], program: Program | None = None) -> list[Ve
 
 
 def _graph_of_frame(subject: object, unroll: int, program: Program | None) -> Dfg:
-    raise AtlasError("FRAMES")
+    from atlaslab.cgra.extract.frame import frame_graph  # mining imports numba
+    from atlaslab.frames.mining import Frame
+
+    if not isinstance(subject, Frame):
+        raise AtlasError(
+            f"{type(subject).__name__} is not something to map. Pass one kernel or one frame, "
+            "such as `kernels[0]` or `frames[0]`, or a graph from al.read_dfg."
+        )
+    if unroll != 1:
+        raise AtlasError("unroll= applies to a loop. For a longer frame, mine a greater length.")
+    return frame_graph(subject, program_of(subject.run, program))
 
 
 def _judge(kernel: Kernel, unroll: int, program: Program | None) -> Verdict:

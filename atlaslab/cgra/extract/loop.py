@@ -156,10 +156,7 @@ class _Builder:
                 arms.setdefault(live, []).append((way.condition, values[live.name]))
         results = self._by_offset(arms, {live.name: terms.merge(arms[live]) for live in arms})
         return {
-            key: value
-            if value.fixed
-            else terms.new("liveout", value.type, [value, running], label=label_of(key[0]))
-            for key, value in results.items()
+            key: terms.latch(value, label_of(key[0]), running) for key, value in results.items()
         }
 
     def _by_offset(

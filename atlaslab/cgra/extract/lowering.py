@@ -67,7 +67,11 @@ class Lowering:
         if value.kind == "global":
             return self.input(value.text, value.type)
         if value.expression:
-            return self.apply(value.expression, local, ())
+            # The linker works these out, so they are no work for the array.
+            hoist, self.terms.hoist = self.terms.hoist, True
+            lanes = self.apply(value.expression, local, ())
+            self.terms.hoist = hoist
+            return lanes
         if value.kind == "aggregate":
             return tuple(lane for part in value.elements for lane in self.operand(part, local))
         zero = self.zero(value.type)

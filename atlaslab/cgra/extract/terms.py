@@ -119,6 +119,12 @@ class Terms:
             base.label, offset = base.label or label, 0
         return base
 
+    def latch(self, value: Term, label: str, *predicates: Term) -> Term:
+        """A result for the host, which needs no node if the host knows it already."""
+        if value.fixed:
+            return value
+        return self.new("liveout", value.type, [value, *predicates], label=label)
+
     def negation(self, test: Term) -> Term:
         if test not in self._opposite:
             if test.op == "icmp":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from atlaslab.errors import AtlasError
 from atlaslab.ir.types import integer
-from atlaslab.kernels.capture.loop import ADDRESS_GETTERS, Exit, Live, Loop, natural_loop
+from atlaslab.kernels.capture.loop import Exit, Live, Loop, natural_loop
 from atlaslab.kernels.capture.probes import Point, Probes, Use, after_phis, before_branch
 from atlaslab.kernels.capture.rerun import Plan, bodies_of, program_of, rerun, whole_number
 from atlaslab.kernels.capture.snapshot import Ending, Record, Snapshot
@@ -65,11 +65,9 @@ def _probe_boundary(probes: Probes, loop: Loop) -> None:
     def note(point: Point, when: str, role: str, values: Iterable[Live]) -> None:
         noted = []
         for name, type_ in values:
-            value = name
+            value = probes.address(point, name)
             if name in body.variables:
                 value = probes.compute(point, f"load {type_}, ptr {name}, align 1")
-            elif name in ADDRESS_GETTERS:
-                value = probes.compute(point, f"call ptr @{name}()")
             noted.append(((role, name), type_, value))
         probes.note(point, when, noted)
 

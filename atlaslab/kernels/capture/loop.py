@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from atlaslab.ir.bodies import Bodies, Body, reach
-from atlaslab.ir.operation import Operation
+from atlaslab.ir.operation import Operation, Value
 from atlaslab.ir.types import POINTER, Type
 
 #: Functions of the C library that only give the address of a thread's own data.
@@ -132,11 +132,11 @@ class Loop:
         return [Live(name, self.body.variables[name]) for name in dict.fromkeys(names) if name]
 
 
-def addresses_named(operations: Iterable[Operation]) -> list[Live]:
-    """The globals that these operations mention, however deep in a constant."""
+def addresses_named(operations: Iterable[Operation], also: Iterable[Value] = ()) -> list[Live]:
+    """The globals that these operations and values mention, however deep in a constant."""
     operations = list(operations)
     values = reach(
-        (value for op in operations for value in op.operands),
+        [*(value for op in operations for value in op.operands), *also],
         lambda value: value.expression.operands if value.expression else value.elements,
     )
     names = [value.text for value in values if value.kind == "global"]

@@ -10,17 +10,20 @@ from itertools import count
 
 from atlaslab.ir import Block, Function, Instruction
 from atlaslab.ir.bodies import Bodies, Body, is_lifetime
+from atlaslab.ir.edit import rename_predecessors, rename_successors
 from atlaslab.ir.grammar import FAST_MATH
 from atlaslab.ir.operation import Operation
 from atlaslab.ir.types import Type
+from atlaslab.kernels.capture.loop import ADDRESS_GETTERS
 
-#: Before an instruction: a function, a block and an index into that.
+#: Before an instruction: a function, a block and an index. Past an invoke is where it returns to.
 Point = tuple[str, str, int]
 
 _COPIES = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
 _PINS = dict.fromkeys(FAST_MATH, "") | dict.fromkeys(["undef", "poison"], "zeroinitializer")
 _DECLARATIONS = """
 declare void @atlaslab_capture_memory(ptr, i64, i32) nounwind
+declare ptr @atlaslab_capture_stack(ptr, i64) nounwind
 declare void @atlaslab_capture_calling(i64, i64) nounwind
 declare zeroext i1 @atlaslab_capture_at(i64) nounwind
 declare zeroext i1 @atlaslab_capture_arrive(ptr) nounwind
@@ -75,6 +78,10 @@ class Probes:
     def ask(self, point: Point, function: str, *arguments: str) -> str:
         return self.compute(point, _call("zeroext i1", function, *arguments))
 
+    def address(self, point: Point, name: str) -> str:
+        """The operand for one of the names that `addresses_named` gives, or for any value."""
+        return self.compute(point, f"call ptr @{name}()") if name in ADDRESS_GETTERS else name
+
     def note(self, point: Point, when: str, values: Iterable[tuple[Hashable, Type, str]]) -> None:
         """Records each (key, type, value) if the i1 `when` holds."""
         choice = f"select i1 {when}, ptr @atlaslab_capture_values, ptr @atlaslab_capture_spare"
@@ -105,6 +112,15 @@ class Probes:
             self._instead |= {
                 (body.name, label, i): [] for i, op in enumerate(code) if is_lifetime(op)
             }
+
+    def separate_stack(self, body: Body) -> None:
+        """Gives the slots made during a record addresses that no other call's slots have had."""
+        for index, op in enumerate(body.blocks[body.entry]):
+            count = op.operands[0].number if op.operands else 1
+            if op.opcode == "alloca" and op.result and op.element_type and count is not None:
+                own, size = next(self._names), count * self.layout.size(op.element_type)
+                moved = f"{op.result} = " + _call("ptr", "stack", f"ptr {own}", f"i64 {size}")
+                self._instead[body.name, body.entry, index] = [op.renamed({op.result: own}), moved]
 
     def _uses(self, op: Operation) -> tuple[list[str], list[str]]:
         """The probes that go before an instruction, and those that go after it."""
@@ -157,13 +173,21 @@ class Probes:
         return str(replace(module, functions=functions, rest=rest))
 
     def _edited(self, function: Function) -> Function:
-        def lines(block: Block) -> Iterable[str]:
+        code: dict[str, list[str]] = {block.label: [] for block in function.blocks}
+        for block in function.blocks:
             for index, instruction in enumerate(block.instructions):
                 point = (function.name, block.label, index)
-                yield from self._before.get(point, ())
-                yield from self._instead.get(point, [instruction.text])
-
-        blocks = (Block(b.label, tuple(map(Instruction.parse, lines(b)))) for b in function.blocks)
+                code[block.label] += self._before.get(point, [])
+                code[block.label] += self._instead.get(point, [instruction.text])
+        for block in function.blocks:
+            if after := self._before.get((function.name, block.label, len(block.instructions))):
+                between, target = f"atlaslab.returned.{len(code)}", block.successors[0]
+                code[between] = [*after, f"br label %{target}"]
+                code[block.label][-1] = rename_successors(code[block.label][-1], {target: between})
+                code[target] = [
+                    rename_predecessors(x, {block.label: between}) for x in code[target]
+                ]
+        blocks = (Block(label, tuple(map(Instruction.parse, text))) for label, text in code.items())
         return replace(function, blocks=tuple(blocks))
 
 

@@ -130,6 +130,21 @@ void atlaslab_capture_memory(uint8_t *start, uint64_t size, enum Use use) {
   busy = false;
 }
 
+// Where a stack slot is to be. The call may outlive the record, so the space is never taken back.
+void *atlaslab_capture_stack(void *slot, uint64_t size) {
+  static uint8_t *next, *stop;
+  if (!recording)
+    return slot;
+  // Keeping the offset in the line keeps the alignment.
+  uint64_t offset = (uint64_t)slot % LINE, taken = (offset + size + LINE) / LINE * LINE;
+  if ((uint64_t)(stop - next) < taken) {
+    next = reserve(taken + (1 << 20));
+    stop = next + taken + (1 << 20);
+  }
+  next += taken;
+  return next - taken + offset;
+}
+
 static void put(const void *data, uint64_t size) {
   for (const char *next = data; size;) {
     ssize_t done = write(file, next, size);
