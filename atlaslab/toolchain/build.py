@@ -14,7 +14,7 @@ from atlaslab.toolchain.flags import Flags, sort_flags, split_words
 from atlaslab.toolchain.inputs import units_of
 from atlaslab.toolchain.selection import is_called, select
 from atlaslab.toolchain.texts import read_texts
-from atlaslab.toolchain.unit import Compiled, Unit, compile_unit
+from atlaslab.toolchain.unit import Compiled, Extent, Unit, compile_unit
 
 DEFAULT_OPT = 2
 _CXX_RUNTIME = ("_Z", "__cxa_", "__gxx_", "__dynamic_cast")
@@ -36,6 +36,8 @@ class Build:
     ir: str = field(repr=False, compare=False)
     # The text of each source and header that debug info names, by absolute path.
     texts: dict[str, str] = field(repr=False, compare=False)
+    # Where the front end saw loops, since the optimiser loses some. Empty for IR and at opt=0.
+    loops: tuple[Extent, ...] = field(default=(), repr=False)
     # Why files that the program seemed not to need did not compile.
     left_out: tuple[str, ...] = field(default=(), repr=False)
 
@@ -85,7 +87,9 @@ def compile_sources(
         name = first.target or first.source.name
     key = cache.digest(*(each.key for each in members), opt, link_flags, *texts.values())
     used = tuple(each.unit.source for each in members)
-    return Build(name, opt, paths, used, link_flags, key, ir, texts, tuple(map(str, failures)))
+    loops = tuple(sorted({loop for each in members for loop in each.loops}))
+    left_out = tuple(map(str, failures))
+    return Build(name, opt, paths, used, link_flags, key, ir, texts, loops, left_out)
 
 
 def _paths(sources: PathLike | Iterable[PathLike]) -> tuple[Path, ...]:

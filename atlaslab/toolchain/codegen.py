@@ -21,6 +21,8 @@ _LIGHT_PIPELINE = (
     "loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),loop-vectorize,slp-vectorizer,"
     "instcombine<no-verify-fixpoint>,loop-unroll<O2>,simplifycfg)"
 )
+# A probe's store must stay inside its loop, or a crash would lose the count.
+_KEEP_STORES = ("-mllvm", "-disable-licm-promotion")
 
 
 def generate_code(ir: str, opt: int, work: Path) -> Path:
@@ -30,14 +32,14 @@ def generate_code(ir: str, opt: int, work: Path) -> Path:
     ir = _unrestricted(ir)
     if opt == 0 or ir.count("\n") < LARGE_LINES:
         module.write_text(ir, encoding="utf-8")
-        _run([*clang, f"-O{opt}", "-ffunction-sections", "-o", output])
+        _run([*clang, f"-O{opt}", *_KEEP_STORES, "-ffunction-sections", "-o", output])
         return output
     module.write_text(_without_libc_names(ir), encoding="utf-8")
     _run([*clang, "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", bitcode])
     # The linker's LTO takes any pipeline, and can split code generation across cores.
     parts = min(progress.cores(), MOST_PARTS)
     options = [f"--lto-newpm-passes={_LIGHT_PIPELINE}", f"--lto-partitions={parts}", "--lto-O2"]
-    _run([zig(), "ld.lld", "--relocatable", *options, bitcode, "-o", output])
+    _run([zig(), "ld.lld", "--relocatable", *_KEEP_STORES, *options, bitcode, "-o", output])
     return output
 
 

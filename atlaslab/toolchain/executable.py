@@ -7,9 +7,8 @@ from pathlib import Path
 
 from atlaslab import progress
 from atlaslab.errors import CompileError
-from atlaslab.toolchain import cache, diagnostics
+from atlaslab.toolchain import cache, codegen, diagnostics
 from atlaslab.toolchain.build import Build
-from atlaslab.toolchain.codegen import generate_code
 from atlaslab.toolchain.compiler import SYSTEM_LIBRARY_FOLDERS, bundled, zig
 from atlaslab.toolchain.process import messages, run_tool
 from atlaslab.toolchain.unit import INCLUDE
@@ -30,7 +29,7 @@ def build_executable(
         work = folder / "work.tmp"
         work.mkdir()
         with progress.step(f"Building {build.name}"):
-            objects = [generate_code(make_ir(), build.opt, work)]
+            objects = [codegen.generate_code(make_ir(), build.opt, work)]
             objects += [
                 _runtime_object(file, runtime_key) for file in runtime if file.suffix == ".c"
             ]
@@ -39,7 +38,10 @@ def build_executable(
             _link(build, objects, folder / name, work)
         shutil.rmtree(work)
 
-    key = cache.digest("executable", build.key, variant, runtime_key, _library_stamps(build))
+    recipe = Path(codegen.__file__).read_bytes()
+    key = cache.digest(
+        "executable", build.key, variant, runtime_key, recipe, _library_stamps(build)
+    )
     return cache.entry(key, make) / name
 
 

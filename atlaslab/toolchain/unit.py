@@ -9,6 +9,7 @@ from pathlib import Path
 
 from atlaslab import progress
 from atlaslab.errors import CompileError
+from atlaslab.ir.debug import DebugInfo
 from atlaslab.toolchain import cache, diagnostics, modules, openmp
 from atlaslab.toolchain.compiler import TARGET, Compiler, bundled
 from atlaslab.toolchain.listing import with_lines
@@ -18,6 +19,10 @@ from atlaslab.toolchain.texts import read_text
 
 INCLUDE = Path(__file__).parents[1] / "include"
 
+# A loop's file, line and column, and the line and column of its end.
+Extent = tuple[str, int, int, int, int]
+
+_FORMAT = 2  # Of a cache entry. Raise it when what goes into one changes.
 _ALWAYS = ("-D__ATLASLAB__", f"-idirafter{INCLUDE}", "-pthread", "-fno-pic", "-w")
 _TO_IR = ("-c", "-emit-llvm", "-fno-discard-value-names", "-gdwarf-4", "-gline-tables-only")
 # A loop that is unrolled, vectorised, or replaced by memset or a formula is not the user's loop.
@@ -55,6 +60,7 @@ class Compiled:
     symbols: Symbols
     # The file to show as its source.
     listing: Path
+    loops: tuple[Extent, ...]
 
 
 def language_of(file: Path, forced: str | None = None) -> str | None:
@@ -86,26 +92,43 @@ def _compile(unit: Unit, compiler: Compiler, opt: int) -> Compiled:
     key = _fingerprint(unit, command)
 
     def make(folder: Path) -> None:
-        source = unit.source
-        if unit.language == "ir" and source.read_bytes().startswith(codecs.BOM_UTF8):
-            source = folder / source.name  # LLVM's parser takes no byte order mark.
-            source.write_text(read_text(unit.source), encoding="utf-8")
-        _run(unit, [*command[:-1], str(source), "-o", str(folder / "unit.bc")])
+        loops = []
+        if unit.language == "ir":
+            _take_ir(unit, command, folder)
+        elif opt == 0:
+            _run(unit, [*command, "-o", str(folder / "unit.bc")])
+        else:
+            loops = _optimise(unit, command, folder)
         if _fingerprint(unit, command) != key:
             raise _SourceChangedError
-        if unit.language == "ir":
-            _prepare_ir(unit.source, folder)
-        (folder / "symbols.json").write_text(json.dumps(modules.symbols_of(folder / "unit.bc")))
+        facts = [modules.symbols_of(folder / "unit.bc"), loops]
+        (folder / "facts.json").write_text(json.dumps(facts))
 
-    name = cache.digest("unit", compiler.identity, unit.directory, key)
+    name = cache.digest("unit", _FORMAT, compiler.identity, unit.directory, key)
     folder = cache.entry(name, make)
-    symbols = Symbols(*json.loads((folder / "symbols.json").read_text()))
+    symbols, loops = json.loads((folder / "facts.json").read_text())
     listing = folder / "listing.ll" if (folder / "listing.ll").exists() else unit.source
-    return Compiled(unit, name, folder / "unit.bc", symbols, listing)
+    bitcode = folder / "unit.bc"
+    return Compiled(unit, name, bitcode, Symbols(*symbols), listing, tuple(map(tuple, loops)))
 
 
-def _prepare_ir(source: Path, folder: Path) -> None:
+def _optimise(unit: Unit, command: list[str], folder: Path) -> list[Extent]:
+    """Compile in two stages, to see where the loops are written before a pass forgets."""
+    raw = folder / "raw.ll"
+    _run(unit, [*command, "-S", "-Xclang", "-disable-llvm-passes", "-o", str(raw)])
+    loops = list(DebugInfo(read_text(raw)).loop_extents())
+    _run(unit, [*command[:-2], "ir", str(raw), "-o", str(folder / "unit.bc")])
+    raw.unlink()
+    return loops
+
+
+def _take_ir(unit: Unit, command: list[str], folder: Path) -> None:
     """Check that the user's IR is for this machine, and give it line tables if it has none."""
+    source = given = unit.source
+    if source.read_bytes().startswith(codecs.BOM_UTF8):
+        given = folder / source.name  # LLVM's parser takes no byte order mark.
+        given.write_text(read_text(source), encoding="utf-8")
+    _run(unit, [*command[:-1], str(given), "-o", str(folder / "unit.bc")])
     triple = modules.target_of(source)
     if triple and not re.match(rf"{platform.machine()}-.*linux", triple):
         raise CompileError(
@@ -146,7 +169,7 @@ def _fingerprint(unit: Unit, command: list[str]) -> str:
 
 
 def _run(unit: Unit, command: list[str]) -> bytes:
-    """Run clang, and take out of `command` any foreign flags that it refuses."""
+    """Run clang; and again without them, if it refuses flags that were meant for GCC."""
     result = run_tool(command, cwd=unit.directory)
     if result.returncode and unit.foreign:
         unknown = set(_UNKNOWN_FLAG.findall(messages(result)))

@@ -14,6 +14,7 @@ def test_the_users_loops_survive_at_every_level(write, opt):
     zeroing = "void zero(int *a, int n) {\n for (int i = 0; i < n; i++) a[i] = 0;\n}\n"
     build = compile_sources(write("sum.c", SUM + zeroing), opt=opt)
     assert build.ir.count("!llvm.loop") == 2
+    assert [loop[1::2] for loop in build.loops] == ([(4, 5), (9, 9)] if opt else [])
     assert "memset" not in build.ir and " x i32>" not in build.ir and "%sum" in build.ir
     assert run(executable(build)) == "4950\n"
 

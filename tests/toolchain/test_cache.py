@@ -15,7 +15,7 @@ from atlaslab.toolchain import build_executable, cache, compile_sources, unit
 from tests.toolchain.helpers import output, printing
 
 # The preprocessor is soon done with this, and the compiler is not.
-SLOW = "constexpr long f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }\nstatic_assert(f(60));"
+SLOW = "constexpr long f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }\nstatic_assert(f(36));"
 SLOW_FLAGS = ["-fconstexpr-steps=4000000000"]
 
 
@@ -116,7 +116,7 @@ def compilers_of(process):
     """Waits for a compile proper to start below `process`."""
     for _ in range(600):
         try:
-            found = [c for c in process.children(True) if any("unit.bc" in w for w in c.cmdline())]
+            found = [c for c in process.children(True) if "-disable-llvm-passes" in c.cmdline()]
         except psutil.Error:
             continue
         if found:
@@ -130,8 +130,10 @@ def test_cancelling_leaves_no_process_and_no_file(write, entries):
     cancel, seen = threading.Event(), []
 
     def watch():
-        seen.extend(compilers_of(psutil.Process()))
-        cancel.set()
+        try:
+            seen.extend(compilers_of(psutil.Process()))
+        finally:
+            cancel.set()
 
     threading.Thread(target=watch).start()
     with pytest.raises(KeyboardInterrupt), progress.listen(lambda _: None, cancel):
