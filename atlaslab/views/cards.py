@@ -1,4 +1,4 @@
-"""Tables as static HTML, which reads well in either theme, in exports and with no Python running."""
+"""Tables as static HTML, which reads well in either theme and needs no running Python."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -127,8 +127,8 @@ class Detectors(Panes, View):
         if lone:
             lone.sort(key=lambda each: -each[0].share)
             kernel, finder, other = lone[0]
-            why = explain(other, kernel).reason
-            reason = f"Only {finder} finds this kernel. For {other.thresholds.method}: {why}"
+            why = explain(other, kernel).reason.removeprefix("It is not a kernel. ")
+            reason = f"Only {finder} finds this kernel. Why not {other.thresholds.method}? {why}"
             tones = {"cycles": "accent", "affinity": "warning"}
             marks = [Mark(k.header, f"{by} only", tones[by], k.name) for k, by, _ in lone]  # type: ignore[arg-type]
         else:

@@ -5,16 +5,16 @@ Graphviz places one box's items at a time. It is given sizes and numbers only, n
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from atlaslab.trace.run import Run
-from atlaslab.views.markup import tag
+from atlaslab.views.markup import Content, tag
 from atlaslab.views.palette import category_colour, heat_colour
 from atlaslab.views.panes import Mark, marks_payload
 from atlaslab.views.panes.outline import AGAIN, IN, OUT
-from atlaslab.views.wording import clip
+from atlaslab.views.wording import clip, percent
 
 INK, MUTED, BORDER, EDGE, PANEL = "#1c2128", "#59636e", "#c4cad2", "#959da7", "#f5f6f8"
 TONES = {"accent": "#0067a3", "good": "#00775a", "warning": "#8f6200", "bad": "#b84a00"}
@@ -22,6 +22,7 @@ SANS = "system-ui, 'Liberation Sans', Arial, sans-serif"
 MONO = "Menlo, DejaVu Sans Mono, monospace"
 
 WIDTH, BAR, PADDING = 204, 24, 12
+LEGIBLE_WIDTH, LEGIBLE_HEIGHT = 1100, 1400
 POINTS_PER_INCH = 72
 
 # Graphviz keeps its state in globals.
@@ -32,7 +33,7 @@ _graphviz = threading.Lock()
 class Figure:
     width: float
     height: float
-    content: Iterable[str]
+    content: Content
 
     def at(self, x: float, y: float, scale: float = 1) -> str:
         return tag("g", self.content, transform=f"translate({x:.0f} {y:.0f}) scale({scale:.3g})")
@@ -61,9 +62,15 @@ def graph_svg(run: Run, marks: Sequence[Mark] = ()) -> str:
 
 
 def graph_figure(
-    scene: dict[str, Any], kernels: Collection[int] | None = None, selected: str = ""
+    scene: dict[str, Any],
+    kernels: Mapping[int, float] | None = None,
+    left_out: Container[int] = (),
+    selected: str = "",
 ) -> Figure:
-    """Draw a scene with all its levels open. `kernels` are the loops to colour; by default, all."""
+    """Draw a scene with all its levels open, or as much round its target as can be read.
+
+    `kernels` has the loops to colour, with their kernels' shares. By default all are coloured.
+    """
     levels = scene["levels"]
     badges = defaultdict(list)
     for mark in scene["marks"]:
@@ -71,21 +78,39 @@ def graph_figure(
         while (box := shown.rpartition(".")[0]) not in levels:
             shown = box
         badges[shown].append(mark)
-    colours = {
-        item["id"]: category_colour(item["hue"])
-        for level in levels.values()
-        for item in level["items"]
-        if "loop" in item and (kernels is None or item["loop"] in kernels)
-    }
+    items = {item["id"]: item for level in levels.values() for item in level["items"]}
+    colours = {}
+    for name, item in items.items():
+        if "loop" in item and (kernels is None or item["loop"] in kernels):
+            colours[name] = category_colour(item["hue"])
+            items[name] = item | ({"figure": percent(kernels[item["loop"]])} if kernels else {})
+
+    def shape(name: str) -> Figure:
+        inside, colour = insides.get(name), colours.get(name)
+        figure = _shape(items[name], inside, colour, badges[name], name == selected)
+        if items[name]["kind"] == "fold" or items[name]["node"] not in left_out:
+            return figure
+        faint = tag("g", figure.content, opacity=0.6, stroke_dasharray="4 3")
+        return Figure(figure.width, figure.height, faint)
+
     insides: dict[str, Figure] = {}
     for box in sorted(levels, key=len, reverse=True):
-        shapes = [
-            _shape(item, insides.get(name), colours.get(name), badges[name], name == selected)
-            for item in levels[box]["items"]
-            for name in [item["id"]]
-        ]
+        shapes = [shape(item["id"]) for item in levels[box]["items"]]
         insides[box] = _arrange(shapes, levels[box]["edges"], colours.get(box, EDGE))
-    return insides[""]
+
+    wanted = [mark["id"] for mark in scene["marks"]] or [selected or scene["target"]]
+    around = [box for box in levels if box and all(f"{x}.".startswith(f"{box}.") for x in wanted)]
+    figure = insides[""]
+    for box in sorted(around, key=len):
+        if figure.width > LEGIBLE_WIDTH or figure.height > LEGIBLE_HEIGHT:
+            part = shape(box)
+            outer = [
+                items[each]["title"] for each in sorted(around, key=len) if len(each) < len(box)
+            ]
+            trail = clip(" › ".join(["Program", *outer])[::-1], int(part.width) // 7)[::-1]
+            content = [tag("text", f"{trail} ›", x=4, y=16, fill=MUTED), part.at(4, BAR)]
+            figure = Figure(part.width + 8, part.height + BAR + 4, content)
+    return figure
 
 
 def _shape(
@@ -136,7 +161,6 @@ def _arrange(shapes: list[Figure], edges: list[dict[str, Any]], colour: str) -> 
     for port, rank in ((IN, "source"), (OUT, "sink")):
         graph.add_node(port, shape="point", width=0.01)
         graph.add_subgraph([port], rank=rank)
-    graph.add_edge(IN, 0 if shapes else OUT, key="top", style="invis")
     ends = [(edge["from"], 0 if edge["to"] == AGAIN else edge["to"]) for edge in edges]
     for key, ((source, target), edge) in enumerate(zip(ends, edges, strict=True)):
         weight = round(4 * edge["width"]) if target > source else 1
@@ -162,7 +186,7 @@ def _arrange(shapes: list[Figure], edges: list[dict[str, Any]], colour: str) -> 
     for index, shape in enumerate(shapes):
         centre = point(graph.get_node(index).attr["pos"])
         parts.append(shape.at(centre.real - shape.width / 2, centre.imag - shape.height / 2))
-    return Figure(right - left + 2 * PADDING, top, parts)
+    return Figure(max(right - left, WIDTH) + 2 * PADDING, top, parts)
 
 
 def _xy(*points: complex) -> str:

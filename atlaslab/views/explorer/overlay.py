@@ -53,6 +53,11 @@ class Overlay:
         """The nodes that are not in the kernel that is drawn round them."""
         return np.flatnonzero(self._innermost[self.chart.loops.owner] != self.kernels.owner)
 
+    @property
+    def strays(self) -> list[int]:
+        """Those left out that are not in a cold loop, whose dashed box says as much."""
+        return self.left_out[np.isin(self.chart.loops.owner[self.left_out], self.loop_of)].tolist()
+
     def rows(self, most: int = MOST_ROWS) -> list[dict[str, Any]]:
         """The biggest kernels, parents first."""
         kernels, seen = self.kernels, Counter[int]()
@@ -84,15 +89,14 @@ class Overlay:
         return rows
 
     def summary(self) -> dict[str, Any]:
-        loops = self.chart.loops
-        strays = self.left_out[np.isin(loops.owner[self.left_out], self.loop_of)]
         return {
             "rows": self.rows(),
             "count": len(self.kernels),
             "coverage": self.kernels.coverage,
             "hotCoverage": self.kernels.hot_coverage,
             "loops": self.loop_of.tolist(),
-            "leftOut": strays.tolist(),
+            "shares": self.kernels.shares.round(5).tolist(),
+            "leftOut": self.strays,
         }
 
     def reasons(self, item: Item, nth: int) -> dict[str, Any]:
@@ -130,7 +134,8 @@ class Overlay:
         bands: list[dict[str, Any]] = []
         for index in np.sort(busiest[shares[busiest].any(axis=1)]).tolist():
             kernel, loop = self.kernels[index], int(self.loop_of[index])
-            about = {"loop": loop, "nth": self.on(loop).index(kernel), "name": kernel.name}
+            name = f"{clip(kernel.function, 80)}:{kernel.line}"
+            about = {"loop": loop, "nth": self.on(loop).index(kernel), "name": name}
             around = self.loop_of[: index + 1][self.kernels.forest.stop[: index + 1] > index]
             band = {"kernel": about | {"hue": self.chart.hues[loop]}, "loops": around.tolist()}
             bands.append(band | {"shares": shares[index]})

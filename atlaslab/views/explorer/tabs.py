@@ -12,6 +12,8 @@ from atlaslab.kernels.kernel import Kernel, Kernels
 
 TABS = {
     "Detectors": "atlaslab.views.compare:Detectors",
+    "Frames": "atlaslab.views.frames:tab",
+    "CGRA": "atlaslab.views.cgra.tab:CgraTab",
 }
 
 

@@ -199,7 +199,7 @@ class Explorer(Panes, View):
             if not box or (box.rpartition(".")[0] in levels and len(levels) < MOST_PICTURED_BOXES):
                 levels[box] = self.level(box)
         selected = self.selected["id"] if self.selected else ""
-        return poster(self.title, overlay, {"levels": levels, "marks": []}, selected)
+        return poster(self.title, overlay, self._start["scene"] | {"levels": levels}, selected)
 
     def offline_requests(self) -> Iterator[Request]:
         return SavedPage(self).requests()

@@ -10,19 +10,23 @@ from typing import Any, Literal
 import numpy as np
 
 from atlaslab.kernels.find import loops
+from atlaslab.kernels.kernel import Kernels
 from atlaslab.trace.code import Function
 from atlaslab.trace.run import Run
+from atlaslab.views.palette import category_colour
 from atlaslab.views.panes.forest import TOP
 from atlaslab.views.panes.listing import PAGE, Listing
 from atlaslab.views.panes.outline import Item, Outline
 from atlaslab.views.panes.syntax import highlight_ir
 from atlaslab.views.wording import clip, compact, counted, percent, place
 
-FIRST_ITEMS = 48  # At first, boxes open until about this many items show.
+FIRST_ITEMS = 30  # At first, boxes open until about this many items show.
 OPEN_SHARE = 0.08  # A smaller box starts closed.
 MOST_MARKED_ITEMS = 300
 LONGEST_IR = 400
 TEXT_WIDTH = 29
+
+_charts: "weakref.WeakValueDictionary[int, Chart]" = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -38,20 +42,16 @@ class Mark:
 class Chart:
     """All views of one run share its chart, which lives as long as any of them."""
 
-    _alive: "weakref.WeakValueDictionary[int, Chart]" = weakref.WeakValueDictionary()
-
     @classmethod
     def of(cls, run: Run) -> "Chart":
-        return cls._alive.get(id(run)) or cls._alive.setdefault(id(run), cls(run))
+        return _charts.get(id(run)) or _charts.setdefault(id(run), cls(run))
 
     def __init__(self, run: Run) -> None:
         self.run, self.graph = run, run.graph
         self.loops = loops(run)
         self.outline = Outline(self.loops)
         self.listing = Listing(run)
-        # By rank, so that the biggest loops differ in colour and no threshold changes any.
-        by_share = np.argsort(-self.loops.shares, kind="stable")
-        self.hues: list[int] = np.argsort(by_share).tolist()
+        self.hues = _hues(self.loops)
         self._heaviest = math.log1p(self.graph.weight.max(initial=1))
 
     def share(self, item: Item) -> float:
@@ -196,3 +196,16 @@ class Chart:
             for box in [*self.outline.descend(mark.node)][:-1]:
                 boxes[box] = len(self.outline.level(box).items)
         return list(boxes)
+
+
+def _hues(loops: Kernels) -> list[int]:
+    """A colour for each loop, which no threshold changes.
+
+    The biggest differ, copies of one source loop agree, and none is that of the loop round it.
+    """
+    written = np.unique(loops.run.graph.block[loops.headers], return_inverse=True)[1]
+    rank = np.argsort(np.argsort(-np.bincount(written, loops.shares), kind="stable"))
+    hues: list[int] = []
+    for hue, parent in zip(rank[written].tolist(), loops.parents.tolist(), strict=True):
+        hues.append(hue + (parent >= 0 and category_colour(hue) == category_colour(hues[parent])))
+    return hues

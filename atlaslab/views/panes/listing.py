@@ -23,7 +23,7 @@ class Listing:
         self._most = int(run.graph.count.max(initial=1))
 
     def heat(self, count: int) -> float:
-        return round(min(1.0, math.log1p(count) / math.log1p(self._most)), 2)
+        return round(min(1.0, math.log1p(count) / math.log1p(self._most)) ** 2, 2)
 
     def lines(self, file: str) -> list[str]:
         if file not in self._lines:
@@ -55,7 +55,7 @@ class Listing:
         ]
 
     def functions(self) -> list[dict[str, Any]]:
-        """The functions that ran, inlined ones too, each at its first line that did. Busiest first."""
+        """The functions that ran, inlined ones too, busiest first, each at its first line."""
         code, graph = self._run.code, self._run.graph
         scopes = sorted((file, line, name) for name, file, line in code.scopes)
         known = {(function.file, function.line): function for function in code.functions}

@@ -5,9 +5,10 @@ slider moves no box. The inside of a box is worked out when it is first wanted.
 """
 
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -47,6 +48,25 @@ class Level:
     """From, to, and the count."""
     graph_edges: np.ndarray
     """The edges of the run's graph that have an end in the box."""
+
+
+class _Parts(NamedTuple):
+    """A box's nodes as its own blocks, its loops and its calls, before any is folded."""
+
+    # For each node: its part, and the child loop and the call that hold it, or TOP.
+    of: np.ndarray
+    loop: np.ndarray
+    call: np.ndarray
+    contexts: tuple[int, ...]
+
+
+class _Links(NamedTuple):
+    """Edges between parts or items, heaviest first. An end outside the box is IN."""
+
+    source: np.ndarray
+    target: np.ndarray
+    node: np.ndarray  # at which it arrives
+    weight: np.ndarray
 
 
 class Outline:
@@ -92,80 +112,74 @@ class Outline:
             return self._levels[box.id]
 
     def _open(self, box: Item) -> Level:
-        graph, nodes = self.graph, box.nodes
-        if not len(nodes):
-            return Level([], [], nodes)
+        if not len(box.nodes):
+            return Level([], [], box.nodes)
+        parts = self._parts(box)
+        touching, links = self._links(box, parts)
+        entries = [int(parts.of[np.searchsorted(box.nodes, box.node)])]
+        weights = np.bincount(parts.of, self.graph.instructions[box.nodes])
+        item_of = np.append(_arrange(weights, links, entries), IN)
+        links = links._replace(source=item_of[links.source], target=item_of[links.target])
+        items = self._items(box, parts, item_of[:-1], links)
+
+        counts: Counter[tuple[int, int]] = Counter()
+        for source, target, node, count in zip(*(column.tolist() for column in links), strict=True):
+            if source != IN and box.kind == "loop" and node == box.node:
+                counts[source, AGAIN] += count
+            elif source != target or items[source].kind == "block":
+                counts[source, OUT if target == IN else target] += count
+        return Level(items, [(*ends, count) for ends, count in counts.items()], touching)
+
+    def _parts(self, box: Item) -> _Parts:
+        loop = self.loop_tree.branch([box.loop], self.loops.owner[box.nodes])
         # A loop stays in one piece: all its nodes go where its header goes.
-        loop = self.loop_tree.branch([box.loop], self.loops.owner[nodes])
-        leader = np.where(loop == TOP, nodes, self.headers[loop])
-        contexts = self._inlined(box, graph.context[leader])
-        call = self._call_tree.branch(contexts, graph.context[leader])
-        _, first, part = np.unique(
-            np.where(call == TOP, leader, -1 - call), return_index=True, return_inverse=True
-        )
+        leader = np.where(loop == TOP, box.nodes, self.headers[loop])
+        contexts = self._inlined(box, self.graph.context[leader])
+        call = self._call_tree.branch(contexts, self.graph.context[leader])
+        part = np.unique(np.where(call == TOP, leader, -1 - call), return_inverse=True)[1]
+        return _Parts(part, loop, call, contexts)
 
-        part_of = np.full(len(graph.count), -1)
-        part_of[nodes] = part
-        around = self._levels[box.id.rpartition(".")[0]].graph_edges if box.id else None
-        edges = np.flatnonzero(graph.kind != Edge.UNWIND) if around is None else around
-        source, target = part_of[graph.src[edges]], part_of[graph.dst[edges]]
-        touching = (source >= 0) | (target >= 0)
-        edges, source, target = edges[touching], source[touching], target[touching]
-
-        # Only edges between parts are drawn, and those by which a block repeats itself.
-        is_block = (call[first] == TOP) & (loop[first] == TOP)
-        drawn = (source != target) | is_block[source]
+    def _links(self, box: Item, parts: _Parts) -> tuple[np.ndarray, _Links]:
+        """The graph's edges that touch a box, and those of them that its level shows."""
+        graph = self.graph
+        if box.id:
+            edges = self._levels[box.id.rpartition(".")[0]].graph_edges
+        else:
+            edges = np.flatnonzero(graph.kind != Edge.UNWIND)
+        position = np.full(len(graph), -1)
+        position[box.nodes] = np.arange(len(box.nodes))
+        edges = edges[(position[graph.src[edges]] >= 0) | (position[graph.dst[edges]] >= 0)]
+        part_of = np.append(parts.of, IN)
+        is_block = np.append((parts.call == TOP) & (parts.loop == TOP), False)
+        source, target = position[graph.src[edges]], position[graph.dst[edges]]
+        shown = (part_of[source] != part_of[target]) | is_block[source]
         if box.kind == "loop":
-            drawn |= graph.dst[edges] == box.node
-        source, target, crossing = source[drawn], target[drawn], edges[drawn]
-        heaviest = np.argsort(-graph.weight[crossing].astype(float), kind="stable")
-        source, target, crossing = source[heaviest], target[heaviest], crossing[heaviest]
-        entries = [int(part_of[box.node]), *target[source < 0].tolist()]
-        inner = (source >= 0) & (target >= 0)
-        links = list(zip(source[inner].tolist(), target[inner].tolist(), strict=True))
+            shown |= graph.dst[edges] == box.node
+        order = np.flatnonzero(shown)[np.argsort(-graph.weight[edges[shown]], kind="stable")]
+        ends = part_of[source[order]], part_of[target[order]]
+        return edges, _Links(*ends, graph.dst[edges[order]], graph.weight[edges[order]])
 
-        group = fold(np.bincount(part, graph.instructions[nodes]), links, entries)
-        grouped = group.tolist()
-        order = reverse_postorder(
-            max(grouped) + 1,
-            dict.fromkeys((grouped[a], grouped[b]) for a, b in links),
-            [grouped[entry] for entry in entries],
-        )
-        index_of = np.append(np.argsort(order)[group], IN)
-        source, target = index_of[source], index_of[target]
-        by_item = np.argsort(index_of[part], kind="stable")
-        members = np.split(by_item, np.cumsum(np.bincount(index_of[part]))[:-1])
-        arriving = (source != target) & (target >= 0)
-        entered, at = np.unique(target[arriving], return_index=True)
-        starts = dict(
-            zip(entered.tolist(), graph.dst[crossing][arriving][at].tolist(), strict=True)
-        )
-
-        items = []
-        parts_in = np.bincount(index_of[:-1])
-        for index, held in enumerate(members):
-            one = held[0]
-            name, start = f"{box.id}.{index}".lstrip("."), starts.get(index, int(nodes[one]))
-            if parts_in[index] > 1:
-                items.append(Item(name, "fold", nodes[held], start, box.loop, contexts))
-            elif loop[one] != TOP and (loop[held] == loop[one]).all():
-                header = int(leader[one])
-                context = (int(graph.context[header]),)
-                items.append(Item(name, "loop", nodes[held], header, int(loop[one]), context))
-            elif call[one] != TOP:
-                items.append(Item(name, "call", nodes[held], start, box.loop, (int(call[one]),)))
+    def _items(self, box: Item, parts: _Parts, item_of: np.ndarray, links: _Links) -> list[Item]:
+        arriving = links.source != links.target
+        # Of an item's ways in, the heaviest comes last here and so stays.
+        ways_in = (column[arriving][::-1].tolist() for column in (links.target, links.node))
+        starts = dict(zip(*ways_in, strict=True))
+        owner, items = item_of[parts.of], []
+        for index, size in enumerate(np.bincount(item_of)):
+            held = np.flatnonzero(owner == index)
+            nodes, loop, call = box.nodes[held], int(parts.loop[held[0]]), int(parts.call[held[0]])
+            name, start = f"{box.id}.{index}".lstrip("."), starts.get(index, int(nodes[0]))
+            if size > 1:
+                items.append(Item(name, "fold", nodes, start, box.loop, parts.contexts))
+            elif loop != TOP and (parts.loop[held] == loop).all():
+                header = int(self.headers[loop])
+                context = int(self.graph.context[header])
+                items.append(Item(name, "loop", nodes, header, loop, (context,)))
+            elif call != TOP:
+                items.append(Item(name, "call", nodes, start, box.loop, (call,)))
             else:
-                items.append(Item(name, "block", nodes[held], int(nodes[one]), box.loop, ()))
-
-        target[target < 0] = OUT
-        if box.kind == "loop":
-            target[(source >= 0) & (graph.dst[crossing] == box.node)] = AGAIN
-        counts: dict[tuple[int, int], int] = {}
-        weights = graph.weight[crossing].tolist()
-        for a, b, weight in zip(source.tolist(), target.tolist(), weights, strict=True):
-            if a != b or items[a].kind == "block":
-                counts[a, b] = counts.get((a, b), 0) + weight
-        return Level(items, [(a, b, count) for (a, b), count in counts.items()], edges)
+                items.append(Item(name, "block", nodes, start, box.loop, ()))
+        return items
 
     def _inlined(self, box: Item, context: np.ndarray) -> tuple[int, ...]:
         """The box's own contexts, and the chain of mere wrappers on the way to its work."""
@@ -179,3 +193,14 @@ class Outline:
 def _contains(ordered: np.ndarray, node: int) -> bool:
     at = np.searchsorted(ordered, node)
     return bool(at < len(ordered) and ordered[at] == node)
+
+
+def _arrange(weights: np.ndarray, links: _Links, entries: list[int]) -> np.ndarray:
+    """Fold the parts into items, and give each part its item's place in reading order."""
+    entries = entries + links.target[links.source == IN].tolist()
+    inner = (links.source != IN) & (links.target != IN)
+    pairs = list(zip(links.source[inner].tolist(), links.target[inner].tolist(), strict=True))
+    group = fold(weights, pairs, entries).tolist()
+    between = dict.fromkeys((group[source], group[target]) for source, target in pairs)
+    order = reverse_postorder(max(group) + 1, between, [group[entry] for entry in entries])
+    return np.argsort(order)[group]

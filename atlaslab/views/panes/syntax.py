@@ -20,12 +20,12 @@ _KINDS = [
 
 def highlight_source(lines: list[str], start: int, stop: int) -> list[Tokens]:
     """These lines of a C or C++ file, without the cost of reading all that comes before."""
-    text = "\n".join(_shortened(lines[start:stop]))
+    text = "".join(f"{line}\n" for line in _shortened(lines[start:stop]))
     before = next((line for line in reversed(lines[:start]) if "/*" in line or "*/" in line), "")
     # A comment may have been open where these lines begin.
     opening = "/*" if before.rfind("/*") > before.rfind("*/") else ""
     # The function rules of Pygments' first state backtrack for seconds on some real code.
-    tokens = CppLexer().get_tokens_unprocessed(f"{opening}\n{text}\n", ("root", "function"))
+    tokens = CppLexer().get_tokens_unprocessed(f"{opening}\n{text}", ("root", "function"))
     return _by_line(tokens)[1:-1]
 
 

@@ -37,7 +37,12 @@ export function Explorer({ view }: { view: View }) {
   const visited = useRef(new Set<string>()).current.add(tab);
 
   const paint = useMemo(
-    () => ({ loops: new Set(summary.loops), leftOut: new Set(summary.leftOut) }),
+    () => ({
+      loops: new Map(
+        summary.loops.map((loop, at) => [loop, summary.shares[at]] as const).reverse(),
+      ),
+      leftOut: new Set(summary.leftOut),
+    }),
     [summary],
   );
   const brackets = useMemo(
@@ -67,7 +72,12 @@ export function Explorer({ view }: { view: View }) {
   const guests = saved ? Object.keys(saved.tabs) : start.tabs;
 
   return (
-    <div class="al-explorer">
+    <div
+      class="al-explorer"
+      style={{
+        "--longest-name": `${Math.max(0, ...start.summary.rows.map(({ name }) => name.length))}ch`,
+      }}
+    >
       <Heading view={view} start={start} onPick={pickLandmark} />
       <Controls
         {...{ view, start, settings, summary }}

@@ -8,6 +8,8 @@ import { classes, useAnswer, useSettled } from "../panes/hooks";
 import type { Row, Settings } from "./types";
 
 const FEWEST_INSTRUCTIONS = 400;
+const NARROWEST_LABEL = 0.1;
+const THINNEST_LABEL = 0.25;
 
 interface Band {
   /** Null for the kernels too small to have a band each. */
@@ -137,7 +139,7 @@ export function Timeline({ view, settings, instructions, chosen, onPick }: Timel
         >
           {answer?.reply.map(({ kernel, loops }, index) => (
             <path
-              d={outlines[index]}
+              d={outlines[index].path}
               class={classes(chosen && !loops.includes(chosen.loop) && "al-faint")}
               fill={kernel ? categoryColour(kernel.hue) : "var(--al-edge)"}
               onClick={() => kernel && onPick(kernel)}
@@ -146,19 +148,48 @@ export function Timeline({ view, settings, instructions, chosen, onPick }: Timel
             </path>
           ))}
         </svg>
+        {outlines.map(({ run, middle }, index) => {
+          const [left, right] = run.map((slice) =>
+            Math.min(1, Math.max(0, (slice - x(span.start)) / (x(span.stop) - x(span.start)))),
+          );
+          return (
+            right - left > NARROWEST_LABEL && (
+              <span
+                class="al-label"
+                style={{
+                  left: `${100 * left}%`,
+                  width: `${100 * (right - left)}%`,
+                  top: `${100 * middle}%`,
+                }}
+              >
+                {answer!.reply[index].kernel?.name}
+              </span>
+            )
+          );
+        })}
       </div>
     </section>
   );
 }
 
-/** The outline of each band, lying on those before it. */
-function stack(bands: Band[]): string[] {
+/** The outline of each band, lying on those before it, and its longest thick stretch for a label. */
+function stack(bands: Band[]): { path: string; run: number[]; middle: number }[] {
   const heights = Array<number>(bands[0]?.shares.length ?? 0).fill(1);
   return bands.map(({ shares }) => {
     const under = heights.map((y, slice) => `V${y.toFixed(3)}H${slice}`).reverse();
     const over = heights.map(
       (_, slice) => `V${(heights[slice] -= shares[slice]).toFixed(3)}H${slice + 1}`,
     );
-    return `M0 1${over.join("")}${under.join("")}z`;
+    let [run, from] = [[0, 0], 0];
+    shares.forEach((share, slice) => {
+      if (share < THINNEST_LABEL) from = slice + 1;
+      else if (slice + 1 - from > run[1] - run[0]) run = [from, slice + 1];
+    });
+    const centre = (run[0] + run[1]) >> 1;
+    return {
+      path: `M0 1${over.join("")}${under.join("")}z`,
+      run,
+      middle: heights[centre] + shares[centre] / 2,
+    };
   });
 }

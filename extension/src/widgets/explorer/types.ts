@@ -31,7 +31,9 @@ export interface Summary {
   count: number;
   coverage: number;
   hotCoverage: number;
+  /** For every kernel, its loop and its share. */
   loops: number[];
+  shares: number[];
   leftOut: number[];
 }
 

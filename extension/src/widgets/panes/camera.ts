@@ -3,7 +3,8 @@ import { select } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import type { Rect } from "./layout";
 
-const LEGIBLE = 0.8;
+const LEGIBLE = 0.75;
+const OVERVIEW = 0.65;
 const LABELS_VANISH = 0.3;
 const MARGIN = 10;
 
@@ -29,6 +30,9 @@ export class Camera {
       })
       .on("end", ({ transform }: D3ZoomEvent<HTMLElement, unknown>) => {
         stage.style.willChange = "";
+        const { x, width } = this.seen;
+        stage.style.setProperty("--left", `${x}px`);
+        stage.style.setProperty("--right", `${x + width}px`);
         stage.classList.toggle("al-far", transform.k < LABELS_VANISH);
       });
     select(frame).call(this.#zoom).on("dblclick.zoom", null);
@@ -57,10 +61,11 @@ export class Camera {
     this.#place(rect, Math.min(1.1, this.#scaleFor(rect)));
   }
 
-  /** The whole picture if its text can then be read, or else as much as fits round `target`. */
-  frame(whole: Rect, target: Rect): void {
-    if (this.#scaleFor(whole) >= LEGIBLE) return this.fit(whole);
-    this.#place(target, Math.max(LEGIBLE, Math.min(1, this.#scaleFor(target))));
+  /** Of the whole picture and ever smaller boxes in it, show the first that can then be read. */
+  frame(nest: Rect[], start: Rect): void {
+    const whole = nest[0];
+    const target = nest.find((rect) => this.#scaleFor(rect) >= OVERVIEW) ?? nest.at(-1)!;
+    this.#place(target, Math.max(OVERVIEW, Math.min(1, this.#scaleFor(target))), start);
     const seen = this.seen;
     const slack = (start: number, size: number, limit: number) =>
       size > limit
@@ -69,19 +74,15 @@ export class Camera {
     this.moveBy(slack(seen.x, seen.width, whole.width), slack(seen.y, seen.height, whole.height));
   }
 
-  /** Move as little as brings `rect` in view, or its top if it is too big. */
-  follow(rect: Rect): void {
+  /** Bring `rect` into view, unless it is there already. If it is too big, show its `start`. */
+  follow(rect: Rect, start = rect): void {
     const { k } = zoomTransform(this.#frame);
-    const wanted = Math.max(LEGIBLE, Math.min(k, this.#scaleFor(rect)));
-    if (wanted !== k) return this.#place(rect, wanted);
-    const seen = this.seen;
-    const nudge = (start: number, size: number, from: number, room: number) =>
-      Math.min(start - MARGIN - from, Math.max(0, start + size + MARGIN - from - room));
-    const across =
-      rect.width > seen.width
-        ? rect.x + rect.width / 2 - (seen.x + seen.width / 2)
-        : nudge(rect.x, rect.width, seen.x, seen.width);
-    this.moveBy(across, nudge(rect.y, rect.height, seen.y, seen.height));
+    const { x, y, width, height } = this.seen;
+    const across = rect.x >= x && rect.x + rect.width <= x + width;
+    if (k >= OVERVIEW && across && rect.y >= y && rect.y + rect.height <= y + height) return;
+    const fitting = Math.min(Math.max(k, LEGIBLE), this.#scaleFor(rect));
+    if (fitting >= OVERVIEW) this.#place(rect, fitting);
+    else this.#place(rect, LEGIBLE, start);
   }
 
   #scaleFor({ width, height }: Rect): number {
@@ -89,9 +90,13 @@ export class Camera {
     return Math.min((clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
   }
 
-  #place(rect: Rect, k: number): void {
+  #place(rect: Rect, k: number, start = rect): void {
     const { clientWidth, clientHeight } = this.#frame;
-    const x = clientWidth / 2 - k * (rect.x + rect.width / 2);
+    const half = clientWidth / 2 / k - MARGIN;
+    const leeway = Math.max(0, rect.width / 2 - half);
+    const middle = rect.x + rect.width / 2;
+    const shift = Math.max(-leeway, Math.min(leeway, start.x + start.width / 2 - middle));
+    const x = clientWidth / 2 - k * (middle + shift);
     const y = Math.max(MARGIN, (clientHeight - k * rect.height) / 2) - k * rect.y;
     select(this.#frame).call(this.#zoom.transform, zoomIdentity.translate(x, y).scale(k));
   }

@@ -32,6 +32,9 @@ export function Graph({ outline, scene, paint, selected, look, onSelect }: Graph
   const whole = (): Rect => ({ x: 0, y: 0, ...outline.picture });
   const rectOf = (id: string) => outline.picture.placed.get(outline.visible(id)) ?? whole();
 
+  const frameOn = (id: string) =>
+    camera.current.frame([...boxesRound(id), id].map(rectOf), rectOf(`${id}.0`));
+  const follow = (id: string) => camera.current.follow(rectOf(id), rectOf(`${id}.0`));
   const moved = (seen: Rect) => {
     for (const [name, value] of Object.entries(seen)) lens.current!.setAttribute(name, `${value}`);
     const { width, height } = outline.picture;
@@ -41,10 +44,10 @@ export function Graph({ outline, scene, paint, selected, look, onSelect }: Graph
     camera.current = new Camera(frame.current!, stage.current!, moved);
   }, []);
   useLayoutEffect(() => {
-    if (size.width) camera.current.frame(whole(), rectOf(selected || scene.target));
+    if (size.width) frameOn(selected || scene.target);
   }, [scene, size]);
   useLayoutEffect(() => {
-    if (look && frame.current!.clientWidth) camera.current.follow(rectOf(look.id));
+    if (look && frame.current!.clientWidth) follow(look.id);
   }, [look]);
 
   // A box that opens or closes stays under the pointer, and the rest makes way.
@@ -53,10 +56,10 @@ export function Graph({ outline, scene, paint, selected, look, onSelect }: Graph
     if (!anchor.current) return;
     const { id, before } = anchor.current;
     anchor.current = undefined;
-    if (!id) return camera.current.frame(whole(), rectOf(scene.target));
+    if (!id) return frameOn(scene.target);
     const after = rectOf(id);
     camera.current.moveBy(after.x - before.x, after.y - before.y);
-    if (after.width > camera.current.seen.width / 2) camera.current.follow(after);
+    if (outline.open.has(id)) follow(id);
   }, [picture]);
   const setOpen = (id: string, open: boolean) => {
     if (outline.item(id)?.kind === "block" || outline.open.has(id) === open) return;
@@ -126,7 +129,8 @@ export function Graph({ outline, scene, paint, selected, look, onSelect }: Graph
       <header>
         <Breadcrumbs
           outline={outline}
-          id={selected ?? ""}
+          id={selected || outline.visible(scene.target)}
+          selected={selected}
           onPick={(id) => {
             onSelect(id);
             camera.current.fit(rectOf(id));
@@ -147,6 +151,9 @@ export function Graph({ outline, scene, paint, selected, look, onSelect }: Graph
         onKeyDown={onKeyDown}
         onPointerDown={() => frame.current!.focus({ preventScroll: true })}
       >
+        {!picture.placed.size && (
+          <p class="al-hint">The program stopped before any block was recorded.</p>
+        )}
         <div class="al-stage" ref={stage}>
           {drawing}
         </div>
@@ -192,13 +199,7 @@ function Drawing({ outline, scene, paint, selected }: Omit<GraphProps, "onSelect
       viewBox={`0 0 ${picture.width} ${picture.height}`}
     >
       {placed.map((each) => (
-        <Shape
-          key={each.item.id}
-          placed={each}
-          lit={isLit(each.item, paint)}
-          leftOut={each.item.kind !== "fold" && (paint?.leftOut.has(each.item.node) ?? false)}
-          selected={each.item.id === chosen}
-        />
+        <Shape key={each.item.id} placed={each} paint={paint} selected={each.item.id === chosen} />
       ))}
       <g>
         <Edges routes={picture.routes} lit={false} {...edgesOf("")} />
@@ -247,18 +248,19 @@ function minimapShapes(picture: Picture, paint?: Paint) {
 interface BreadcrumbsProps {
   outline: Outline;
   id: string;
+  selected?: string;
   onPick: (id: string) => void;
 }
 
-function Breadcrumbs({ outline, id, onPick }: BreadcrumbsProps) {
+function Breadcrumbs({ outline, id, selected, onPick }: BreadcrumbsProps) {
   const trail = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
     trail.current!.scrollLeft = trail.current!.scrollWidth;
-  }, [id]);
+  }, [id, outline.picture]);
   return (
     <nav class="al-crumbs" aria-label="Breadcrumbs" ref={trail}>
       {[...boxesRound(id), id].map((step) => (
-        <button type="button" aria-current={step === id} onClick={() => onPick(step)}>
+        <button type="button" aria-current={step === selected} onClick={() => onPick(step)}>
           {outline.item(step)?.title ?? "Program"}
         </button>
       ))}

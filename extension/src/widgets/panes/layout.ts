@@ -152,6 +152,7 @@ function findLayers({ edges }: Level, widths: number[]): Layers {
 
 /** Edges run straight down through each row and bend only between rows, so they cross no item. */
 function arrange(level: Level, sizes: { width: number; height: number }[], bar: number): Inside {
+  if (!sizes.length) return { width: WIDTH, height: BAR, rects: [], routes: [] };
   const widths = sizes.map((size) => size.width);
   const { items, lanes, rows } = layersOf(level, widths);
   const xs = [

@@ -1,13 +1,14 @@
 /** The blocks, boxes and edges of the graph, as SVG. */
-import { categoryColour, heatColour } from "../common";
+import { categoryColour, formatShare } from "../common";
 import { classes } from "./hooks";
+import { themedHeat } from "./heat";
 import { BAR, type Placed, type Route } from "./layout";
 import { AGAIN, type Item, type Mark } from "./types";
 
 /** What the thresholds make of the graph. They colour it, and never move it. */
 export interface Paint {
-  /** The loops on which there is a kernel. */
-  loops: Set<number>;
+  /** The loops on which there is a kernel, with its share. */
+  loops: Map<number, number>;
   /** The nodes of those loops that the kernel leaves out. */
   leftOut: Set<number>;
 }
@@ -15,19 +16,33 @@ export interface Paint {
 export const isLit = (item: Item, paint?: Paint): boolean =>
   item.loop !== undefined && (paint?.loops.has(item.loop) ?? true);
 
-const clip = (text: string, letters: number): string =>
-  text.length <= letters ? text : `${text.slice(0, letters - 8)}…${text.slice(-7)}`;
+const ruler = new OffscreenCanvas(1, 1).getContext("2d")!;
+ruler.font = `600 11px ${getComputedStyle(document.body).getPropertyValue("--jp-ui-font-family") || "system-ui"}`;
+
+/** Shorten a name in its middle, since names often share their start and end in a line number. */
+function fit(text: string, width: number): string {
+  const full = ruler.measureText(text).width;
+  if (full <= width) return text;
+  const letters = Math.floor((text.length * width) / full) - 2;
+  return `${text.slice(0, letters >> 1)}…${text.slice(-((letters + 1) >> 1))}`;
+}
 
 interface ShapeProps {
   placed: Placed;
-  lit: boolean;
-  leftOut: boolean;
+  paint?: Paint;
   selected: boolean;
 }
 
-export function Shape({ placed, lit, leftOut, selected }: ShapeProps) {
+export function Shape({ placed, paint, selected }: ShapeProps) {
   const { item, x, y, width, height, routes } = placed;
   const box = item.kind !== "block";
+  const lit = isLit(item, paint);
+  const leftOut = item.kind !== "fold" && paint?.leftOut.has(item.node);
+  const figure = lit && paint ? formatShare(paint.loops.get(item.loop!)!) : item.figure;
+  const title = fit(item.title, width - 36 - ruler.measureText(figure).width);
+  // The name and share of a wide box slide along its bar to stay in view.
+  const slack = `${Math.max(0, width - 80 - ruler.measureText(title).width)}px`;
+  const slide = (offset: string) => (routes ? { translate: offset } : undefined);
   const closed = box && !routes;
   const [indent, baseline] = box ? [22, 16.5] : [11, 14];
   return (
@@ -49,19 +64,29 @@ export function Shape({ placed, lit, leftOut, selected }: ShapeProps) {
       <rect class="al-body" width={width} height={height} rx={box ? 7 : 4} />
       {routes && <path class="al-bar" d={`M1 ${BAR}V7q0 -6 6 -6H${width - 7}q6 0 6 6V${BAR}z`} />}
       {!box && (
-        <path d={`M5 1H4q-3 0 -3 3V${height - 4}q0 3 3 3h1z`} fill={heatColour(item.heat)} />
+        <path
+          d={`M5 1H4q-3 0 -3 3V${height - 4}q0 3 3 3h1z`}
+          style={{ fill: themedHeat(item.heat) }}
+        />
       )}
-      {box && (
-        <g class="al-toggle">
-          <rect width={21} height={BAR} />
-          <path d={routes ? "M7.5 10.5l4 4 4 -4" : "M9.5 8.5l4 4 -4 4"} />
-        </g>
-      )}
-      <text class="al-title" x={indent} y={baseline}>
-        {clip(item.title, (width - indent - 50) / 6.3)}
-      </text>
-      <text class="al-figure" x={width - 7} y={baseline}>
-        {item.figure}
+      <g style={slide(`clamp(0px, var(--left) - ${x}px, ${slack})`)}>
+        {box && (
+          <g class="al-toggle">
+            <rect width={21} height={BAR} />
+            <path d={routes ? "M7.5 10.5l4 4 4 -4" : "M9.5 8.5l4 4 -4 4"} />
+          </g>
+        )}
+        <text class="al-title" x={indent} y={baseline}>
+          {title}
+        </text>
+      </g>
+      <text
+        class="al-figure"
+        x={width - 7}
+        y={baseline}
+        style={slide(`clamp(-${slack}, var(--right) - ${x + width}px, 0px)`)}
+      >
+        {figure}
       </text>
       {!routes && (
         <text class="al-code" x={box ? 9 : indent} y={height - (box ? 8.5 : 6.5)}>
@@ -124,6 +149,9 @@ export function Edges({ routes, box, lit, counted, stressed }: EdgesProps) {
 
 const MOST_BADGES = 5;
 
+export const badgeWidth = (label: string): number =>
+  Math.max(15, 7 + ruler.measureText(label).width);
+
 /** The first few marks, and a count of the rest. */
 export function fewMarks(marks: Mark[], most: number): Mark[] {
   const distinct = [...new Map(marks.map((mark) => [mark.label + mark.tone, mark])).values()];
@@ -147,7 +175,7 @@ export function Badges({ placed, marks }: { placed: Placed; marks: Mark[] }) {
       {fewMarks(marks, MOST_BADGES)
         .reverse()
         .map(({ label, tone, note }) => {
-          const width = Math.max(15, 7 + 6 * label.length);
+          const width = badgeWidth(label);
           right -= width + 2;
           return (
             <g class={`al-badge al-${tone}`}>

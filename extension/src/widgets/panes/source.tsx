@@ -1,8 +1,9 @@
 /** The source pane. Only the lines in view exist, and Python sends them a page at a time. */
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { heatColour, type View } from "../common";
+import type { View } from "../common";
+import { themedHeat } from "./heat";
 import { classes, useSize } from "./hooks";
-import { fewMarks } from "./shapes";
+import { badgeWidth, fewMarks } from "./shapes";
 import type { Mark, Place, Scene, SourceLine } from "./types";
 
 const LINE = 18;
@@ -38,7 +39,7 @@ export function Source({ view, scene, place, brackets = [], onPick }: SourceProp
     const element = scroller.current!;
     const y = (line - 1) * LINE - element.scrollTop;
     if (always || y < 0 || y > height - 3 * LINE)
-      element.scrollTop = (line - 1) * LINE - height / 4;
+      element.scrollTop = (line - 1 - Math.round(height / 4 / LINE)) * LINE;
     setTop(element.scrollTop);
     setCursor(line);
   };
@@ -53,7 +54,23 @@ export function Source({ view, scene, place, brackets = [], onPick }: SourceProp
     () => new Set(place.file === shown.file ? place.lines : []),
     [place, shown],
   );
-  const marks = scene.marks.filter((mark) => mark.file === shown.file);
+  const here = scene.marks.filter((mark) => mark.file === shown.file);
+  const marks = new Map(
+    here.map(({ line }) => [
+      line,
+      fewMarks(
+        here.filter((mark) => mark.line === line),
+        4,
+      ),
+    ]),
+  );
+  // The badges have a column of their own, so that the code keeps its indentation.
+  const badges = Math.max(
+    0,
+    ...[...marks.values()].map((each) =>
+      each.reduce((sum, { label }) => sum + badgeWidth(label) + 2, 0),
+    ),
+  );
   const bars = useMemo(
     () => stack(brackets.filter((each) => each.file === shown.file)),
     [brackets, shown.file],
@@ -85,7 +102,7 @@ export function Source({ view, scene, place, brackets = [], onPick }: SourceProp
           times run{" "}
           <i
             style={{
-              background: `linear-gradient(90deg, ${[0, 0.25, 0.5, 0.75, 1].map(heatColour)})`,
+              background: `linear-gradient(90deg, ${[0, 0.25, 0.5, 0.75, 1].map(themedHeat)})`,
             }}
           />
         </span>
@@ -104,6 +121,7 @@ export function Source({ view, scene, place, brackets = [], onPick }: SourceProp
           style={{
             height: `${(file?.length ?? 0) * LINE}px`,
             paddingTop: `${(first - 1) * LINE}px`,
+            "--badges": `${badges}px`,
             "--digits": `${String(file?.length).length}ch`,
           }}
         >
@@ -115,7 +133,7 @@ export function Source({ view, scene, place, brackets = [], onPick }: SourceProp
               highlighted={highlighted.has(line)}
               current={line === cursor}
               bars={bars.filter((bar) => bar.line <= line && line <= bar.end)}
-              marks={marks.filter((mark) => mark.line === line)}
+              marks={marks.get(line) ?? []}
               onPick={() => {
                 setCursor(line);
                 onPick({ file: shown.file, line });
@@ -190,7 +208,7 @@ function Line({ number, text, highlighted, current, bars, marks, onPick }: LineP
         <span
           class="al-heat"
           title={text?.exact && `Ran ${text.exact} times`}
-          style={text?.count ? { "--heat": heatColour(text.heat!) } : undefined}
+          style={text?.count ? { "--heat": themedHeat(text.heat!) } : undefined}
         >
           {text?.count}
         </span>
@@ -200,11 +218,14 @@ function Line({ number, text, highlighted, current, bars, marks, onPick }: LineP
           ))}
         </span>
       </span>
-      {fewMarks(marks, 4).map(({ label, tone, note }) => (
-        <b class={`al-badge al-${tone}`} title={note}>
-          {label}
-        </b>
-      ))}
+      <span class="al-badges">
+        {" "}
+        {marks.map(({ label, tone, note }) => (
+          <b class={`al-badge al-${tone}`} title={note}>
+            {label}
+          </b>
+        ))}
+      </span>
       <Tokens tokens={text?.tokens ?? []} />
     </div>
   );

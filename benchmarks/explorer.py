@@ -1,0 +1,179 @@
+"""How quickly the explorer answers, in real JupyterLab in Chromium.
+
+    python benchmarks/explorer.py
+
+Each time runs from an input event, or from the end of the analysis, to the frame after the one in
+which the page changed. The first run also builds Duktape, which the build cache then keeps.
+"""
+
+import shutil
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import Locator, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT))
+
+from tests.browser.fixtures import CHROMIUM_FLAGS  # noqa: E402
+from tests.browser.pages import Notebook  # noqa: E402
+from tests.browser.server import serve  # noqa: E402
+from tests.views.explorer.programs import generated  # noqa: E402
+
+PROGRAMS = ROOT / "tests" / "programs"
+DUKTAPE = (
+    f"al.load([{str(PROGRAMS / 'duktape_main.c')!r}, '/usr/share/duktape/duktape.c'],"
+    f" flags=['-I/usr/share/duktape']).run(10, stdin=Path({str(PROGRAMS / 'workload.js')!r}))"
+)
+GENERATED = "al.load('generated.c', opt=0).run()"
+
+HELPERS = """() => {
+    window.frame = () => new Promise(requestAnimationFrame);
+    window.painted = async (ready) => {
+        while (!ready()) await frame();
+        await new Promise((resolve) => setTimeout(resolve));
+    };
+    window.timed = async (act, ready) => {
+        const start = performance.now();
+        act();
+        await frame();
+        await painted(ready);
+        return performance.now() - start;
+    };
+    window.rest = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+    window.move = (slider, stop) => {
+        slider.value = stop;
+        slider.dispatchEvent(new Event("input", { bubbles: true }));
+    };
+}"""
+
+WATCH_FOR_PICTURE = """() => {
+    const ready = () => document.querySelector(".al-item") && document.querySelector(".al-ran");
+    window.pictured = painted(ready).then(Date.now);
+}"""
+
+# The biggest closed box on show, again and again: down the hot path, and into any switch on it.
+OPEN_BOXES = """async (view) => {
+    const times = [];
+    const share = (box) => parseFloat(box.querySelector(".al-figure").textContent);
+    while (times.length < 15) {
+        const closed = [...view.querySelectorAll(".al-item:not(.al-block, .al-open)")];
+        const box = closed.sort((a, b) => share(b) - share(a))[0];
+        if (!box) break;
+        const click = new MouseEvent("click", { bubbles: true, detail: 1 });
+        const toggle = box.querySelector(".al-toggle");
+        times.push(await timed(() => toggle.dispatchEvent(click), () => box.matches(".al-open")));
+        await rest(200);
+    }
+    return times;
+}"""
+
+SLIDE = """async (view) => {
+    const times = [];
+    const fresh = () => view.querySelector(".al-totals").ariaBusy === "false";
+    for (const slider of view.querySelectorAll("[type=range]")) {
+        const first = slider.valueAsNumber;
+        const stops = [...Array(Number(slider.max)).keys()].filter((stop) => stop % 2 != first % 2);
+        for (const stop of [...stops, first]) {
+            times.push(await timed(() => move(slider, stop), fresh));
+            await rest(40);
+        }
+    }
+    return times;
+}"""
+
+DRAG = """async (view) => {
+    const slider = view.querySelector("[type=range]");
+    for (let step = 0; step < 60; step++, await frame()) move(slider, step % slider.max);
+    const fresh = () => view.querySelector(".al-totals").ariaBusy === "false";
+    return timed(() => move(slider, 9), fresh);
+}"""
+
+PAN_AND_ZOOM = """async (view) => {
+    const pane = view.querySelector(".al-frame");
+    const { x, y } = pane.getBoundingClientRect();
+    const at = (step) => ({
+        bubbles: true, cancelable: true, view: window,
+        clientX: x + 200 + 150 * Math.sin(step / 9), clientY: y + 200 + 150 * Math.cos(step / 9),
+    });
+    const start = await frame();
+    pane.dispatchEvent(new MouseEvent("mousedown", at(0)));
+    for (let step = 0; step < 90; step++, await frame())
+        pane.dispatchEvent(new MouseEvent("mousemove", at(step)));
+    pane.dispatchEvent(new MouseEvent("mouseup", at(90)));
+    for (let step = 0; step < 90; step++, await frame()) {
+        const deltaY = step < 45 ? 2 : -2;
+        pane.dispatchEvent(new WheelEvent("wheel", { ...at(0), ctrlKey: true, deltaY }));
+    }
+    return 181_000 / ((await frame()) - start);
+}"""
+
+
+def first_picture(notebook: Notebook, code: str) -> tuple[Locator, float]:
+    notebook.clear()
+    notebook.page.evaluate(WATCH_FOR_PICTURE)
+    view = notebook.run(f"start = time.time()\n{code}").locator(".al-explorer")
+    return view, notebook.page.evaluate("pictured") - 1000 * notebook.value("start")
+
+
+def spread(times: list[float]) -> str:
+    return f"{statistics.median(times):.0f} / {max(times):.0f} ms"
+
+
+def measure(notebook: Notebook, run: str) -> list[str]:
+    notebook.run(f"run = {run}\nkernels = al.find_kernels(run)")
+    view, first = first_picture(notebook, "al.explore(run)")
+    notebook.page.wait_for_timeout(2500)
+    cycles, drag = view.evaluate(SLIDE), view.evaluate(DRAG)
+    opening, rate = view.evaluate(OPEN_BOXES), view.evaluate(PAN_AND_ZOOM)
+    view.get_by_role("button", name="affinity").click()
+    view.locator(".al-totals[aria-busy=false]").wait_for()
+    notebook.page.wait_for_timeout(2500)
+    return [
+        f"{notebook.value('len(run.graph)'):,}",
+        f"{first:.0f} ms",
+        spread(opening),
+        spread(cycles),
+        spread(view.evaluate(SLIDE)),
+        f"{drag:.0f} ms",
+        f"{rate:.0f} a second",
+    ]
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        serve(Path(home)) as server,
+        sync_playwright() as playwright,
+    ):
+        (server.root / "generated.c").write_text(generated(200, 48, 500))
+        program = shutil.which("chromium") or shutil.which("chromium-browser")
+        chromium = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+        notebook = Notebook(chromium, server)
+        notebook.page.evaluate(HELPERS)
+        notebook.run("import time\nfrom pathlib import Path\nimport atlaslab as al")
+        small = "al.explore(al.examples.path('blur'))"
+        new_kernel, *warm = (first_picture(notebook, small)[1] for _ in range(4))
+        columns = [measure(notebook, run) for run in (small + ".run", DUKTAPE, GENERATED)]
+        notebook.check()
+
+    rows = [
+        ("Executed blocks, in their calling contexts", ""),
+        ("Analysis to first picture", "1 s"),
+        ("Opening a box, median / worst", "200 ms"),
+        ("Slider to paint with cycles, median / worst", "100 ms"),
+        ("Slider to paint with affinity, median / worst", "100 ms"),
+        ("End of a fast drag to paint", "no queue"),
+        ("Frames while panning and zooming", "60"),
+    ]
+    print("| | target | blur.c | Duktape | generated |\n|---|---|---|---|---|")
+    for row, *figures in zip(rows, *columns, strict=True):
+        print(f"| {' | '.join([*row, *figures])} |")
+    print(f"| C file to first picture, warm | 2 s | {statistics.median(warm):.0f} ms | | |")
+    print(f"| The same as a new Jupyter kernel's first cell | | {new_kernel:.0f} ms | | |")
+
+
+if __name__ == "__main__":
+    main()
