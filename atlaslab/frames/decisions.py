@@ -52,7 +52,7 @@ def read_decisions(outcome: "Outcome", start: int, limit: int, misses: bool) -> 
         resume, session, score = copy.deepcopy(earlier[-1])
     else:
         resume, session = -1, predictor.trained.start(stream)
-        score = Score(predictor.targets, stream, outcome.confidence)
+        score = Score(predictor.targets, stream, outcome.policy)
 
     found: list[Decision] = []
     before = np.zeros(0, np.int32)

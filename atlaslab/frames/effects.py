@@ -73,6 +73,7 @@ class Effects:
 
     def __init__(self, code: Code) -> None:
         self._blocks, self._functions = code.blocks, code.functions
+        self._parsed: dict[int, list[ir.Instruction]] = {}
         self._found: dict[int, str | None] = {}
         self._definitions: dict[int, dict[str | None, ir.Instruction]] = {}
 
@@ -81,7 +82,10 @@ class Effects:
         return frozenset(function.symbol for function in self._functions)
 
     def instructions(self, block: int) -> list[ir.Instruction]:
-        return [ir.Instruction.parse(text) for text in self._blocks[block].ir.split("\n")]
+        if block not in self._parsed:
+            texts = self._blocks[block].ir.split("\n")
+            self._parsed[block] = list(map(ir.Instruction.parse, texts))
+        return self._parsed[block]
 
     def ways_out(self, block: int) -> int:
         """How many different blocks its last instruction can branch to."""

@@ -36,7 +36,7 @@ def embeddings(scope: Scope, model: Model) -> pd.DataFrame:
             "y": y,
             "vector": list(vectors),
         },
-        index=pd.Index([f"P{number}" for number in scope.numbers[symbols]], name="name"),
+        index=pd.Index(list(map(scope.name_of, stream.ids[symbols].tolist())), name="name"),
     )
 
 

@@ -12,9 +12,9 @@ from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.frames.decisions import Checkpoint, Decision, piece_size, read_decisions
 from atlaslab.frames.mining import Frames
-from atlaslab.frames.options import share, whole
+from atlaslab.frames.options import whole
 from atlaslab.frames.scope import Scope
-from atlaslab.frames.scoring import FAILURE, MODES, SUCCESS, Score
+from atlaslab.frames.scoring import FAILURE, MODES, SUCCESS, Policy, Score
 from atlaslab.frames.stream import pieces
 from atlaslab.trace.run import Run
 
@@ -34,7 +34,7 @@ class Outcome(Displayed):
 
     predictor: "Predictor"
     scope: Scope
-    confidence: float
+    policy: Policy
     #: In a frame that was launched and held.
     success: float
     #: On the host, because the predictor was not confident enough.
@@ -81,9 +81,31 @@ class Outcome(Displayed):
         """What was predicted and what happened, from position `start` on; or only the misses."""
         return read_decisions(self, whole("start", start, least=0), whole("limit", limit), misses)
 
+    def explain(self, decision: Decision) -> str:
+        """One of `decisions`, in a sentence."""
+        if decision.frame is None and decision.mode == "host":
+            if decision.confidence is None:
+                return "No frame starts here, or the predictor has nothing to go on."
+            return "The predictor expects none of the frames, or waits for a better one."
+        if decision.mode == "unoptimized" or decision.frame is None:
+            return "The predictor is not confident enough, so the host runs this path."
+        if decision.mode == "success":
+            repeated = decision.span > self.frames.length
+            return "Every guard held" + (f", for {decision.span:,} paths." if repeated else ".")
+        if decision.guard is None:
+            return "The run ended or was diverted inside the frame, which rolled back."
+        guard = self.frames[decision.frame].guards[decision.guard]
+        return (
+            f"Guard {decision.guard + 1} failed: {guard} went another way. The frame rolled back."
+        )
+
     def to_dict(self) -> dict[str, Any]:
-        names = (*MODES, "confidence", "instructions", "invocations", "failures", "on_training_run")
-        return {"model": self.predictor.model} | {name: getattr(self, name) for name in names}
+        names = (*MODES, "instructions", "invocations", "failures", "on_training_run")
+        return (
+            {"model": self.predictor.model}
+            | self.policy._asdict()
+            | {name: getattr(self, name) for name in names}
+        )
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each frame."""
@@ -98,18 +120,17 @@ class Outcome(Displayed):
         return f'<Outcome of "{self.predictor.model}"{where}: {shares}>'
 
 
-def evaluate(predictor: "Predictor", run: Run, confidences: Sequence[float]) -> list[Outcome]:
-    """A guess does not depend on the threshold, so one replay serves them all."""
+def evaluate(predictor: "Predictor", run: Run, policies: Sequence[Policy]) -> list[Outcome]:
+    """A guess does not depend on the policy, so one replay serves them all."""
     frames, targets = predictor.frames, predictor.targets
-    confidences = [share("confidence", each) for each in confidences]
-    _check_run(frames.run, run)
+    check_run(frames.run, run)
     scope = frames.scope.within(run, frames.kernel)
     stream = scope.stream
     if not stream.instructions:
         raise AtlasError("That run recorded no instructions. Evaluate one that ran for longer.")
 
     session = predictor.trained.start(stream)
-    scores = [Score(targets, stream, each) for each in confidences]
+    scores = [Score(targets, stream, each) for each in policies]
     timeline = [np.zeros((len(scores), 1 + len(MODES)), np.int64)]
     checkpoints: list[tuple[int, Any, list[Score]]] = []
     spacing = 1 << 20  # positions between checkpoints, doubled whenever there are too many
@@ -135,7 +156,7 @@ def evaluate(predictor: "Predictor", run: Run, confidences: Sequence[float]) -> 
         Outcome(
             predictor,
             scope,
-            score.threshold,
+            score.policy,
             *(score.instructions / stream.instructions).tolist(),
             tuple(score.launches[:, [SUCCESS, FAILURE]].sum(axis=1).tolist()),  # type: ignore[call-arg]
             tuple(score.launches[:, FAILURE].tolist()),
@@ -147,7 +168,7 @@ def evaluate(predictor: "Predictor", run: Run, confidences: Sequence[float]) -> 
     ]
 
 
-def _check_run(trained_on: Run, run: Run) -> None:
+def check_run(trained_on: Run, run: Run) -> None:
     if not isinstance(run, Run):
         raise AtlasError(
             f"evaluate needs a run, not {type(run).__name__}. Pass `program.run(...)`; "

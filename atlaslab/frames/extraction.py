@@ -6,16 +6,10 @@ from pathlib import Path
 from atlaslab import ir
 from atlaslab.displayed import Displayed
 from atlaslab.frames.mining import Frame
-from atlaslab.frames.straight import (
-    ATTRIBUTE_GROUP,
-    COPY,
-    Live,
-    StraightLine,
-    program_of,
-    straighten,
-)
+from atlaslab.frames.straight import ATTRIBUTE_GROUP, COPY, Live, StraightLine, straighten
 from atlaslab.ir.bodies import reach
 from atlaslab.ir.operation import Operation
+from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.trace.program import Program
 
 STORE_BUFFER = (Path(__file__).parent / "store_buffer.ll").read_text()
@@ -50,16 +44,21 @@ class Extracted(Displayed):
     def live_outs(self) -> tuple[Live, ...]:
         return self.line.live_outs
 
+    @property
+    def summary(self) -> str:
+        counts = {
+            "live-in": len(self.live_ins),
+            "live-out": len(self.live_outs),
+            "guard": len(self.line.guards),
+            "buffered store": sum(step.kind in ("store", "copy") for step in self.line.steps),
+        }
+        return ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
+
     def __str__(self) -> str:
         return self.llvm
 
     def __repr__(self) -> str:
-        line = self.line
-        stores = sum(step.kind in ("store", "copy") for step in line.steps)
-        return (
-            f"<Extracted @{self.name}: {len(line.live_ins)} live-ins, {len(line.live_outs)} "
-            f"live-outs, {len(line.guards)} guards, {stores} buffered stores>"
-        )
+        return f"<Extracted @{self.name}: {self.summary}>"
 
 
 def extract(frame: Frame, program: Program | None = None) -> Extracted:
@@ -67,7 +66,7 @@ def extract(frame: Frame, program: Program | None = None) -> Extracted:
     line = straighten(frame, program)
     name = f"frame{frame.rank}"
     function = define(line, name)
-    declarations = _declarations(line, program_of(frame, program).module)
+    declarations = _declarations(line, program_of(frame.run, program).module)
     return Extracted(
         frame, line, name, function, "\n\n".join([declarations, function, STORE_BUFFER])
     )

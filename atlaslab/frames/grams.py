@@ -12,6 +12,7 @@ import numpy as np
 
 from atlaslab import progress
 from atlaslab.frames.stream import BREAK, Shape, Stream, pieces
+from atlaslab.trace.compiled import compiled
 
 #: A stream with more distinct sequences than this is sampled.
 MAX_NODES = 1 << 21
@@ -104,7 +105,8 @@ class _Trie:
             if done == len(symbols) or room == self.max_nodes:
                 return done
             # The table starts small so that it stays in the processor's cache when it can.
-            self.slots = _rehash(self.slots, np.zeros((4 * len(self.slots), 2), np.int64))
+            old, self.slots = self.slots, np.zeros((4 * len(self.slots), 2), np.int64)
+            _rehash(old, self.slots)
 
     def levels(self) -> tuple[Level, ...]:
         nodes, counts = self.nodes[: self.used], self.counts
@@ -128,16 +130,15 @@ def _find(slots: np.ndarray, key: int) -> int:
     return at
 
 
-@numba.njit(cache=True, nogil=True)
-def _rehash(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+@compiled
+def _rehash(old: np.ndarray, new: np.ndarray) -> None:
     for row in range(len(old)):
         if old[row, 0]:
             at = _find(new, old[row, 0])
             new[at, 0], new[at, 1] = old[row, 0], old[row, 1]
-    return new
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _count(
     symbols: np.ndarray, weights: np.ndarray, done: int, state: int, depth: int,
     nodes: np.ndarray, counts: np.ndarray, slots: np.ndarray, used: int, room: int,

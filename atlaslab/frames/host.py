@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from atlaslab import ir
-from atlaslab.frames.straight import Point, by_value
+from atlaslab.frames.straight import Point
 from atlaslab.ir.bodies import Body, is_lifetime
 from atlaslab.ir.edit import rename_successors
 from atlaslab.ir.operation import Operation
@@ -78,9 +78,8 @@ class Host:
         types |= {name: op.type for name, op in self.body.definition.items()}
         sizes = {name: self.layout.size(types[name]) for name in sorted(self.values)}
         sizes |= self.variables
-        for value, attributes in zip(signature.operands, signature.attributes, strict=True):
-            if copied := by_value(attributes):
-                sizes[f"&{value.text}"] = self.layout.size(copied)
+        for position, copied in signature.by_value.items():
+            sizes[f"&{signature.operands[position].text}"] = self.layout.size(copied)
         offsets, free = {}, _HEADER
         for name, size in [*sizes.items(), ("", _ALIGNMENT)]:
             alignment = min(_ALIGNMENT, 1 << max(size - 1, 0).bit_length())

@@ -5,7 +5,8 @@ from itertools import accumulate, count, pairwise
 
 from atlaslab.frames.extraction import BUFFER_TYPE, INTRINSICS, STORE_BUFFER, define, out_type
 from atlaslab.frames.host import CALLER, SITE, STATE, Host, Move
-from atlaslab.frames.straight import Live, StraightLine, bodies_of, point_of
+from atlaslab.frames.straight import Live, StraightLine, point_of
+from atlaslab.kernels.capture.rerun import bodies_of
 from atlaslab.trace.numbering import Exit
 from atlaslab.trace.program import Program
 

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
 from atlaslab.frames.stream import Piece
+from atlaslab.trace.compiled import compiled
 
 
 class Matcher:
@@ -64,7 +64,7 @@ class Matcher:
         return counts[:rows]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _walk(
     symbols: np.ndarray, weights: np.ndarray, stop: int, letters: np.ndarray, moves: np.ndarray,
     state: int, visits: np.ndarray, states: np.ndarray,

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_LENGTH = 128
+SAMPLE_NOTE = (
+    "There were too many different sequences to count, so these were chosen from a sample."
+)
 _SCOPES_KEPT = 4
 _miners: WeakKeyDictionary[Run, dict[bytes | None, Miner]] = WeakKeyDictionary()
 
@@ -53,7 +56,7 @@ class Frame(Displayed):
     @property
     def name(self) -> str:
         """Such as "P1 P2 P2". Paths are numbered in the order that they first ran."""
-        return spell(f"P{self.scope.numbers[index + 1]}" for index in self.indices)
+        return spell(map(self.scope.name_of, self.paths))
 
     @cached_property
     def route(self) -> Route:
@@ -115,10 +118,8 @@ class Frames(Sequence[Frame], Displayed):
 
     @property
     def subject(self) -> str:
-        if self.kernel is None:
-            return self.run.name
         kernel = self.kernel
-        return f"the {kernel.kind} in {kernel.function} ({Path(kernel.file).name}:{kernel.line})"
+        return f"the {kernel.kind} in {kernel.name}" if kernel else self.run.name
 
     def replace(self, **options: Any) -> "Frames":
         """Mine the same scope with other options, such as `length=4`."""
@@ -248,8 +249,9 @@ def spell(names: Iterable[str]) -> str:
 
 
 def place_of(run: Run, blocks: Sequence[int]) -> str:
-    """The function of the first block, and the first line that the blocks have."""
+    """The first line that the blocks have, and the function that it is written in."""
     function = run.code.functions[run.code.blocks[blocks[0]].function]
     lines = (line for block in blocks if block >= 0 for line in run.code.blocks[block].lines)
     file, line = next(lines, (function.file, function.line))
-    return f"{function.name} ({Path(file).name}:{line})" if line else function.name
+    name = run.code.function_at((file, line)) or function.name
+    return f"{name} at {Path(file).name}:{line}" if line else name

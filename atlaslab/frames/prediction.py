@@ -16,7 +16,7 @@ from atlaslab.frames.predictors.baselines import MostFrequent, Oracle
 from atlaslab.frames.predictors.cbow import Cbow
 from atlaslab.frames.predictors.model import Model, Targets
 from atlaslab.frames.predictors.table import Table
-from atlaslab.frames.scoring import MODES
+from atlaslab.frames.scoring import MODES, Policy
 from atlaslab.trace.run import Run
 
 if TYPE_CHECKING:
@@ -44,22 +44,29 @@ class Predictor(Displayed):
 
     frames: Frames
     model: str
-    #: A frame is launched when the model is at least this confident.
-    confidence: float
+    policy: Policy
     targets: Targets
     trained: Model
 
-    def evaluate(self, run: Run, confidence: float | None = None) -> Outcome:
+    @property
+    def confidence(self) -> float:
+        """A frame is launched only when the model is at least this confident."""
+        return self.policy.confidence
+
+    def evaluate(
+        self, run: Run, *, confidence: float | None = None, budget: float | None = None
+    ) -> Outcome:
         """Replay a run of the same program, and split its instructions into the four modes."""
-        return evaluate(self, run, [self.confidence if confidence is None else confidence])[0]
+        return evaluate(self, run, [_policy(self.policy, confidence, budget)])[0]
 
     def by_confidence(self, run: Run, confidences: Iterable[float] = CONFIDENCES) -> "pd.DataFrame":
-        """The four shares at each threshold, from one replay."""
+        """The four shares at each fixed threshold, from one replay."""
         import pandas as pd
 
+        policies = [Policy(share("confidence", each)) for each in confidences]
         rows = {
-            outcome.confidence: [getattr(outcome, mode) for mode in MODES]
-            for outcome in evaluate(self, run, list(confidences))
+            outcome.policy.confidence: [getattr(outcome, mode) for mode in MODES]
+            for outcome in evaluate(self, run, policies)
         }
         table = pd.DataFrame.from_dict(rows, orient="index", columns=list(MODES))
         return table.rename_axis("confidence")
@@ -72,8 +79,8 @@ class Predictor(Displayed):
 
     def __repr__(self) -> str:
         return (
-            f'<Predictor "{self.model}" at confidence {self.confidence:g}, for {len(self.frames)} '
-            f"frames of length {self.frames.length} in {self.frames.subject}>"
+            f'<Predictor "{self.model}" for {len(self.frames)} frames of length '
+            f"{self.frames.length} in {self.frames.subject}, launching {self.policy}>"
         )
 
 
@@ -82,6 +89,7 @@ def train_predictor(
     model: str = "table",
     *,
     confidence: float | None = None,
+    budget: float | None = None,
     only: Iterable[int] | None = None,
     **options: Any,
 ) -> Predictor:
@@ -90,16 +98,19 @@ def train_predictor(
     `model` is "table" (with `adapt`), "cbow" (with `context`, `vector`, `dictionary`, `epochs`
     and `seed`), "most-frequent" or "oracle". `only` lists the ranks of the frames that may be
     launched. Frames that cannot be rolled back never are.
+
+    A frame is launched at `confidence` or above. With a `budget`, the bar rises as the failures so
+    far near that share of the instructions. "table" has one, unless `confidence` is given alone.
     """
     if not isinstance(frames, Frames):
         raise AtlasError(
             f"train_predictor needs frames, not {type(frames).__name__}. "
             "Pass the result of `mine_frames(run)`."
         )
-    model = str(model).replace("_", "-")
+    model = check_model(model)
     options = _checked(model, options)
-    if confidence is not None:
-        confidence = share("confidence", confidence)
+    kind: type[Model] = Table if model == "table" else Cbow if model == "cbow" else Model
+    policy = _policy(Policy(kind.threshold, kind.budget), confidence, budget)
     targets, stream = _targets(frames), frames.scope.stream
     if only is not None:
         ranks = [whole("A rank in only", rank, least=0) for rank in only]
@@ -115,17 +126,27 @@ def train_predictor(
         trained = Oracle(targets)
     else:
         trained = MostFrequent(targets, stream, np.array([frame.count for frame in frames]))
-    confidence = trained.threshold if confidence is None else confidence
-    return Predictor(frames, model, confidence, targets, trained)
+    return Predictor(frames, model, policy, targets, trained)
+
+
+def _policy(default: Policy, confidence: float | None, budget: float | None) -> Policy:
+    """A confidence given alone is a fixed threshold."""
+    policy = default if confidence is None else Policy(share("confidence", confidence))
+    return policy if budget is None else policy._replace(budget=max(share("budget", budget), 1e-12))
+
+
+def check_model(model: str) -> str:
+    name = str(model).replace("_", "-")
+    if name not in MODELS:
+        raise AtlasError(f'There is no model "{model}". Choose from {", ".join(MODELS)}.')
+    return name
 
 
 def _checked(model: str, options: dict[str, Any]) -> dict[str, Any]:
-    if model not in MODELS:
-        raise AtlasError(f'There is no model "{model}". Choose from {", ".join(MODELS)}.')
     checked = {}
     for name, value in options.items():
         if name not in MODELS[model]:
-            known = ", ".join([*MODELS[model], "confidence", "only"])
+            known = ", ".join([*MODELS[model], "confidence", "budget", "only"])
             raise AtlasError(f'The model "{model}" has no option {name}. It has {known}.')
         limits = MODELS[model][name]
         checked[name] = whole(name, value, limits[1], limits[0]) if limits else bool(value)

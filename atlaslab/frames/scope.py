@@ -1,6 +1,7 @@
 """What is mined: a whole run, or the paths that start inside one kernel."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,17 +63,31 @@ class Scope:
         )
 
     def _chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        thread = None
-        for stretch in self.run.replay():
-            if stretch.thread != thread:
-                thread = stretch.thread
-                yield np.array([BREAK], np.int32), np.ones(1, np.int64)
-            yield self.step_symbols.take(stretch.steps), stretch.repeats
+        thread, replay = None, self.run.replay()
+        # The next stretch is decoded on another core while this one is read.
+        with ThreadPoolExecutor(1) as pool:
+            ahead = pool.submit(next, replay, None)
+            while stretch := ahead.result():
+                ahead = pool.submit(next, replay, None)
+                if stretch.thread != thread:
+                    thread = stretch.thread
+                    yield np.array([BREAK], np.int32), np.ones(1, np.int64)
+                yield self.step_symbols.take(stretch.steps), stretch.repeats
+
+    def name_of(self, path: int | None) -> str:
+        """P1, P2 and so on, in the order that the scope first ran them.
+
+        A path that it never ran is "new", and None, which is whatever lies outside, is "…".
+        """
+        return "…" if path is None else self._names.get(path, "new")
 
     @cached_property
-    def numbers(self) -> np.ndarray:
-        """For each symbol, the n of its name Pn: the scope's paths in order of first appearance."""
-        return np.cumsum(self.stream.counts > 0)
+    def _names(self) -> dict[int, str]:
+        # Steps are numbered as they first run.
+        symbols, first = np.unique(self.step_symbols, return_index=True)
+        symbols = symbols[np.argsort(first)]
+        ids = self.stream.ids[symbols[symbols != BREAK]].tolist()
+        return {path: f"P{number}" for number, path in enumerate(ids, 1)}
 
     def nodes_of(self, paths: list[int]) -> list[np.ndarray]:
         """Where to draw consecutive paths: each in its busiest context that follows on."""
@@ -100,7 +115,7 @@ class Scope:
         nodes = {node for node, identity in enumerate(there) if identity in known}
         if not nodes:
             raise AtlasError(
-                f"The kernel at {kernel.function}, line {kernel.line}, never ran in that run. "
+                f"The kernel in {kernel.name} never ran in that run. "
                 "Choose an input that reaches it, or mine the whole run."
             )
         for twin in loops(other):

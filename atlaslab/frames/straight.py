@@ -14,17 +14,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from atlaslab import ir
 from atlaslab.errors import AtlasError
 from atlaslab.frames.effects import COPIES, is_idle
 from atlaslab.frames.mining import Frame
 from atlaslab.frames.route import Visit
-from atlaslab.ir.bodies import Bodies, Body, reach
+from atlaslab.ir.bodies import Body, reach
 from atlaslab.ir.grammar import parse_operation
 from atlaslab.ir.operation import Operation, Value
-from atlaslab.ir.types import POINTER, Layout, Type, integer, parse_type
+from atlaslab.ir.types import POINTER, Layout, Type, integer
+from atlaslab.kernels.capture.rerun import bodies_of, program_of
 from atlaslab.trace.layout import Piece
 from atlaslab.trace.numbering import Exit
 from atlaslab.trace.program import Program
@@ -111,25 +111,7 @@ def straighten(frame: Frame, program: Program | None = None) -> StraightLine:
             f"The frame {frame.name} cannot be rolled back. {frame.effect} "
             "Choose another, or mine with reversible=True."
         )
-    return _Straightener(frame, program_of(frame, program)).line()
-
-
-def program_of(frame: Frame, program: Program | None) -> Program:
-    program = program or frame.run.program
-    if program is None:
-        raise AtlasError("This run was opened from a file. Pass program=al.load(...) as well.")
-    if program.code.key != frame.run.code.key:
-        raise AtlasError(f"{program} did not make this run. Load the same sources and options.")
-    return program
-
-
-_bodies: WeakKeyDictionary[Program, Bodies] = WeakKeyDictionary()
-
-
-def bodies_of(program: Program) -> Bodies:
-    if program not in _bodies:
-        _bodies[program] = Bodies(program.module)
-    return _bodies[program]
+    return _Straightener(frame, program_of(frame.run, program)).line()
 
 
 def point_of(pieces: Sequence[Piece], block: int, offset: int) -> Point:
@@ -137,12 +119,6 @@ def point_of(pieces: Sequence[Piece], block: int, offset: int) -> Point:
     piece = pieces[block]
     before = sum(len(pieces[block - 1 - earlier].instructions) for earlier in range(piece.part))
     return Point(piece.function.name, piece.block.label, before + offset % len(piece.instructions))
-
-
-def by_value(attributes: tuple[str, ...]) -> Type | None:
-    """The type of the copy that an argument with these attributes is passed as."""
-    types = (parse_type(each[6:-1]) for each in attributes if each.startswith("byval("))
-    return next(types, None)
 
 
 @dataclass
@@ -258,9 +234,9 @@ class _Straightener:
         self.waiting.append(self.now)
         self.now = len(self.calls)
         self.calls.append(_Call(callee, None))
-        parameters = zip(callee.signature.operands, callee.signature.attributes, strict=True)
-        for (parameter, attributes), argument in zip(parameters, arguments, strict=False):
-            if copied := by_value(attributes):
+        parameters = zip(callee.signature.operands, arguments, strict=False)
+        for position, (parameter, argument) in enumerate(parameters):
+            if copied := callee.signature.by_value.get(position):
                 copy = self._live_in(POINTER, parameter.text, "stack")
                 size = self.bodies.layout.size(copied)
                 self._emit(f"call void @{COPY}({copy}, {argument}, i64 {size}, i1 false)", "copy")

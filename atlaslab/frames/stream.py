@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from atlaslab import progress
+from atlaslab.trace.compiled import compiled
 
 #: The symbol for whatever lies outside the scope, and between two threads. No frame spans it.
 BREAK = 0
@@ -114,7 +114,7 @@ def _closed(chunks: Chunks) -> Chunks:
     yield np.array([BREAK], np.int32), np.ones(1, np.int64)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _write_out(
     symbols: np.ndarray, repeats: np.ndarray, done: int, held: np.ndarray, starts: np.ndarray,
     enters: np.ndarray, loops: np.ndarray, shape: Shape, out: np.ndarray, weights: np.ndarray,

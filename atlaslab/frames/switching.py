@@ -15,7 +15,8 @@ from atlaslab.errors import AtlasError
 from atlaslab.frames.linking import link, tally_rows
 from atlaslab.frames.mining import Frame
 from atlaslab.frames.options import whole
-from atlaslab.frames.straight import program_of, straighten
+from atlaslab.frames.straight import straighten
+from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.trace.launch import Ending, launch
 from atlaslab.trace.program import Program
 from atlaslab.trace.run import Run
@@ -97,7 +98,7 @@ def run_with_frames(
         raise AtlasError(f"No frame can be switched in. {why} Try mining with reversible=True.")
     attempts = whole("attempts", attempts, 2**62)
     run = run or chosen[0].run
-    program = program_of(chosen[0], program or getattr(run, "program", None))
+    program = program_of(chosen[0].run, program or getattr(run, "program", None))
     if not isinstance(run, Run) or run.code.key != program.code.key:
         raise AtlasError(f"The frames are of {program.name}. Pass a run of that same Program.")
     if run.timed_out or run.interrupted:

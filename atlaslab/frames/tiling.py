@@ -16,6 +16,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from atlaslab.frames.stream import Piece
+from atlaslab.trace.compiled import compiled
 
 LANES = 32
 _FOLD = 1 << 30  # lanes have 32 bits, so what they hold moves to the totals now and then
@@ -29,9 +30,10 @@ class Tiling:
         # A row for each frame, and a last one for positions where none ends.
         sizes = np.append(sizes, 0)
         within = np.arange(len(sizes))[:, None] <= first + np.arange(LANES)
-        self.gains = (sizes[:, None] * within).astype(np.int32)
+        self.gains = _aligned(len(sizes))
+        self.gains[:] = sizes[:, None] * within
         self.rows = np.where(ending < 0, len(sizes) - 1, ending).astype(np.uint32)
-        self.ring = np.zeros((1 << length.bit_length(), LANES), np.int32)
+        self.ring = _aligned(1 << length.bit_length())
         self.skipped = np.zeros(len(sizes), np.int64)
         self.totals = np.zeros(LANES, np.int64)
         self.now = 0
@@ -44,6 +46,12 @@ class Tiling:
 
     def covered(self) -> np.ndarray:
         return self.totals + self.ring[self.now] + self.skipped @ self.gains.astype(np.int64)
+
+
+def _aligned(rows: int) -> np.ndarray:
+    """Vectors that straddle no more cache lines than they must."""
+    room = np.zeros(rows * LANES + 16, np.int32)
+    return room[-room.ctypes.data % 64 // 4 :][: rows * LANES].reshape(rows, LANES)
 
 
 @intrinsic
@@ -73,7 +81,7 @@ def _relax(_: Any, ring: Any, now: Any, before: Any, back: Any, gains: Any, row:
     return numba.void(ring, now, before, back, gains, row), generate
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _tile(
     states: np.ndarray, weights: np.ndarray, rows: np.ndarray, gains: np.ndarray, length: int,
     safe: int, ring: np.ndarray, now: int, skipped: np.ndarray, totals: np.ndarray,

@@ -55,21 +55,28 @@ class _Foresight:
     matcher: Matcher
 
     def predict(self, piece: Piece) -> Guesses:
-        ending = self.matcher.ending[0][self.matcher.read(piece)]
-        frames = _plan(ending, self.targets.sizes, self.targets.length)
+        length = self.targets.length
+        frames = starting(self.matcher.ending[0][self.matcher.read(piece)], length)
+        # A tie launches at once, which moves what a long repeat has left over to its end.
+        frames[advantages(frames, self.targets.sizes, length) < 0] = NO_FRAME
         return Guesses(frames[: piece.stop], np.ones(piece.stop, np.float32))
 
 
-@numba.njit(cache=True, nogil=True)
-def _plan(ending: np.ndarray, sizes: np.ndarray, length: int) -> np.ndarray:
-    """Weighted interval scheduling, backwards from the end of the lookahead.
+def starting(ending: np.ndarray, length: int) -> np.ndarray:
+    """The frame that starts at each position, given the one that ends at each."""
+    return np.pad(ending, (0, length - 1), constant_values=NO_FRAME)[length - 1 :]
 
-    A tie launches at once, which moves the paths that a long repeat has left over to its end.
+
+@numba.njit(cache=True, nogil=True)
+def advantages(frames: np.ndarray, sizes: np.ndarray, length: int) -> np.ndarray:
+    """How many more instructions can be covered by launching each frame than by waiting a path.
+
+    This is weighted interval scheduling, backwards from the end.
     """
-    best = np.zeros(len(ending) + 1, np.int64)
-    frames = np.full(len(ending), NO_FRAME, np.int32)
-    for at in range(len(ending) - length, -1, -1):
-        frame, best[at] = ending[at + length - 1], best[at + 1]
-        if frame >= 0 and sizes[frame] + best[at + length] >= best[at]:
-            frames[at], best[at] = frame, sizes[frame] + best[at + length]
-    return frames
+    best = np.zeros(len(frames) + length, np.int64)
+    gains = np.zeros(len(frames), np.int64)
+    for at in range(len(frames) - 1, -1, -1):
+        if frames[at] >= 0:
+            gains[at] = sizes[frames[at]] + best[at + length] - best[at + 1]
+        best[at] = best[at + 1] + max(gains[at], 0)
+    return gains

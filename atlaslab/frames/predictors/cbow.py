@@ -46,11 +46,20 @@ class Cbow(Model):
         chosen = np.argsort(-counts, kind="stable")[: 10 * EXAMPLES]
         examples = words[grams.spell(context + 1, chosen)]
         usable = (examples[:, :-1] < dictionary).all(axis=1) & (examples[:, -1] < len(common))
+        examples, counts = examples[usable][:EXAMPLES], counts[chosen][usable][:EXAMPLES]
         vectors, self.matrix, self.bias = _train(
-            examples[usable][:EXAMPLES], counts[chosen][usable][:EXAMPLES],
-            len(common), vector, epochs, seed,
-        )  # fmt: skip
+            examples, counts, len(common), vector, epochs, seed
+        )
         self.vectors = vectors[:dictionary]
+
+        #: The share of its examples that it gets right, and the most that any model with this
+        #: context and dictionary could. Training went well if they are close.
+        total = max(int(counts.sum()), 1)
+        right = self.continue_from(examples[:, :-1], 1)[0][:, 0] == examples[:, -1]
+        contexts = np.unique(examples[:, :-1], axis=0, return_inverse=True)[1].ravel()
+        best = np.zeros(len(examples), np.int64)
+        np.maximum.at(best, contexts, counts * (examples[:, -1] < dictionary))
+        self.fit, self.best_fit = int(counts[right].sum()) / total, int(best.sum()) / total
 
     def start(self, stream: Stream) -> "_Reader":
         place = {path: word for word, path in enumerate(self.ids.tolist())}
@@ -61,11 +70,11 @@ class Cbow(Model):
         }
         return _Reader(self, words, frames, np.full(self.context, -1, np.int32))
 
-    def continue_from(self, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A frame's worth of words after each context, and the least confidence among them."""
+    def continue_from(self, contexts: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+        """The next `length` words after each context, and the least confidence among them."""
         directions = _unit(self.vectors)
         confidence = np.ones(len(contexts), np.float32)
-        for _ in range(self.targets.length):
+        for _ in range(length):
             joined = self.vectors[contexts[:, -self.context :]].reshape(-1, len(self.matrix))
             cosines = _unit(joined @ self.matrix + self.bias) @ directions.T
             confidence = np.minimum(confidence, cosines.max(axis=1))
@@ -96,7 +105,9 @@ class _Reader:
         known = (contexts >= 0).all(axis=1)
         frames = np.full(len(contexts), SILENT, np.int32)
         confidence = np.zeros(len(contexts), np.float32)
-        following, confidence[known] = self.model.continue_from(contexts[known])
+        following, confidence[known] = self.model.continue_from(
+            contexts[known], self.model.targets.length
+        )
         frames[known] = [self.frames.get(tuple(row), NO_FRAME) for row in following.tolist()]
         return Guesses(frames[codes], confidence[codes])
 
@@ -129,16 +140,22 @@ def _train(
 
     optimiser = torch.optim.Adam(parameters, lr=0.05)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
-    with progress.step("Training the network", epochs) as step, torch.enable_grad():
-        for _ in range(epochs if len(examples) else 0):
-            predicted = functional.embedding(contexts, vectors).flatten(1) @ matrix + bias
-            cosines = functional.normalize(predicted) @ functional.normalize(vectors).T
-            losses = functional.cross_entropy(
-                sharpness.exp() * cosines, following, reduction="none"
-            )
-            optimiser.zero_grad()
-            (losses @ weights).backward()
-            optimiser.step()
-            schedule.step()
-            step.advance()
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # the tensors are so small that more threads only wait for each other
+    try:
+        with progress.step("Training the network", epochs) as step, torch.enable_grad():
+            for _ in range(epochs if len(examples) else 0):
+                predicted = functional.embedding(contexts, vectors).flatten(1) @ matrix + bias
+                cosines = functional.normalize(predicted) @ functional.normalize(vectors).T
+                logits = sharpness.exp() * cosines
+                losses = functional.cross_entropy(logits, following, reduction="none")
+                # That only ranks the cosines. The right one must also be high, to be believed.
+                losses = losses + 0.2 * (1 - cosines.gather(1, following[:, None])[:, 0])
+                optimiser.zero_grad()
+                (losses @ weights).backward()
+                optimiser.step()
+                schedule.step()
+                step.advance()
+    finally:
+        torch.set_num_threads(threads)
     return vectors.detach().numpy(), matrix.detach().numpy(), bias.detach().numpy()

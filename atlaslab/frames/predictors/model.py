@@ -26,13 +26,19 @@ class Targets:
     def length(self) -> int:
         return self.ids.shape[1]
 
+    @property
+    def patience(self) -> int:
+        """After this many repeats of one path, a model need not tell one from the next."""
+        return max(32, self.length)
+
     def rows(self, stream: Stream) -> np.ndarray:
         """The frames in a stream's symbols. One that may not be launched matches nothing."""
         return np.where(self.launchable[:, None], stream.symbols(self.ids), -1)
 
     def shape(self) -> Shape:
         length = self.length
-        return Shape(max(32, 2 * length), 2 * length, min(length, 100), length, lookahead=4096)
+        head = self.patience + length  # by then, every earlier guess has met its fate
+        return Shape(head, 2 * length, min(2 * length, 100), length, lookahead=4096)
 
     def offered(self, stream: Stream) -> np.ndarray:
         """For each symbol, whether a frame could be launched where its path starts."""
@@ -59,8 +65,8 @@ class Session(Protocol):
 class Model(ABC):
     #: The default for the confidence below which a guess is ignored.
     threshold: ClassVar[float] = 0.0
-    #: How many earlier paths are worth showing beside a guess.
-    context: int = 0
+    #: The default for the share of instructions that failures may take, if there is one.
+    budget: ClassVar[float | None] = None
 
     @abstractmethod
     def start(self, stream: Stream) -> Session: ...
