@@ -26,7 +26,7 @@ def command(folder: Path, jupyter_options: tuple[str, ...]) -> None:
     """
     lessons.copy_to(folder / lessons.FOLDER)
     lessons.fetch_enough(folder / lessons.FOLDER)
-    jupyter = [sys.executable, "-m", "jupyterlab"]
+    jupyter = [sys.executable, "-P", "-m", "jupyterlab"]
     jupyter.append(f"--LabApp.default_url=/lab/tree/{lessons.FOLDER}/{lessons.WELCOME}")
     # In a container there is often no other user.
     if os.geteuid() == 0 and "--allow-root" not in jupyter_options:

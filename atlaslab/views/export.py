@@ -4,6 +4,7 @@ import base64
 import gzip
 import html
 import os
+import tempfile
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -66,8 +67,20 @@ def offline_page(title: str, picture: str, views: list[dict[str, Any]]) -> str:
 
 def svg_to_png(picture: str, scale: float = 2) -> bytes:
     import resvg_py
+    from PIL import ImageFont
 
-    return resvg_py.svg_to_bytes(picture, zoom=scale, background="white")
+    # resvg sets text whose font is missing in its serif family, and drops it if that is missing
+    # too. Pillow's own font takes that place, so that a machine with no fonts still shows text.
+    spare: Any = ImageFont.load_default()
+    with tempfile.NamedTemporaryFile() as font:
+        Path(font.name).write_bytes(spare.font_bytes)
+        return resvg_py.svg_to_bytes(
+            picture,
+            zoom=scale,
+            background="white",
+            font_files=[font.name],
+            serif_family=spare.getname()[0],
+        )
 
 
 def write_file(path: str | os.PathLike[str], content: bytes) -> Path:

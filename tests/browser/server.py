@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import requests
+import urllib3
 
 START_SECONDS = 120
 
@@ -34,9 +34,25 @@ class Server:
         return f"{self.url}{path}{'&' if '?' in path else '?'}token={self.token}"
 
     def api(self, method, path):
-        response = requests.request(method, self.address(f"api/{path}"), timeout=60)
-        response.raise_for_status()
-        return response.json() if response.content else None
+        # A server gives out its address a moment before it listens there.
+        patience = urllib3.Retry(connect=8, backoff_factor=0.1)
+        response = urllib3.request(
+            method, self.address(f"api/{path}"), retries=patience, timeout=60
+        )
+        assert response.status < 300, response.data
+        return response.json() if response.data else None
+
+
+def own_folders(home):
+    """Environment variables that keep a server away from the user's own Jupyter files."""
+    return {
+        "JUPYTER_CONFIG_DIR": str(home / "config"),
+        "JUPYTER_DATA_DIR": str(home / "data"),
+        "JUPYTER_RUNTIME_DIR": str(home / "runtime"),
+        "JUPYTERLAB_SETTINGS_DIR": str(home / "settings"),
+        "JUPYTERLAB_WORKSPACES_DIR": str(home / "workspaces"),
+        "IPYTHONDIR": str(home / "ipython"),
+    }
 
 
 @contextmanager
@@ -50,15 +66,7 @@ def serve(home):
     (home / "config/labconfig").mkdir(parents=True)
     (home / "config/labconfig/page_config.json").write_text(json.dumps(PAGE_CONFIG))
     token = secrets.token_hex()
-    environment = os.environ | {
-        "JUPYTER_TOKEN": token,
-        "JUPYTER_CONFIG_DIR": str(home / "config"),
-        "JUPYTER_DATA_DIR": str(home / "data"),
-        "JUPYTER_RUNTIME_DIR": str(runtime),
-        "JUPYTERLAB_SETTINGS_DIR": str(home / "settings"),
-        "JUPYTERLAB_WORKSPACES_DIR": str(home / "workspaces"),
-        "IPYTHONDIR": str(home / "ipython"),
-    }
+    environment = os.environ | own_folders(home) | {"JUPYTER_TOKEN": token}
     command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"]
     command += ["--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"]
     command += ["--JupyterNotebookApp.expose_app_in_browser=True"]
@@ -68,7 +76,9 @@ def serve(home):
             command, cwd=root, env=environment, stdout=output, stderr=subprocess.STDOUT
         )
     try:
-        yield Server(_await_url(process, runtime, log), token, root)
+        server = Server(_await_url(process, runtime, log), token, root)
+        server.api("GET", "status")
+        yield server
     finally:
         process.terminate()
         process.wait()

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.views.probe import IMPORT
 
-PICTURE = ".al-picture img"
+PICTURE = ".al-lab-picture img"
 
 
 def saved_picture(notebook):

@@ -1,9 +1,11 @@
+import functools
 import gc
 import threading
 import weakref
 from concurrent.futures import CancelledError
 
 import pytest
+import resvg_py
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -30,6 +32,16 @@ def test_requests_events_and_traits_cross_in_both_directions(notebook):
     expect(out.locator("output")).to_have_text("99")
     assert notebook.value("probe.label") == "renamed"
     assert notebook.value("probe.echoed") == [0, 99]
+
+
+def test_plain_keys_are_the_views_and_saving_is_jupyterlabs(notebook):
+    out = notebook.run(IMPORT + "Probe('keys')")
+    out.get_by_role("textbox").press_sequentially("typed\n")
+    expect(out.locator("output")).to_have_text("typed")
+    out.get_by_role("button", name="Count").press_sequentially("dd")
+    with notebook.page.expect_response(lambda response: "ipynb/checkpoints" in response.url):
+        notebook.page.keyboard.press("Control+s")
+    assert "Probe('keys')" in notebook.path.read_text()
 
 
 def test_errors_appear_in_words_and_only_marked_methods_can_be_called(notebook):
@@ -83,7 +95,10 @@ def test_a_saved_page_shows_the_picture_where_scripts_may_not_run(chromium, tmp_
     page.close()
 
 
-def test_a_png_has_the_shapes_and_the_text(tmp_path):
+@pytest.mark.parametrize("no_fonts", [False, True])
+def test_a_png_has_the_shapes_and_the_text(tmp_path, monkeypatch, no_fonts):
+    render = functools.partial(resvg_py.svg_to_bytes, skip_system_fonts=no_fonts)
+    monkeypatch.setattr(resvg_py, "svg_to_bytes", render)
     image = Image.open(Probe("text").save_png(tmp_path / "p.png", scale=3)).convert("RGB")
     assert image.size == (600, 60)
     assert image.getpixel((59, 59)) == (255, 0, 0)

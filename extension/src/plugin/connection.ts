@@ -63,7 +63,8 @@ export class Connection {
 
   /** End the Jupyter kernel, which frees all that the tab held. */
   async close(): Promise<void> {
-    if (!this.session.isDisposed) await this.session.shutdown();
+    const gone = this.session.isDisposed || this.#kernel.isDisposed;
+    if (!gone) await this.session.shutdown();
   }
 
   #listen(comm: Kernel.IComm, state?: State): Promise<HostedModel> {

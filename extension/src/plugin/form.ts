@@ -7,8 +7,8 @@ const LEVELS = [0, 1, 2, 3];
 
 export class RunForm {
   readonly el: HTMLFormElement;
-  readonly #args = textBox("as in a shell");
-  readonly #flags = textBox("-DN=512 -Iinclude -lz");
+  readonly #args = textBox("none");
+  readonly #flags = textBox("such as -DN=512 -Iinclude -lz");
   readonly #opt = html(
     "select",
     { class: "al-input" },
@@ -21,7 +21,7 @@ export class RunForm {
     this.#flags.value = values.flags;
     this.#opt.value = String(values.opt);
     this.#stdin.value = values.stdin;
-    const stdinRow = html("label", { class: "al-form-stdin" }, "Standard input", this.#stdin);
+    const stdinRow = html("label", { class: "al-lab-form-stdin" }, "Standard input", this.#stdin);
     const showStdin = (shown: boolean) => {
       stdinRow.hidden = !shown;
       stdinButton.setAttribute("aria-expanded", String(shown));
@@ -36,16 +36,16 @@ export class RunForm {
     };
     this.el = html(
       "form",
-      { class: "al-toolbar al-form", "aria-label": "Run the program", onsubmit },
-      html("label", { class: "al-form-wide" }, "Arguments", this.#args),
-      html("label", { class: "al-form-wide" }, "Flags", this.#flags),
+      { class: "al-toolbar al-lab-form", "aria-label": "Run the program", onsubmit },
+      html("label", { class: "al-lab-form-wide" }, "Arguments", this.#args),
+      html("label", { class: "al-lab-form-wide" }, "Flags", this.#flags),
       html("label", {}, "Optimisation", this.#opt),
       html(
         "span",
         { class: "al-group" },
         stdinButton,
         edit && button("Edit source", edit),
-        html("button", { type: "submit", class: "al-button al-primary" }, "Run"),
+        html("button", { type: "submit", class: "al-button al-lab-primary" }, "Run"),
       ),
       stdinRow,
     );

@@ -26,7 +26,7 @@ export class Gallery extends Widget {
   ) {
     super();
     this.addClass("al-view");
-    this.addClass("al-gallery");
+    this.addClass("al-lab-gallery");
     this.node.tabIndex = -1;
     const sections = html("div");
     this.node.append(
@@ -65,9 +65,9 @@ export class Gallery extends Widget {
       const onclick = () =>
         this.#attempt(`copy ${entry.file}`, async () => open(await this.#copy(entry)));
       const label = [html("b", {}, entry.title), html("span", {}, entry.summary)];
-      return html("button", { type: "button", class: "al-gallery-card", onclick }, label);
+      return html("button", { type: "button", class: "al-lab-gallery-card", onclick }, label);
     };
-    const cards = html("div", { class: "al-gallery-cards" }, entries.map(card));
+    const cards = html("div", { class: "al-lab-gallery-cards" }, entries.map(card));
     return html("section", { "aria-label": heading }, html("h2", {}, heading), cards);
   }
 

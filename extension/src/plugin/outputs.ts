@@ -44,7 +44,7 @@ class ViewOutput extends Panel implements IRenderMime.IRenderer {
   readonly #picture = new Widget({
     node: html(
       "figure",
-      { class: "al-picture" },
+      { class: "al-lab-picture" },
       this.#image,
       html("figcaption", {}, "This is a picture. Run the cell to explore it live."),
     ),
@@ -58,7 +58,7 @@ class ViewOutput extends Panel implements IRenderMime.IRenderer {
 
   constructor() {
     super();
-    this.addClass("al-output");
+    this.addClass("al-lab-output");
     this.addWidget(this.#picture);
     outputs.add(this);
   }

@@ -64,8 +64,8 @@ export class ProgramTab extends Tab {
     if (type !== "save" || !saved || !this.model) return;
     const { shown, error, sources } = this.model.state;
     const used = [...this.#start.paths, ...(sources as string[]).map((path) => this.resolve(path))];
-    // After a failed build nobody knows which files the program has, so any source may matter.
-    const matters = used.includes(saved) || (error && (SOURCE.test(saved) || HEADER.test(saved)));
+    // A header of macros leaves no mark in a run, and a failed build names no files at all.
+    const matters = used.includes(saved) || HEADER.test(saved) || (error && SOURCE.test(saved));
     if (matters && (shown || error)) {
       this.notify(`${PathExt.basename(saved)} has changed since this run.`, "Run again");
     }

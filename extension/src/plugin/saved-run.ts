@@ -35,10 +35,6 @@ class UnreadModelFactory extends Base64ModelFactory {
   override get fileFormat(): null {
     return null;
   }
-
-  override createNew(options: Parameters<Base64ModelFactory["createNew"]>[0]) {
-    return Object.assign(super.createNew(options), { readOnly: true });
-  }
 }
 
 export class SavedRunFactory extends ABCWidgetFactory<DocumentWidget<Tab>> {
@@ -61,11 +57,15 @@ export class SavedRunFactory extends ABCWidgetFactory<DocumentWidget<Tab>> {
   }
 
   protected createNewWidget(context: DocumentRegistry.Context): DocumentWidget<Tab> {
+    // A run is never edited, so Ctrl+S has nothing to write, and a checkpoint would be a mere copy.
+    const nothing = async () => undefined;
+    Object.assign(context, { save: nothing, createCheckpoint: nothing });
     const document = new DocumentWidget({
       context,
       content: new SavedRunTab(this.environment, context),
     });
     document.title.icon = icon;
+    document.toolbar.hide();
     return document;
   }
 }

@@ -16,8 +16,8 @@ export interface Environment {
 export abstract class Tab extends Widget {
   /** The Workbench, while there is a connection to it. */
   protected model?: HostedModel;
-  readonly #notice = html("div", { class: "al-notice", role: "status", hidden: true });
-  readonly #stage = html("div", { class: "al-stage" });
+  readonly #notice = html("div", { class: "al-lab-notice", role: "status", hidden: true });
+  readonly #stage = html("div", { class: "al-lab-stage" });
   #connection?: Promise<Connection>;
   #ready?: Promise<HostedModel | undefined>;
 
@@ -29,7 +29,7 @@ export abstract class Tab extends Widget {
   ) {
     super();
     this.addClass("al-view");
-    this.addClass("al-tab");
+    this.addClass("al-lab-tab");
     this.node.tabIndex = -1;
     this.node.append(this.#notice, this.#stage);
   }

@@ -36,6 +36,7 @@ async function showTab<T extends Widget>(
 ): Promise<MainAreaWidget<T>> {
   const tab = new MainAreaWidget({ content });
   Object.assign(tab.title, { label, icon });
+  tab.toolbar.hide();
   app.shell.add(tab, "main");
   await tracker.add(tab);
   return tab;

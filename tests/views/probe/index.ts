@@ -12,6 +12,7 @@ export default defineView(async (view) => {
   view.el.append(
     label,
     answer,
+    html("input", { onchange: (event: Event) => show((event.target as HTMLInputElement).value) }),
     button("Count", async () => {
       const { counts } = await view.request<{ counts: Float64Array }>("count", { to: 3, by: 1 });
       show(`${counts.constructor.name} ${counts}`);

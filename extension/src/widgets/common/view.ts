@@ -3,6 +3,7 @@ import type { AnyModel, RenderProps } from "@anywidget/types";
 
 import { announce } from "./announce";
 import { html } from "./dom";
+import { claimKeys } from "./keys";
 import { unpack } from "./payload";
 import { StatusBar, type Status } from "./status";
 
@@ -43,13 +44,8 @@ export class View {
     this.#host = host;
     this.offline = Boolean(model.get("_offline"));
     this.#status = new StatusBar(() => model.send({ cancel: true }));
-    const root = html(
-      "div",
-      // Without these JupyterLab takes keys such as "a" and "d" for its own commands.
-      { class: "al-view", "data-lm-suppress-shortcuts": "true", tabindex: -1 },
-      this.#status.el,
-      this.el,
-    );
+    const root = html("div", { class: "al-view", tabindex: -1 }, this.#status.el, this.el);
+    claimKeys(root, signal);
     el.append(root);
     signal.addEventListener("abort", () => root.remove());
     this.watch<Status | null>("_status", (status) => this.#status.showProgress(status));
