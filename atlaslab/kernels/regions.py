@@ -129,11 +129,12 @@ def _follow(
     unmatched: Ints,
     counts: Ints,
 ) -> None:
-    for at, step in enumerate(order):
+    for at in range(len(order)):
+        step, marked = order[at], region[order[at]]
         for each in range(len(depth)):
             if depth[each]:
                 counts[each, step] += repeats[at]
-        if (marked := region[step]) >= 0:
+        if marked >= 0:
             if depth[marked] == 0:
                 entries[marked] += change[step] > 0
                 unmatched[marked] += change[step] < 0

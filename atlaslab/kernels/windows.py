@@ -78,18 +78,19 @@ class _Counter:
     def flush(self) -> None:
         used, _, states, moves = self.automaton
         moves = moves[: used[_MOVES]]
-        while (done := _pair(used, states, moves, *self.nodes, self.wanted, self.pairs)) < len(
-            moves
-        ):
-            moves, self.pairs = moves[done:], with_room(self.pairs, len(self.pairs) // 2 + 1)
+        while True:
+            moves = moves[_pair(used, states, moves, *self.nodes, self.wanted, self.pairs) :]
+            if not len(moves):
+                return
+            self.pairs = with_room(self.pairs, len(self.pairs) // 2 + 1)
 
 
 @compiled
 def _follow(a: _Automaton, offsets: Ints, nodes: Ints, steps: np.ndarray, repeats: Ints) -> int:
     """Count transitions until the automaton is full. Returns how many steps were taken."""
     used, keys, moves, state = a.used, a.keys, a.moves, a.used[_CURRENT]
-    taken = 0
-    while taken < len(steps) and used[_MOVES] < _MAX_TRANSITIONS:
+    taken, most = 0, len(moves) - a.states.shape[1] - 4  # One step can add that many more.
+    while taken < len(steps) and used[_MOVES] < most:
         step, left = np.int64(steps[taken]), repeats[taken]
         while left:
             row = find(keys, state, step << 2 | _TRANSITION)

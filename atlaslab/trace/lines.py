@@ -9,6 +9,9 @@ from atlaslab.trace.numbering import ENTRY
 from atlaslab.trace.profile import Paths
 
 Edges = dict[tuple[int, int], int]
+# How clang labels the blocks of ?:, && and ||, of a call that may throw, and of an initialiser.
+_INITIALISER = "arrayinit."
+_MID_STATEMENT = ("cond.", "land.", "lor.", "invoke.cont", _INITIALISER)
 
 
 def line_counts(code: Code, paths: Paths) -> dict[Line, int]:
@@ -18,6 +21,8 @@ def line_counts(code: Code, paths: Paths) -> dict[Line, int]:
     edges = _edges(paths)
     lines = _lines(code, edges)
     for (source, target), count in edges.items():
+        if target <= source and code.blocks[target].label.startswith(_INITIALISER):
+            continue
         for line in lines[target]:
             if source != ENTRY and line in lines[source]:
                 within[line][source, target] = count
@@ -40,17 +45,20 @@ def _edges(paths: Paths) -> Edges:
 
 
 def _lines(code: Code, edges: Edges) -> dict[int, set[Line]]:
-    """The lines of each block that ran. A function's own line goes with its entry, and the pieces
-    of an LLVM block keep the lines of those before, so that a statement with calls counts once."""
+    """The lines of each block that ran. A function's own line goes with its entry. A block in the
+    middle of a statement keeps the lines of those before it, so that the statement counts once."""
+    sources = defaultdict(list)
+    for source, target in edges:
+        sources[target].append(source)
     lines: dict[int, set[Line]] = {}
-    for index in sorted({target for _, target in edges}):
+    for index in sorted(sources):
         block = code.blocks[index]
         function = code.functions[block.function]
         lines[index] = set(block.lines)
         if index == function.entry and function.line:
             lines[index].add((function.file, function.line))
-        if block.part:
-            lines[index] |= lines.get(index - 1, set())
+        if block.part or block.label.startswith(_MID_STATEMENT):
+            lines[index] |= set.intersection(*(lines.get(s, set()) for s in sources[index]))
     return lines
 
 

@@ -14,4 +14,6 @@ def names_of(symbol: str) -> tuple[str, str]:
 
 
 def name_of(scope: ir.Scope) -> str:
-    return names_of(scope.symbol)[0] if scope.symbol else scope.name
+    """The function as it is written. An OpenMP region has been moved out into one of its own."""
+    symbol, name = (text.partition(".omp_outlined")[0] for text in (scope.symbol, scope.name))
+    return names_of(symbol or name)[0] if symbol or name.startswith("_Z") else name
