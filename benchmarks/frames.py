@@ -5,6 +5,7 @@ python benchmarks/frames.py --accuracy [NAME...]   the predictors side by side; 
 """
 
 import argparse
+import lzma
 import multiprocessing
 import resource
 import tempfile
@@ -13,6 +14,8 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import mean
+
+import numpy as np
 
 import atlaslab as al
 
@@ -65,9 +68,9 @@ RANDOM = {
 # About 100 million paths each, and two inputs again.
 LARGE = {
     "matmul": ("464 1", "465 2"),
-    "interpreter": ("100000 1", "90000 200000"),
-    "calculator": ("155000 1", "155000 2"),
-    "sorts": ("1100000 1", "1100000 2"),
+    "interpreter": ("58000 1", "52000 200000"),
+    "calculator": ("123000 1", "123000 2"),
+    "sorts": ("1300000 1", "1300000 2"),
 }
 
 
@@ -141,14 +144,19 @@ MODELS = {
 }
 
 
-def accuracy(names: list[str]) -> None:
-    import torch
+def entropy(run: al.Run) -> float:
+    """Bits for each path when xz compresses a million from the middle of the run."""
+    paths = np.concatenate([np.repeat(run.steps.path[s.steps], s.repeats) for s in run.replay()])
+    middle = paths[max(0, len(paths) // 2 - 500_000) :][:1_000_000]
+    data = middle.astype(np.min_scalar_type(len(run.paths))).tobytes()
+    return 8 * len(lzma.compress(data)) / len(middle)
 
-    torch.set_num_threads(1)
+
+def accuracy(names: list[str]) -> None:
     print("Success / failure, in % of instructions, with the top 5 frames.\n")
     shown = [(length, model) for length in LENGTHS for model in ("oracle", "table", "cbow")]
-    header("program", *(f"{length}: {model}" for length, model in shown))
-    results = {}
+    header("program", "bits", *(f"{length}: {model}" for length, model in shown))
+    results, shortfalls = {}, []
     for name, inputs in (REGULAR | RANDOM).items():
         if names and name not in names:
             continue
@@ -157,22 +165,33 @@ def accuracy(names: list[str]) -> None:
         for length in LENGTHS:
             frames = al.mine_frames(train, length)
             for model, options in MODELS.items():
-                outcome = al.train_predictor(frames, **options).evaluate(test)
+                predictor = al.train_predictor(frames, **options)
+                outcome = predictor.evaluate(test)
                 found[length, model] = outcome.success, outcome.failure
+                if model == "cbow":
+                    shortfalls.append(predictor.trained.best_fit - predictor.trained.fit)
         cells = (
             " / ".join(f"{100 * share:.1f}" for share in found[key][: 1 + (key[1] != "oracle")])
             for key in shown
         )
-        row(name + " *" * (name in RANDOM), *cells)
+        row(name + " *" * (name in RANDOM), f"{entropy(test):.2f}", *cells)
 
-    for title, group in (("not random", REGULAR), ("random (*)", RANDOM)):
+    groups = {
+        "not random": REGULAR,
+        "the same without nqueens": REGULAR.keys() - {"nqueens"},
+        "random (*)": RANDOM,
+    }
+    print("\nMean share of the oracle's coverage left unaccelerated / mean failure, in %.")
+    for title, group in groups.items():
         if chosen := [found for name, found in results.items() if name in group]:
-            print(
-                "\nMean share of the oracle's coverage left unaccelerated / mean failure, in %.\n"
-            )
+            print()
             header(title, *(f"length {length}" for length in LENGTHS))
             for model in list(MODELS)[1:]:
                 row(model, *(summary(chosen, length, model) for length in LENGTHS))
+    print(
+        f"\nOn its training examples, CBOW is {100 * mean(shortfalls):.2f} points short of the best "
+        f"possible with three paths of context, and {100 * max(shortfalls):.2f} at worst."
+    )
 
 
 def summary(results: list[dict], length: int, model: str) -> str:

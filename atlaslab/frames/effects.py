@@ -1,5 +1,6 @@
 """Which instructions a frame cannot hold, because a rollback could not undo them."""
 
+import re
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -39,6 +40,9 @@ _PURE_INTRINSICS = _MATHS | _words("""
     cttz bswap bitreverse fmuladd powi minnum maxnum minimum maximum minimumnum maximumnum roundeven
     frexp modf sincos canonicalize is fptosi fptoui ptrmask vector expect objectsize threadlocal
 """)
+VECTOR_INTRINSICS = ("llvm.x86.ss", "llvm.x86.avx", "llvm.x86.fma", "llvm.aarch64.neon.")
+# Assembly that is empty or a comment only holds the optimiser back.
+_BARRIER = re.compile(r' asm [\w ]*"(?:#[^"\\;]*)?",')
 _ALLOCATORS = _words("malloc calloc realloc free aligned_alloc posix_memalign strdup")
 _READERS = _words("strlen strnlen strcmp strncmp strchr strrchr strstr memcmp bcmp memchr")
 _INPUT_OUTPUT = _words("""
@@ -65,6 +69,8 @@ _NO_TYPES = Layout()
 
 def is_idle(operation: Operation) -> bool:
     """Whether it does no work: a phi, a stack variable's declaration, or a hint."""
+    if operation.callee and not operation.result and _BARRIER.search(operation.text):
+        return True
     return operation.opcode in ("phi", "alloca") or (operation.function or "").startswith(HINTS)
 
 
@@ -118,7 +124,7 @@ class Effects:
     def _of_call(self, call: ir.Instruction) -> str | None:
         name = call.callee
         if call.target == "asm":
-            return _OPCODES["callbr"]
+            return None if _BARRIER.search(call.text) else _OPCODES["callbr"]
         if call.tail == "musttail":
             return "makes a guaranteed tail call, which replaces the function on the stack"
         if name is None or name in self.traced or name in _PURE or name.startswith(HINTS):
@@ -132,6 +138,9 @@ class Effects:
             return None
         if name.startswith("llvm."):
             pure = name.split(".")[1] in _PURE_INTRINSICS
+            if name.startswith(VECTOR_INTRINSICS):
+                operands = parse_operation(call.text, _NO_TYPES).operands
+                pure = bool(call.result) and all(each.type.kind != "pointer" for each in operands)
             return None if pure else f"uses {name}, which acts on the machine's own state"
         shown = toolchain.shorten(toolchain.demangle([plain(name)])[0])
         if name in _INPUT_OUTPUT or "stream" in name:

@@ -88,7 +88,7 @@ def define(line: StraightLine, name: str) -> str:
     notes = [f"; {live.value.text} is {_describe(live)}" for live in line.live_ins]
     buffer = f"%buffer = alloca [{writer.stores} x %atlas.store]"
     body = (text if text.endswith(":") else f"  {text}" for text in writer.body)
-    head = [f"define i32 @{name}({parameters}) {{", "start:", f"  {buffer}"]
+    head = [f"define i32 @{name}({parameters}){line.features} {{", "start:", f"  {buffer}"]
     return "\n".join([*notes, *head, *(f"  {text}" for text in writer.allocas), *body, "}"])
 
 
@@ -177,7 +177,7 @@ class _Writer:
 def _declarations(line: StraightLine, module: ir.Module) -> str:
     found = {f"@{name}": text for name, text in INTRINSICS.items()}
     for step in line.steps:
-        if step.kind == "compute" and (callee := step.operation.callee):
+        if step.kind == "compute" and (callee := step.operation.callee) and step.operation.function:
             found[callee.text] = ATTRIBUTE_GROUP.sub("", module.declarations[callee.text[1:]])
     for name in line.globals:
         local = "thread_local " * ("thread_local" in module.globals.get(name[1:], "").split('"')[0])

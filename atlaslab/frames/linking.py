@@ -133,7 +133,7 @@ def _attempt(line: StraightLine, index: int, row: int, hosts: dict[str, Host]) -
         ]
     return "\n".join(
         [
-            f"define internal i1 @atlas.try{index}(ptr %record0) {{",
+            f"define internal i1 @atlas.try{index}(ptr %record0){line.features} {{",
             *allocas,
             f"%wanted = call i32 @atlas_frames_wanted(i32 {row})",
             "%go = icmp ne i32 %wanted, 0",

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from atlaslab import ir
 from atlaslab.errors import AtlasError
-from atlaslab.frames.effects import COPIES, is_idle
+from atlaslab.frames.effects import COPIES, VECTOR_INTRINSICS, is_idle
 from atlaslab.frames.mining import Frame
 from atlaslab.frames.route import Visit
 from atlaslab.ir.bodies import Body, reach
@@ -86,6 +86,8 @@ class StraightLine:
     visits: tuple[Visit, ...]
     activations: tuple[Activation, ...]
     layout: Layout
+    #: The attribute that a function needs for these instructions, after a space; or "".
+    features: str
 
     @property
     def guards(self) -> tuple[Step, ...]:
@@ -162,8 +164,20 @@ class _Straightener:
         )
         return StraightLine(
             tuple(self.steps), tuple(self.live_ins), tuple(live_outs), self.visits,
-            tuple(activations), self.bodies.layout,
+            tuple(activations), self.bodies.layout, self._features(),
         )  # fmt: skip
+
+    def _features(self) -> str:
+        if not any(
+            (step.operation.function or "").startswith(VECTOR_INTRINSICS) for step in self.steps
+        ):
+            return ""
+        words = (
+            w for call in self.calls for w in self.module.attributes(call.body.function.header)
+        )
+        return max(
+            (f" {w}" for w in words if w.startswith('"target-features"')), key=len, default=""
+        )
 
     def _after_phis(self, point: Point) -> Point:
         code = self.bodies[point.function].blocks[point.label]

@@ -8,17 +8,18 @@ i, and a frame of `length` paths ending there,
 Each k is a lane of one vector, in which a frame that ranks below k gains nothing.
 """
 
-from typing import Any
+from typing import Any, no_type_check
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, register_model
 
 from atlaslab.frames.stream import Piece
 from atlaslab.trace.compiled import compiled
 
 LANES = 32
+_VECTOR = ir.VectorType(ir.IntType(32), LANES)
 _FOLD = 1 << 30  # lanes have 32 bits, so what they hold moves to the totals now and then
 
 
@@ -54,34 +55,49 @@ def _aligned(rows: int) -> np.ndarray:
     return room[-room.ctypes.data % 64 // 4 :][: rows * LANES].reshape(rows, LANES)
 
 
-@intrinsic
-def _relax(_: Any, ring: Any, now: Any, before: Any, back: Any, gains: Any, row: Any) -> Any:
-    """`ring[now] = maximum(ring[before], ring[back] + gains[row])` as vector instructions.
+class _Lanes(numba.types.Type):
+    """A row as one LLVM vector, which stays in registers. A loop over lanes is far slower."""
 
-    Written as a loop it is several times slower, since the rows might overlap.
-    """
-    vector = ir.VectorType(ir.IntType(32), LANES)
+    def __init__(self) -> None:
+        super().__init__("lanes")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, type_: _Lanes) -> None:
+        super().__init__(manager, type_, _VECTOR)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Of the row that the first two arguments name."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    row = context.cast(builder, arguments[1], signature.args[1], numba.uint64)
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+
+
+@intrinsic
+def _load(_: Any, rows: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, *call: Any) -> Any:
+        return builder.load(_address(context, builder, *call), align=4, typ=_VECTOR)
+
+    return _Lanes()(rows, row), generate
+
+
+@intrinsic
+def _relax(_: Any, rows: Any, row: Any, best: Any, back: Any, gain: Any) -> Any:
+    """`rows[row] = maximum(best, back + gain)`, which is also the result."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def address(array: int, index: int) -> Any:
-            data = context.make_array(signature.args[array])(
-                context, builder, arguments[array]
-            ).data
-            at = context.cast(builder, arguments[index], signature.args[index], numba.uint64)
-            return builder.gep(builder.bitcast(data, vector.as_pointer()), [at])
+        without, taking = arguments[2], builder.add(*arguments[3:])
+        better = builder.select(builder.icmp_signed(">", taking, without), taking, without)
+        builder.store(better, _address(context, builder, signature, arguments), align=4)
+        return better
 
-        def load(array: int, index: int) -> Any:
-            return builder.load(address(array, index), align=4, typ=vector)
-
-        without, taking = load(0, 2), builder.add(load(0, 3), load(4, 5))
-        best = builder.select(builder.icmp_signed(">", taking, without), taking, without)
-        builder.store(best, address(0, 1), align=4)
-        return context.get_dummy_value()
-
-    return numba.void(ring, now, before, back, gains, row), generate
+    return _Lanes()(rows, row, best, back, gain), generate
 
 
 @compiled
+@no_type_check
 def _tile(
     states: np.ndarray, weights: np.ndarray, rows: np.ndarray, gains: np.ndarray, length: int,
     safe: int, ring: np.ndarray, now: int, skipped: np.ndarray, totals: np.ndarray,
@@ -89,19 +105,22 @@ def _tile(
     mask = len(ring) - 1
     batch = max(safe // length, 1)
     for start in range(0, len(states), batch):
+        best = _load(ring, now)
         for at in range(np.uint64(start), np.uint64(min(start + batch, len(states)))):
-            row, steps = rows[np.uint32(states[at])], weights[at]
-            before, now = now, (now + 1) & mask
-            _relax(ring, now, before, (now - length) & mask, gains, row)  # type: ignore
-            if steps > 1:
+            row, repeats = rows[np.uint32(states[at])], weights[at] - 1
+            now = (now + 1) & mask
+            best = _relax(ring, now, best, _load(ring, (now - length) & mask), _load(gains, row))
+            if repeats:
                 # Deep in a repeat, every `length` paths add exactly one frame.
-                skipped[row] += (steps - 1) // length
-                for _ in range((steps - 1) % length):
-                    before, now = now, (now + 1) & mask
-                    _relax(ring, now, before, (now - length) & mask, gains, row)  # type: ignore
+                skipped[row] += repeats // length
+                for _ in range(repeats % length):
+                    now = (now + 1) & mask
+                    best = _relax(
+                        ring, now, best, _load(ring, (now - length) & mask), _load(gains, row)
+                    )
         for lane in range(LANES):
-            best = ring[now, lane]
-            totals[lane] += best
+            covered = ring[now, lane]
+            totals[lane] += covered
             for slot in range(len(ring)):
-                ring[slot, lane] -= best
+                ring[slot, lane] -= covered
     return now

@@ -72,7 +72,7 @@ def test_each_kind_of_effect_has_its_reason(awkward):
     reasons = " ".join(frame.effect or "" for frame in al.mine_frames(awkward, 2, top=1000))
     for words in ("calls longjmp", "calls qsort", "returns into a library", "calls pthread_join"):
         assert words in reasons
-    assert "sqrt" not in reasons and "volatile" not in reasons
+    assert not any(harmless in reasons for harmless in ("sqrt", "volatile", "assembly"))
 
 
 def test_a_saved_run_gives_the_same_frames(awkward, tmp_path):

@@ -4,25 +4,32 @@ from collections import defaultdict
 from itertools import groupby, pairwise
 from typing import Any
 
+import numpy as np
+
 from atlaslab.frames.mining import Frame
 from atlaslab.views.panes import Mark, marks_payload
+from atlaslab.views.panes.chart import Chart
 from atlaslab.views.wording import clip
 
 
 def frame_scene(frame: Frame) -> dict[str, Any]:
     """The panes' scene, with the numbers of the guards that each of its marks stands for."""
+    graph = frame.run.graph
     drawn = [nodes.tolist() for nodes in frame.scope.nodes_of(list(frame.indices))]
     nodes = [node for path in drawn for node in path]  # one for each visit of the route
-    starts, guards = defaultdict(list), defaultdict(list)
+    paths, guards = defaultdict(list), defaultdict(list)
     for position, (path_id, path) in enumerate(zip(frame.paths, drawn, strict=True), 1):
         if path:
-            starts[path[0], frame.scope.name_of(path_id)].append(position)
+            # Paths often share their first block. The rarest is the one that tells them apart.
+            paths[min(path, key=graph.count.__getitem__), frame.scope.name_of(path_id)].append(
+                position
+            )
     for number, guard in enumerate(frame.guards, 1):
         guards[nodes[guard.visit]].append(number)
 
     marks = [
-        Mark(node, f"{name}: {ranges(at)}", note=f"{name} starts here, as path {ranges(at)}")
-        for (node, name), at in starts.items()
+        Mark(node, f"{ranges(at)}: {name}", note=f"Path {ranges(at)} of the frame is {name}")
+        for (node, name), at in paths.items()
     ]
     marks += [
         Mark(node, f"guard {ranges(at)}", "warning", f"It assumes {frame.guards[at[0] - 1]}")
@@ -30,13 +37,14 @@ def frame_scene(frame: Frame) -> dict[str, Any]:
     ]
     edges = list(pairwise(nodes))
     if (last := frame.route.visits[-1:]) and last[0].exit == "branch":
-        graph = frame.run.graph
         onward = graph.dst[graph.offsets[nodes[-1]] : graph.offsets[nodes[-1] + 1]]
         edges += [(nodes[-1], int(node)) for node in onward if graph.block[node] == last[0].target]
-    return {
-        "scene": marks_payload(frame.run, marks, edges),
-        "guards": [[]] * len(starts) + list(guards.values()),
-    }
+    scene = marks_payload(frame.run, marks, edges)
+    for mark, numbers in zip(scene["marks"][len(paths) :], guards.values(), strict=True):
+        guard = frame.guards[numbers[0] - 1]
+        mark |= {"file": guard.file, "line": guard.line}  # the end of its block, not the start
+    scene["lines"] = Chart.of(frame.run).listing.lines_of(np.array(nodes, int), scene["file"])
+    return {"scene": scene, "guards": [[]] * len(paths) + list(guards.values())}
 
 
 def ranges(numbers: list[int]) -> str:

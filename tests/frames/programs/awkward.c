@@ -23,6 +23,8 @@ APART static uint32_t overlap(unsigned char *bytes) {
         memmove(bytes + 1, bytes + draw() % 4, 12);
         memcpy(&eight, bytes + draw() % 8, 8);
         sum = sum * 31 + (uint32_t)(eight ^ eight >> 32);
+        __asm__ volatile("" : "+r"(sum) : : "memory");
+        __asm__ volatile("# a comment");
     }
     return sum;
 }

@@ -18,7 +18,7 @@ function withFailure({ scene, guards }: Marked, guard: number | null | undefined
   const at = guards.findIndex((numbers) => numbers.includes((guard ?? -1) + 1));
   if (at < 0) return scene;
   const failed = { ...scene.marks[at], tone: "bad" as const, label: `guard ${guard! + 1} failed` };
-  const marks = scene.marks.map((mark, index) => (index === at ? failed : mark));
+  const marks = [failed, ...scene.marks.filter((_, index) => index !== at)];
   return { ...scene, marks, target: failed.id, file: failed.file, line: failed.line };
 }
 
