@@ -15,6 +15,7 @@ from .validation import faults
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .cost import Estimate
     from .simulation import Simulation
 
 
@@ -75,6 +76,12 @@ class Mapping(Displayed):
         from .simulation import simulate
 
         return simulate(self, **limits)
+
+    def cost(self, **parameters: Any) -> Estimate:
+        """Modelled speedup and energy. Parameters are those of `CostModel`, or `model=` one."""
+        from .cost import estimate
+
+        return estimate(self, **parameters)
 
     def to_json(self) -> str:
         """{"rows", "cols", "ii", "nodes": {id: {"row", "col", "cycle"}}, "routes": [...]}."""

@@ -25,6 +25,7 @@ TEMPERATURES = np.geomspace(1.5, 0.15, 24)
 SPATIAL_TEMPERATURES = np.geomspace(10, 0.2, 96)
 FRAME_ROUNDS = 24
 URGENCY = 2.0  # what a cycle's lateness costs at first, where a hop costs 1
+OVERHANG = 1.0  # what a cycle outside the shortest schedule costs, so that loops start and end soon
 SINGLE_ROUNDS = 6
 PATIENCE = 6  # spells of rip-up without progress before a round gives up
 
@@ -214,6 +215,8 @@ class Attempt:
             touching=np.tile(between, 2)[by_node],
             tile=np.full(nodes, -1),
             time=self._starts.copy(),
+            last_start=int(self._starts.max()),
+            overhang=0.0 if self.task.graph.once else OVERHANG,
             hops=fabric.hops,
             allowed=fabric.allowed,
             nearest=fabric.nearest,

@@ -25,7 +25,7 @@ def close_gap(task: Task, fabric: Fabric, found: Mapping, deadline: float) -> Ma
     best, record, once = found, found.search, task.graph.once
     verdict = ""
     # A schedule cannot be of any length, so proofs hold up to one that is generous.
-    horizon = found.length + found.ii
+    horizon = 2 * found.length + found.ii
     for ii in range(found.ii - 1, record.tightest.ii - 1, -1):
         cycles = ii if once else horizon
         if len(task.graph.nodes) * len(fabric.tiles) * cycles > MAX_CHOICES:

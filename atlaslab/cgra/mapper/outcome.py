@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 OBSTACLES = {
     "tiles": "the operations found no free tiles that can run them",
-    "time": "values could not go round a recurrence in time",
+    "time": "some values could not arrive in time",
     "links": "links stayed congested",
     "registers": "registers ran out",
 }

@@ -38,6 +38,7 @@ def strain(at: Layout, node: int, other: int) -> float:
     total = 0.0
     for each in (node, other):
         if each >= 0:
+            total += at.overhang * max(0, -at.time[each], at.time[each] - at.last_start)
             for index in range(at.first[each], at.first[each + 1]):
                 edge = at.touching[index]
                 need, have = needed(at, edge), granted(at, edge)

@@ -26,6 +26,8 @@ class Layout(NamedTuple):
     touching: np.ndarray
     tile: np.ndarray
     time: np.ndarray
+    last_start: int  # in the shortest schedule there could be, which starts at 0
+    overhang: float  # the price of each cycle by which a node starts outside that
     # For each tile, as in Fabric:
     hops: np.ndarray
     allowed: np.ndarray
