@@ -141,6 +141,7 @@ _FLOAT: dict[str, Callable[..., float]] = {
     "fsub": operator.sub,
     "fmul": operator.mul,
     "fdiv": _divide,
+    "fraction": lambda a: math.modf(a)[0],
     "fpext": float,
     "fptrunc": float,
     "minnum": lambda a, b: b if a != a or b < a else a,
@@ -153,7 +154,7 @@ FLOAT_TESTS = (
     "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true",
 )  # fmt: skip
 #: The intrinsics that a tile runs, by their names without `llvm.` and the types.
-INTRINSICS = LIBM | {*_UNSIGNED, *_SIGNED, *_FLOAT, "fmuladd", "is.fpclass"}
+INTRINSICS = LIBM | {*_UNSIGNED, *_SIGNED, *_FLOAT, "fmuladd", "is.fpclass", "powi"}
 
 
 @cache
@@ -188,6 +189,8 @@ def unit(op: str, result: Type, operands: tuple[Type, ...], detail: Any = None) 
     if op == "fmuladd":
         multiply, add = (unit(name, result, operands[:2]) for name in ("fmul", "fadd"))
         return lambda a, b, c: add(multiply(a, b), c)
+    if op == "powi":
+        return _power(result, operands[1].bits)
     if op in _FLOAT:
         real = _FLOAT[op]
         return lambda *values: from_float(real(*[to_float(v, width) for v in values]), bits)
@@ -201,6 +204,20 @@ def _address(offset: int, scales: tuple[int, ...], widths: list[int]) -> Compute
         return base + offset & (1 << 64) - 1
 
     return address
+
+
+def _power(type_: Type, width: int) -> Compute:
+    """By repeated squaring, which rounds differently from `pow`."""
+    multiply, divide = (unit(name, type_, (type_, type_)) for name in ("fmul", "fdiv"))
+    one = from_float(1, type_.bits)
+
+    def power(base: int, exponent: int) -> int:
+        product, exponent = one, signed(exponent, width)
+        for bit in reversed(f"{abs(exponent):b}"):
+            product, base = multiply(product, base) if bit == "1" else product, multiply(base, base)
+        return divide(one, product) if exponent < 0 else product
+
+    return power
 
 
 def _outcome(a: float, b: float) -> int:

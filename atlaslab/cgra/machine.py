@@ -156,6 +156,7 @@ class Machine:
     iterations: int = 0
     cycles: int = 0
     left: bool = False
+    _iteration: int = 0
     _landing: dict[int, list[tuple[int, int, Type]]] = field(default_factory=dict)
 
     def run(self, most: int, watch: Callable[[int], bool]) -> None:
@@ -189,6 +190,7 @@ class Machine:
                     ]
                 else:
                     operands = [own[0] if cell < 0 else state[cell] for cell, own in pairs]
+                self._iteration = iteration
                 state.append(result := units[node](*operands))
                 if watch(iteration):
                     self.watched[iteration][node] = result
@@ -209,6 +211,10 @@ class Machine:
         started = (at for at, place in enumerate(mapping.places) if place.cycle < self.cycles)
         self.watched[0] = {node: self.watched[0][node] for node in started}
 
+    def _located(self, address: int) -> int:
+        """An inlined function's stack starts as zeros in each iteration, as it does in capture."""
+        return address if address < SCRATCH else address + (self._iteration << 64)
+
     def _write(self, address: int, value: int, type_: Type) -> None:
         data = dict(enumerate(value.to_bytes(_size(type_), "little"), address))
         self.memory |= data
@@ -224,13 +230,15 @@ class Machine:
         def load(address: int, *predicates: int) -> int:
             if not all(predicates):
                 return 0
+            address = self._located(address)
             data = [find(at, 0) for at in range(address, address + size)]
             return int.from_bytes(data, "little") & mask
 
         def store(address: int, value: int, *predicates: int) -> int | None:
             if not all(predicates):
                 return None
-            self._landing.setdefault(self.cycles + delay, []).append((address, value, types[1]))
+            landing = self._landing.setdefault(self.cycles + delay, [])
+            landing.append((self._located(address), value, types[1]))
             return value
 
         def liveout(value: int, *predicates: int) -> int | None:

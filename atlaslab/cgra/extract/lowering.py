@@ -112,6 +112,7 @@ class Lowering:
             return self._element(op, args)
         what = {
             "alloca": "makes an array of variable length on the stack",
+            "indirectbr": "jumps to a computed label",
             "va_arg": "reads variable arguments",
             "landingpad": "catches an exception",
         }.get(op.opcode, f"needs LLVM's {op.opcode}")
@@ -175,6 +176,10 @@ class Lowering:
             a, b = args[0][0], args[1][0]
             overflow = self.terms.make(name.replace(".with", ""), BOOL, a, b)
             return self.terms.make(name[1:4], a.type, a, b), overflow
+        if name == "modf" and len(args[0]) == 1:
+            return tuple(
+                self.terms.make(part, args[0][0].type, *args[0]) for part in ("fraction", "ftrunc")
+            )
         if name == "load.relative":
             entry = self.terms.address(args[0][0], 0, [(args[1][0], 1)])
             distance = self.load(integer(32), entry, 0, when, op)

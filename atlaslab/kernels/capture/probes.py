@@ -13,7 +13,7 @@ from atlaslab.ir.bodies import Bodies, Body, is_lifetime
 from atlaslab.ir.edit import rename_predecessors, rename_successors
 from atlaslab.ir.grammar import FAST_MATH
 from atlaslab.ir.operation import Operation
-from atlaslab.ir.types import Type
+from atlaslab.ir.types import Type, integer
 from atlaslab.kernels.capture.loop import ADDRESS_GETTERS
 
 #: Before an instruction: a function, a block and an index. Past an invoke is where it returns to.
@@ -129,13 +129,23 @@ class Probes:
             size = f"i64 {self.layout.store_size(type_)}"
             return _memory(op.operands[position].text, size, use)
 
+        def inside(offset: str, type_: Type, use: Use, position: int = 0) -> list[str]:
+            name, size = next(self._names), f"i64 {self.layout.store_size(type_)}"
+            address = f"{name} = getelementptr i8, {op.operands[position]}, {offset}"
+            return [address, _memory(name, size, use)]
+
         pointers = (value.type for value in op.operands if value.type.kind == "pointer")
         if any(type_.text != "ptr" for type_ in pointers):
             return [], []
         if op.opcode == "load":
             return [probe(0, op.type, Use.READ)], []
         if op.opcode == "store":
-            return [], [probe(1, op.operands[0].type, Use.WROTE)]
+            stored = op.operands[0].type
+            if stored.bits:
+                return [], [probe(1, stored, Use.WROTE)]
+            # Storing a struct leaves its padding alone.
+            fields = self.layout.scalars(stored)
+            return [], [line for at, t in fields for line in inside(f"i64 {at}", t, Use.WROTE, 1)]
         if op.opcode in ("atomicrmw", "cmpxchg"):
             type_ = op.operands[1].type
             return [probe(0, type_, Use.READ)], [probe(0, type_, Use.WROTE)]
@@ -145,9 +155,7 @@ class Probes:
             reads = [_memory(source.text, str(size), Use.READ)] * (source.type.kind == "pointer")
             return reads, [_memory(to.text, str(size), Use.WROTE)]
         if name.startswith("llvm.load.relative."):
-            entry = next(self._names)
-            address = f"{entry} = getelementptr i8, {op.operands[0]}, {op.operands[1]}"
-            return [address, _memory(entry, "i64 4", Use.READ)], []
+            return inside(str(op.operands[1]), integer(32), Use.READ), []
         return [probe(position, type_, Use.READ) for position, type_ in op.by_value.items()], []
 
     def _pinned(self, op: Operation) -> list[str]:

@@ -239,10 +239,7 @@ static void end_attempt(enum Ending ending) {
   if (saved[ending] < wanted)
     save(ending);
   attempts += saved[COMPLETED] == wanted;
-  // Attempts in step with a repeating pattern could all fail, so some starts are passed over.
-  static uint64_t random = 1;
-  random = random * 6364136223846793005 + 1442695040888963407;
-  resting = ending == DIVERGED && random >> 63;
+  resting = ending == DIVERGED;
   end(saved[COMPLETED] == wanted && (saved[DIVERGED] == wanted || attempts > SEARCH));
 }
 
@@ -261,10 +258,13 @@ void atlaslab_capture_complete(void) {
     end_attempt(COMPLETED);
 }
 
-// Where a frame starts.
+// Where a frame starts. Attempts in step with a repeating pattern could all fail, so after one
+// that does, a random number of starts are passed over.
 void atlaslab_capture_attempt(void) {
-  if (!recording && begin() && resting) {
-    resting = false;
+  static uint64_t random = 1;
+  if (recording || !begin() || !resting)
+    return;
+  random = random * 6364136223846793005 + 1442695040888963407;
+  if ((resting = random >> 63))
     end(false);
-  }
 }

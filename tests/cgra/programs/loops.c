@@ -112,6 +112,7 @@ KERNEL long chase(const Link *link) {
 KERNEL void maths(void) {
   for (int i = 0; i < N; i++) {
     y[i] = sqrt(x[i]) + sin(x[i]) * exp(x[i] / 99) + pow(fabs(x[i]), 0.3) + fmod(x[i], 3);
+    x[i] = __builtin_powi(x[i], a[i] % 6);
     f[i] = logf(fabsf(f[i]) + 1) + cosf(f[i]) + floorf(f[i]) + fmaxf(f[i], 1) + lround(x[i]);
     b[i] = isnan(y[i]) + 2 * isinf(1 / (x[i] - x[3])) + (unsigned char)(int)x[i] + trunc(x[i]);
   }

@@ -3,6 +3,7 @@
 #include <complex>
 #include <cstdio>
 #include <numeric>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -23,6 +24,13 @@ __attribute__((noinline)) int checked(int value) {
   return value & 15;
 }
 
+// What this leaves unset, padding included, is copied about all the same.
+__attribute__((noinline)) std::optional<std::pair<int, char>> perhaps(int value) {
+  if (value % 3)
+    return std::pair<int, char>(value, 'x');
+  return std::nullopt;
+}
+
 __attribute__((noinline)) int areas(const std::vector<Shape *> &shapes) {
   int total = 0;
   for (int i = 0; i < 700; i++)
@@ -38,7 +46,10 @@ int main(int argc, char **) {
   std::complex<float> z(0.1f, argc), turn(0.6f, 0.8f);
   for (std::size_t i = 0; i < numbers.size(); i++)
     z = z * turn + float(numbers.at(i));
-  int total = 0;
+  std::vector<std::optional<std::pair<int, char>>> found(600);
+  for (int i = 0; i < 600; i++)
+    found[i] = perhaps(numbers[i]);
+  int total = found[argc].has_value();
   for (int round = 0; round < 2; round++) {
     try {
       for (int n : numbers)
