@@ -40,12 +40,13 @@ class Workbench(View):
         flags: str,
         opt: int,
         stdin: str,
+        main: str,
         timeout: float | None,
         thresholds: dict[str, Any],
     ) -> None:
         def run() -> Run:
             words = split_words(args)
-            program = load(paths, flags=flags, opt=opt)
+            program = load(paths, flags=flags, opt=opt, main=main.strip() or None)
             return program.run(*words, stdin=stdin or None, timeout=timeout)
 
         self._replace_run(run, thresholds)
@@ -77,9 +78,8 @@ class Workbench(View):
             explorer.close()
             return
         earlier, self.explorer = self.explorer, explorer
-        with self.hold_sync():
-            self.sources = [os.path.relpath(file) for file in run.code.sources]
-            self.shown = self.adopt(explorer)
+        self.sources = [os.path.relpath(file) for file in run.code.sources]
+        self.shown = self.adopt(explorer)
         if earlier:
             earlier.close()
 

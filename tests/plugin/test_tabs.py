@@ -126,9 +126,14 @@ def test_a_program_from_the_menu_through_edit_reload_restart_and_close(lab, serv
 
 def test_an_endless_program_stops_on_cancel_with_its_trace_and_on_closing(lab, folder):
     (folder / "spin.c").write_text(ENDLESS)
-    entry = {"directory": str(folder), "file": "spin.c", "arguments": ["cc", "-c", "spin.c"]}
-    (folder / "compile_commands.json").write_text(json.dumps([entry]))
+    (folder / "other.c").write_text("int main(void) {}")
+    entries = [
+        {"directory": str(folder), "file": file, "arguments": ["cc", "-c", file]}
+        for file in ("other.c", "spin.c")
+    ]
+    (folder / "compile_commands.json").write_text(json.dumps(entries))
     tab = explore_from_menu(lab, folder, "compile_commands.json")
+    tab.get_by_role("textbox", name="Main").fill("spin.c")
 
     def start():
         press(tab, "Run")
@@ -141,8 +146,8 @@ def test_an_endless_program_stops_on_cancel_with_its_trace_and_on_closing(lab, f
     expect(tab).to_contain_text("interrupted")
 
     program = start()
-    lab.command("application:close-all")
-    lab.page.wait_for_timeout(100)
+    with lab.page.expect_response(lambda response: response.request.method == "DELETE"):
+        lab.command("application:close-all")
     assert psutil.wait_procs([program], timeout=30)[1] == []
 
 
@@ -182,9 +187,21 @@ def test_the_gallery_opens_an_example_with_the_thresholds_of_the_settings(lab, s
     lab.command("docmanager:save")
 
 
+def test_the_editors_menu_explores_its_file_as_it_stands(lab, folder):
+    (folder / "edited.cpp").touch()
+    listed(lab, folder, "edited.cpp").dblclick()
+    editor = lab.page.locator(".jp-FileEditor .cm-content")
+    editor.fill("int main() {}")
+    editor.click(button="right")
+    lab.page.get_by_role("menuitem", name="Explore This File with AtlasLab").click()
+    expect(lab.page.locator(".al-lab-tab")).to_contain_text("Give edited.cpp any arguments")
+    assert (folder / "edited.cpp").read_text() == "int main() {}"
+
+
 def test_a_saved_run_opens_on_a_double_click(lab, folder):
     run = al.load(al.examples.path("sieve")).run()
     run.save(folder / "sieve.atlas")
+    (folder / "numpy.py").write_text("raise RuntimeError('a file beside the run was imported')")
     before = (folder / "sieve.atlas").read_bytes()
     listed(lab, folder, "sieve.atlas").dblclick()
     tab = lab.page.locator(".al-lab-tab")

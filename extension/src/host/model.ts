@@ -10,6 +10,17 @@ export interface Channel {
   send(content: State): void;
 }
 
+// A browser never frees a module, so views with the same code share one.
+const modules = new Map<string, Promise<{ default: { render(props: unknown): void } }>>();
+
+function load(code: string) {
+  if (!modules.has(code)) {
+    const address = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
+    modules.set(code, import(/* webpackIgnore: true */ address));
+  }
+  return modules.get(code)!;
+}
+
 export class HostedModel {
   readonly #events = new EventTarget();
   #unsaved: State = {};
@@ -42,11 +53,7 @@ export class HostedModel {
     signal: AbortSignal,
     find: (id: string) => Promise<HostedModel>,
   ): Promise<void> {
-    const address = URL.createObjectURL(
-      new Blob([this.state._esm as string], { type: "text/javascript" }),
-    );
-    const module = await import(/* webpackIgnore: true */ address);
-    URL.revokeObjectURL(address);
+    const module = await load(this.state._esm as string);
     if (signal.aborted) return;
     const style = document.createElement("style");
     style.textContent = this.state._css as string;

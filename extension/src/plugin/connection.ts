@@ -5,7 +5,12 @@ import type { JSONObject } from "@lumino/coreutils";
 import { HostedModel, type State } from "../host/model";
 
 const WIDGET_TARGET = "jupyter.widget";
-const START = "import atlaslab.views.workbench as workbench; print(workbench.identity())";
+// The user's folder comes off the import path, so that no Python file that lies there is run.
+const START = `
+import sys
+sys.path[:] = filter(None, sys.path)
+from atlaslab.views.workbench import identity
+print(identity())`;
 
 export class Connection {
   /** Aborted when the Jupyter kernel, and so every view in it, is gone. */
@@ -18,6 +23,7 @@ export class Connection {
   static async open(services: ServiceManager.IManager, path: string, name: string) {
     await services.ready;
     const { sessions, kernelspecs } = services;
+    await sessions.refreshRunning();
     const running = await sessions.findByPath(path);
     if (running) return new Connection(sessions.connectTo({ model: running }));
     // "python3" is the server's own environment, where this plug-in and so AtlasLab are installed.

@@ -26,7 +26,7 @@ export class ProgramTab extends Tab {
     const name = PathExt.basename(first);
     super(environment, `${first}.atlaslab-${state.id}`, name);
     this.#start = state;
-    const editable = isProgramFile(first) && !/\.bc$/i.test(first);
+    const editable = state.paths.length === 1 && SOURCE.test(first) && !/\.bc$/i.test(first);
     this.#form = new RunForm(state, () => this.run(), editable ? () => edit(first) : undefined);
     this.#form.el.addEventListener("change", () => this.stateChanged.emit());
     this.node.prepend(this.#form.el);

@@ -19,6 +19,7 @@ export abstract class Tab extends Widget {
   readonly #notice = html("div", { class: "al-lab-notice", role: "status", hidden: true });
   readonly #stage = html("div", { class: "al-lab-stage" });
   #connection?: Promise<Connection>;
+  #closing?: Promise<void>;
   #ready?: Promise<HostedModel | undefined>;
 
   /** `sessionPath` names the session, and its folder is the Jupyter kernel's working folder. */
@@ -74,7 +75,9 @@ export abstract class Tab extends Widget {
 
   async #connect(): Promise<HostedModel | undefined> {
     const { services } = this.environment;
-    const opening = Connection.open(services, this.sessionPath, `AtlasLab: ${this.fileName}`);
+    const opening = Promise.resolve(this.#closing).then(() =>
+      Connection.open(services, this.sessionPath, `AtlasLab: ${this.fileName}`),
+    );
     this.#connection = opening;
     const giveUp = (why: string) => {
       if (this.#connection !== opening) return;
@@ -94,7 +97,9 @@ export abstract class Tab extends Widget {
 
   #disconnect(): void {
     // A session that never started, or has gone already, needs no closing.
-    this.#connection?.then((connection) => connection.close()).catch(() => undefined);
+    this.#closing = this.#connection
+      ?.then((connection) => connection.close())
+      .catch(() => undefined);
     this.#connection = this.#ready = this.model = undefined;
   }
 }

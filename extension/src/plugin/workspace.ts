@@ -49,7 +49,7 @@ function addProgramTabs(app: JupyterFrontEnd, environment: Environment, restorer
     // Takes `paths`, any other part of a ProgramState, and `run` to run at once.
     async execute({ run, ...given }) {
       const { opt } = (await environment.settings).composite;
-      const state = { id: UUID.uuid4(), args: "", flags: "", stdin: "", opt, ...given };
+      const state = { id: UUID.uuid4(), args: "", flags: "", stdin: "", main: "", opt, ...given };
       const edit = (path: string) =>
         app.commands.execute("docmanager:open", { path, options: { mode: "split-left" } });
       const content = new ProgramTab(environment, state as ProgramState, edit);

@@ -12,8 +12,9 @@ export function claimKeys(root: HTMLElement, signal: AbortSignal): void {
   addEventListener(
     "keydown",
     (event) => {
-      if (root.contains(event.target as Node)) {
-        root.toggleAttribute("data-lm-suppress-shortcuts", !isForJupyter(event));
+      const { target } = event;
+      if (target instanceof Element && root.contains(target)) {
+        target.toggleAttribute("data-lm-suppress-shortcuts", !isForJupyter(event));
       }
     },
     first,
