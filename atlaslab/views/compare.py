@@ -7,7 +7,7 @@ from typing import Any
 
 import traitlets
 
-from atlaslab.kernels.compare import Comparison, Difference, compare
+from atlaslab.kernels.compare import Comparison, Difference, Side, compare
 from atlaslab.kernels.constraints import explain
 from atlaslab.kernels.find import find_kernels
 from atlaslab.kernels.kernel import Kernel, Kernels
@@ -61,7 +61,7 @@ def _by_both(run: Run, thresholds: Thresholds) -> Comparison:
 
 
 def _disputes(comparison: Comparison) -> list[Difference]:
-    def found(side: Any) -> set[tuple[int, int]]:
+    def found(side: Side) -> set[tuple[int, int]]:
         return {(kernel.header, kernel.instructions) for kernel in side.kernels}
 
     return [row for row in comparison if found(row.a) != found(row.b)]

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from atlaslab import examples
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.trace.run import Run
 
@@ -20,7 +21,7 @@ def recipe(kernels: Kernels, selection: Kernel | None, block: int | None, extra:
         del lines[-2]
     if block is not None:
         lines.append(f"explorer.select_block({block})")
-    lines.append(extra or "explorer")
+    lines += ["display(explorer)", extra] if extra else ["explorer"]
     if any("Path(" in line for line in lines):
         lines[:0] = ["from pathlib import Path", ""]
     return "\n".join(lines)
@@ -30,14 +31,14 @@ def _running(run: Run) -> list[str]:
     if run.program is None:
         return [f"run = al.open({_short(run.file or Path('run.atlas'))!r})"]
     build, given = run.program.build, run.invocation
-    sources = [_short(source) for source in build.sources]
+    sources = [_source(source) for source in build.sources]
     loading = dict(run.program.options) | ({} if build.opt == 2 else {"opt": build.opt})
     stopped = run.timed_out or run.interrupted
     running = {
         "stdin": _stdin(given.stdin),
         "timeout": float(f"{run.seconds:.2g}") if stopped else None,
         "cwd": _short(given.cwd) if given.cwd and given.cwd != Path.cwd() else None,
-        "env": given.env,
+        "env": given.env or None,
         "memory": True if run.memory is not None else None,
     }
     return [
@@ -50,6 +51,12 @@ class _Code(str):
     """Text that is Python already."""
 
     __repr__ = str.__str__
+
+
+def _source(path: Path) -> str:
+    if path.stem in examples.names() and path == examples.path(path.stem):
+        return _Code(f"al.examples.path({path.stem!r})")
+    return _short(path)
 
 
 def _stdin(stdin: bytes | Path | None) -> object:

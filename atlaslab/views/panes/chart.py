@@ -25,6 +25,7 @@ OPEN_SHARE = 0.08  # A smaller box starts closed.
 MOST_MARKED_ITEMS = 300
 LONGEST_IR = 400
 TEXT_WIDTH = 29
+MOST_PIPS = 6
 
 _charts: "weakref.WeakValueDictionary[int, Chart]" = weakref.WeakValueDictionary()
 
@@ -66,6 +67,12 @@ class Chart:
             return self.loops[item.loop].file, self.loops[item.loop].line
         if item.kind == "call":
             return self.function(item.node).file, self.function(item.node).line
+        if item.loop != TOP:
+            # A line of the loop's own says more than one of a helper that was inlined into it.
+            loop = self.loops[item.loop]
+            for file, line in self.run.code.blocks[self.graph.block[item.node]].lines:
+                if file == loop.file and loop.line <= line <= loop.end_line:
+                    return file, line
         return self.listing.place(item.node)
 
     def level(self, box: Item) -> dict[str, Any]:
@@ -100,7 +107,7 @@ class Chart:
                 extra = {"loop": item.loop, "hue": self.hues[item.loop]}
             case "call":
                 title, tip = f"{function.name}()", f"Call of {function.full_name}"
-                text = facts = f"{size}, called {compact(count)}×"
+                text = facts = f"{size}, {compact(count)} call{'' if count == 1 else 's'}"
             case "fold":
                 title, tip = size, f"Folded code of {function.name}"
                 text, facts = f"from {place(file, line)}", size
@@ -113,7 +120,13 @@ class Chart:
             "figure": figure,
             "tip": f"{clip(tip, 200)}, {place(file, line)}\n{facts}\n{share} of the run",
             "heat": self.listing.heat(count),
+            "holds": [(loop, self.hues[loop]) for loop in self._biggest_loops_in(item)],
         } | extra
+
+    def _biggest_loops_in(self, item: Item) -> list[int]:
+        inside = np.flatnonzero(np.bincount(self.loops.owner[item.nodes] - TOP)) + TOP
+        inside = inside[inside > item.loop]
+        return inside[np.argsort(-self.loops.shares[inside], kind="stable")[:MOST_PIPS]].tolist()
 
     def detail(self, item: Item) -> dict[str, Any]:
         file, line = self.place(item)

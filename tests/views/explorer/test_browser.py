@@ -35,9 +35,10 @@ def line(view, number):
 
 
 def places(view):
-    return view.locator(".al-item").evaluate_all(
-        "items => items.map(item => JSON.stringify(item.firstChild.nextSibling.getScreenCTM().e) + item.getAttribute('transform'))"
-    )
+    script = "items => items.map(item => item.getScreenCTM()).map(({a, e, f}) => [a, e, f])"
+    corner = view.bounding_box()
+    placed = view.locator(".al-item").evaluate_all(script)
+    return [(scale, round(x - corner["x"]), round(y - corner["y"])) for scale, x, y in placed]
 
 
 def until(notebook, expression, expected):

@@ -8,6 +8,7 @@ import { classes, useAnswer, useSettled } from "../panes/hooks";
 import type { Row, Settings } from "./types";
 
 const FEWEST_INSTRUCTIONS = 400;
+const OTHERS = "Smaller kernels";
 const NARROWEST_LABEL = 0.1;
 const THINNEST_LABEL = 0.25;
 
@@ -144,7 +145,7 @@ export function Timeline({ view, settings, instructions, chosen, onPick }: Timel
               fill={kernel ? categoryColour(kernel.hue) : "var(--al-edge)"}
               onClick={() => kernel && onPick(kernel)}
             >
-              <title>{kernel ? kernel.name : "Smaller kernels"}</title>
+              <title>{kernel ? kernel.name : OTHERS}</title>
             </path>
           ))}
         </svg>
@@ -162,7 +163,7 @@ export function Timeline({ view, settings, instructions, chosen, onPick }: Timel
                   top: `${100 * middle}%`,
                 }}
               >
-                {answer!.reply[index].kernel?.name}
+                {answer!.reply[index].kernel?.name ?? OTHERS}
               </span>
             )
           );

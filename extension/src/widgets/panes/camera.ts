@@ -2,6 +2,7 @@
 import { select } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import type { Rect } from "./layout";
+import { keepCaptionsIn } from "./shapes";
 
 const LEGIBLE = 0.75;
 const OVERVIEW = 0.65;
@@ -30,9 +31,7 @@ export class Camera {
       })
       .on("end", ({ transform }: D3ZoomEvent<HTMLElement, unknown>) => {
         stage.style.willChange = "";
-        const { x, width } = this.seen;
-        stage.style.setProperty("--left", `${x}px`);
-        stage.style.setProperty("--right", `${x + width}px`);
+        keepCaptionsIn(this.seen, stage);
         stage.classList.toggle("al-far", transform.k < LABELS_VANISH);
       });
     select(frame).call(this.#zoom).on("dblclick.zoom", null);

@@ -53,7 +53,7 @@ export function Graph({ outline, scene, paint, selected, look, onSelect }: Graph
   // A box that opens or closes stays under the pointer, and the rest makes way.
   const anchor = useRef<{ id: string; before: Rect }>(undefined);
   useLayoutEffect(() => {
-    if (!anchor.current) return;
+    if (!anchor.current) return camera.current.moveBy(0, 0);
     const { id, before } = anchor.current;
     anchor.current = undefined;
     if (!id) return frameOn(scene.target);
@@ -258,7 +258,12 @@ function Breadcrumbs({ outline, id, selected, onPick }: BreadcrumbsProps) {
     trail.current!.scrollLeft = trail.current!.scrollWidth;
   }, [id, outline.picture]);
   return (
-    <nav class="al-crumbs" aria-label="Breadcrumbs" ref={trail}>
+    <nav
+      onScroll={({ currentTarget: nav }) => nav.classList.toggle("al-scrolled", nav.scrollLeft > 0)}
+      class="al-crumbs"
+      aria-label="Breadcrumbs"
+      ref={trail}
+    >
       {[...boxesRound(id), id].map((step) => (
         <button type="button" aria-current={step === selected} onClick={() => onPick(step)}>
           {outline.item(step)?.title ?? "Program"}

@@ -2,7 +2,7 @@
 import { categoryColour, formatShare } from "../common";
 import { classes } from "./hooks";
 import { themedHeat } from "./heat";
-import { BAR, type Placed, type Route } from "./layout";
+import { BAR, type Placed, type Rect, type Route } from "./layout";
 import { AGAIN, type Item, type Mark } from "./types";
 
 /** What the thresholds make of the graph. They colour it, and never move it. */
@@ -40,9 +40,7 @@ export function Shape({ placed, paint, selected }: ShapeProps) {
   const leftOut = item.kind !== "fold" && paint?.leftOut.has(item.node);
   const figure = lit && paint ? formatShare(paint.loops.get(item.loop!)!) : item.figure;
   const title = fit(item.title, width - 36 - ruler.measureText(figure).width);
-  // The name and share of a wide box slide along its bar to stay in view.
-  const slack = `${Math.max(0, width - 80 - ruler.measureText(title).width)}px`;
-  const slide = (offset: string) => (routes ? { translate: offset } : undefined);
+  const slack = Math.max(0, width - 80 - ruler.measureText(title).width);
   const closed = box && !routes;
   const [indent, baseline] = box ? [22, 16.5] : [11, 14];
   return (
@@ -56,6 +54,7 @@ export function Shape({ placed, paint, selected }: ShapeProps) {
         selected && "al-chosen",
       )}
       data-id={item.id}
+      data-bar={box ? `${x} ${x + width} ${routes ? slack : 0}` : undefined}
       transform={`translate(${x} ${y})`}
       style={lit ? { "--hue": categoryColour(item.hue!) } : undefined}
     >
@@ -69,7 +68,7 @@ export function Shape({ placed, paint, selected }: ShapeProps) {
           style={{ fill: themedHeat(item.heat) }}
         />
       )}
-      <g style={slide(`clamp(0px, var(--left) - ${x}px, ${slack})`)}>
+      <g class="al-caption">
         {box && (
           <g class="al-toggle">
             <rect width={21} height={BAR} />
@@ -80,12 +79,7 @@ export function Shape({ placed, paint, selected }: ShapeProps) {
           {title}
         </text>
       </g>
-      <text
-        class="al-figure"
-        x={width - 7}
-        y={baseline}
-        style={slide(`clamp(-${slack}, var(--right) - ${x + width}px, 0px)`)}
-      >
+      <text class="al-figure" x={width - 7} y={baseline}>
         {figure}
       </text>
       {!routes && (
@@ -93,11 +87,38 @@ export function Shape({ placed, paint, selected }: ShapeProps) {
           {item.text}
         </text>
       )}
+      {closed &&
+        item.holds
+          .filter(([loop]) => paint?.loops.has(loop) ?? true)
+          .map(([, hue], at) => (
+            <rect
+              class="al-pip"
+              x={10 + 13 * at}
+              y={height - 3}
+              width={10}
+              height={8}
+              rx={2}
+              fill={categoryColour(hue)}
+            >
+              <title>There is a kernel inside</title>
+            </rect>
+          ))}
       {selected && (
         <rect class="al-ring" x={-3} y={-3} width={width + 6} height={height + 6} rx={9} />
       )}
     </g>
   );
+}
+
+/** Slide the name and the share of each wide box along its bar, so that they stay in view. */
+export function keepCaptionsIn(seen: Rect, stage: Element): void {
+  for (const box of stage.querySelectorAll<SVGElement>("[data-bar]")) {
+    const [left, right, slack] = box.dataset.bar!.split(" ").map(Number);
+    const name = Math.max(0, Math.min(slack, seen.x - left));
+    const share = Math.max(0, Math.min(slack - name, right - seen.x - seen.width));
+    box.querySelector<SVGElement>(".al-caption")!.style.translate = name ? `${name}px` : "";
+    box.querySelector<SVGElement>(".al-figure")!.style.translate = share ? `${-share}px` : "";
+  }
 }
 
 interface EdgesProps {

@@ -12,6 +12,8 @@ export interface Item {
   heat: number;
   /** The block itself, a loop's header, or the block at which another box starts. */
   node: number;
+  /** The biggest loops inside it, each with its hue. */
+  holds: [number, number][];
   loop?: number;
   hue?: number;
 }
