@@ -189,8 +189,8 @@ def accuracy(names: list[str]) -> None:
             for model in list(MODELS)[1:]:
                 row(model, *(summary(chosen, length, model) for length in LENGTHS))
     print(
-        f"\nOn its training examples, CBOW is {100 * mean(shortfalls):.2f} points short of the best "
-        f"possible with three paths of context, and {100 * max(shortfalls):.2f} at worst."
+        f"\nOn its training examples, CBOW is {100 * mean(shortfalls):.2f} points short of the "
+        f"best possible with three paths of context, and {100 * max(shortfalls):.2f} at worst."
     )
 
 

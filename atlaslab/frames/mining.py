@@ -12,7 +12,6 @@ import numpy as np
 
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
-from atlaslab.frames.effects import effects_of
 from atlaslab.frames.miner import TOGETHER, Limits, Miner
 from atlaslab.frames.options import whole
 from atlaslab.frames.route import Guard, Route, route_of
@@ -205,7 +204,7 @@ def _mine(
     length, top = whole("length", length, MAX_LENGTH), whole("top", top)
     if max_operations is not None:
         max_operations = whole("max_operations", max_operations)
-    limits = Limits(max_operations, _irreversible(scope) if reversible else frozenset())
+    limits = Limits(max_operations, scope.irreversible if reversible else frozenset())
     ranking = miner_of(scope).rank(scope.stream, length, top, limits)
     total = max(scope.stream.instructions, 1)
     covered = [0, *ranking.covered[:top].tolist()]
@@ -232,14 +231,6 @@ def miner_of(scope: Scope) -> Miner:
     for old in list(miners)[:-_SCOPES_KEPT]:
         miners.pop(old, None)
     return miner
-
-
-def _irreversible(scope: Scope) -> frozenset[int]:
-    effects, blocks = effects_of(scope.run.code), scope.run.paths.blocks
-    marked = np.zeros(len(scope.run.code.blocks), np.int64)
-    for block in np.unique(blocks.values).tolist():
-        marked[block] = effects.of_block(block) is not None
-    return frozenset((np.flatnonzero(blocks.sums(marked)) + 1).tolist())
 
 
 def spell(names: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from atlaslab.errors import AtlasError
+from atlaslab.frames.effects import effects_of
 from atlaslab.frames.stream import BREAK, Stream
 from atlaslab.kernels.find import loops
 from atlaslab.kernels.kernel import Kernel
@@ -73,6 +74,15 @@ class Scope:
                     thread = stretch.thread
                     yield np.array([BREAK], np.int32), np.ones(1, np.int64)
                 yield self.step_symbols.take(stretch.steps), stretch.repeats
+
+    @cached_property
+    def irreversible(self) -> frozenset[int]:
+        """The symbols of the paths that do something which cannot be undone."""
+        effects, blocks = effects_of(self.run.code), self.run.paths.blocks
+        marked = np.zeros(len(self.run.code.blocks), np.int64)
+        for block in np.unique(blocks.values).tolist():
+            marked[block] = effects.of_block(block) is not None
+        return frozenset((np.flatnonzero(blocks.sums(marked)) + 1).tolist())
 
     def name_of(self, path: int | None) -> str:
         """P1, P2 and so on, in the order that the scope first ran them.

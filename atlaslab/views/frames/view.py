@@ -14,6 +14,7 @@ from atlaslab.frames.evaluation import TRAINING_NOTE, Outcome, check_run
 from atlaslab.frames.extraction import extract
 from atlaslab.frames.miner import TOGETHER
 from atlaslab.frames.mining import SAMPLE_NOTE, Frame, Frames, mine_frames
+from atlaslab.frames.options import share
 from atlaslab.frames.prediction import MODELS, check_model, train_predictor
 from atlaslab.frames.regions import regions_of
 from atlaslab.frames.scoring import MODES
@@ -54,10 +55,13 @@ class FramesView(Panes, View):
     # What is not a setting. A new revision makes the browser ask again.
     _about = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, source: Run | Kernel, test: Run | None = None, **settings: Any) -> None:
-        self.run = source.run if isinstance(source, Kernel) else source
-        self._source, self._test = source, test or self.run
-        self._revision, self._mined = 0, False
+    def __init__(
+        self, source: Run | Kernel | Frames, test: Run | None = None, **settings: Any
+    ) -> None:
+        self.run = source if isinstance(source, Run) else source.run
+        self._mined = source if isinstance(source, Frames) else None
+        self._source = (source.kernel or self.run) if isinstance(source, Frames) else source
+        self._test, self._revision = test or self.run, 0
         self._evaluated: tuple[object, Outcome] | None = None
         self._evaluating = threading.Lock()
         super().__init__(title=f"Frames of {self.run.name}", **settings)
@@ -85,7 +89,7 @@ class FramesView(Panes, View):
         self._source = source
         both = isinstance(before, Kernel) and isinstance(source, Kernel)
         if not (before is source or (both and np.array_equal(before.nodes, source.nodes))):  # type: ignore[union-attr]
-            self._mined, self.rank = False, 0
+            self._mined, self.rank = None, 0
             self._publish()
 
     def as_code(self) -> str:
@@ -209,7 +213,7 @@ class FramesView(Panes, View):
     # Export
 
     def to_svg(self) -> str:
-        if not self._mined:
+        if self._mined is None:
             return Figure(400, 40, [tag("text", "Mining frames…", x=12, y=24)]).document()
         return poster(self.frames, self.selection)
 
@@ -234,7 +238,7 @@ class FramesView(Panes, View):
 
     def release(self) -> None:
         del self.run, self._source, self._test
-        self._evaluated = None
+        self._evaluated = self._mined = None
         self.__dict__.pop("chart", None)
 
     def _publish(self) -> None:
@@ -253,8 +257,10 @@ class FramesView(Panes, View):
         return {name: getattr(self, name) for name in names}
 
     def _frames(self, mining: Settings) -> Frames:
-        frames = mine_frames(self._source, **mining)
-        self._mined = True
+        source, mined = self._source, self._mined
+        frames = mine_frames(source, **mining) if mined is None else mined.replace(**mining)
+        if source is self._source:  # the explorer's selection may have moved on meanwhile
+            self._mined = frames
         return frames
 
     def _outcome(self, mining: Settings, predicting: Settings) -> Outcome:
@@ -284,10 +290,11 @@ def explore_frames(
     if test is not None:
         check_run(frames.run, test)
     settings = {name: getattr(frames, name) for name in _MINING}
-    settings |= {"model": check_model(model), "confidence": confidence}
-    view = FramesView(frames.kernel or frames.run, test, **settings)
-    view._mined = True
-    return view
+    settings |= {
+        "model": check_model(model),
+        "confidence": None if confidence is None else share("confidence", confidence),
+    }
+    return FramesView(frames, test, **settings)
 
 
 def tab(kernels: Kernels, selection: Kernel | None) -> FramesView:

@@ -17,7 +17,7 @@ const HEADS = {
 
 export function Baselines({ view, asked }: { view: View; asked: Mined }) {
   const regions = useFresh<Region[]>(view, "regions", asked);
-  if (!regions) return <Waiting />;
+  if (!regions) return <Waiting answer={regions} />;
   const byRank = [...regions].sort((a, b) => a.rank - b.rank);
   return (
     <table class="al-frames-regions">
@@ -58,7 +58,7 @@ export function Llvm({ view, asked, rank }: { view: View; asked: Mined; rank: nu
   const key = JSON.stringify(asked);
   const prove = async () =>
     setProof({ ...(await view.request<Proof>("prove", { mining: asked.mining })), key });
-  if (!code) return <Waiting />;
+  if (!code) return <Waiting answer={code} />;
   return (
     <div class="al-frames-llvm">
       <div class="al-group">

@@ -15,13 +15,13 @@ export function usePlayhead(view: View, asked: Predicted, paths: number) {
   const current: Decision | undefined = page[at];
 
   /** Load the page from `start`. `pick` chooses the decision on it. */
-  const load = async (start: number, miss: boolean, pick = (_page: Decision[]) => 0) => {
+  const load = async (start: number, miss: boolean, pick?: (page: Decision[]) => number) => {
     const mine = ++turn.current;
     const worked = await view.attempt(async () => {
       const page = await view.request<Decision[]>("decisions", { ...asked, start, miss });
       if (mine !== turn.current) return;
       setNotice(page.length ? "" : miss ? "There are no more misses." : "That is the end.");
-      if (page.length) setPlace({ page, at: Math.max(0, pick(page)) });
+      if (page.length) setPlace({ page, at: Math.max(0, pick?.(page) ?? 0) });
       else setPlaying(false);
     });
     if (!worked) setPlaying(false);

@@ -143,7 +143,7 @@ export function Plots(props: { view: View; asked: Predicted; overview?: Overview
           </Chart>
         </>
       ) : (
-        <Waiting />
+        <Waiting answer={data} />
       )}
     </div>
   );

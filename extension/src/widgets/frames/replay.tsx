@@ -80,7 +80,7 @@ interface ReplayProps {
 
 export function Replay(props: ReplayProps) {
   const summary = useFresh<Summary>(props.view, "replay", props.asked);
-  if (!summary) return <Waiting />;
+  if (!summary) return <Waiting answer={summary} />;
   return (
     <div class="al-frames-replay">
       <div class="al-frames-legend">

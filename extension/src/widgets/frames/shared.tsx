@@ -5,17 +5,18 @@ import { useSettled } from "../panes/hooks";
 /**
  * The answer to a slow request, once its arguments have settled. Unlike `useAnswer` it does not
  * wait for the request before, which Python cancels, and it gives no answer that is out of date.
+ * It is undefined while waiting, and null if the request failed or was cancelled.
  */
-export function useFresh<T>(view: View, name: string, args: object): T | undefined {
+export function useFresh<T>(view: View, name: string, args: object): T | null | undefined {
   const key = JSON.stringify(args);
   const settled = useSettled(key);
-  const [answer, setAnswer] = useState<{ key: string; reply: T }>();
+  const [answer, setAnswer] = useState<{ key: string; reply: T | null }>();
   useEffect(() => {
     let wanted = true;
-    void view.attempt(async () => {
-      const reply = await view.request<T>(name, JSON.parse(settled));
-      if (wanted) setAnswer({ key: settled, reply });
-    });
+    void view
+      .request<T>(name, JSON.parse(settled))
+      .catch(() => null)
+      .then((reply) => wanted && setAnswer({ key: settled, reply }));
     return () => void (wanted = false);
   }, [view, name, settled]);
   return answer?.key === key ? answer.reply : undefined;
@@ -47,4 +48,10 @@ export function Share({ share }: { share: number }) {
   );
 }
 
-export const Waiting = () => <p class="al-hint">Working it out…</p>;
+export const Waiting = ({ answer }: { answer: null | undefined }) => (
+  <p class="al-hint">
+    {answer === null
+      ? "This was not worked out. Change a setting to try again."
+      : "Working it out…"}
+  </p>
+);
