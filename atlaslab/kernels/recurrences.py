@@ -1,4 +1,4 @@
-"""Values that a loop hands from one iteration to the next in registers, where no probe sees them."""
+"""Values that a loop hands from one iteration to the next in registers, unseen by probes."""
 
 import re
 from collections.abc import Iterable
@@ -33,12 +33,13 @@ def find_recurrences(header: Block, blocks: Iterable[Block]) -> Recurrences:
     }
     names, forwarded = [], False
     for phi in phis:
-        found = inputs[phi.result]
-        if phi.result in found and phi.result not in counters:
-            names.append(_variable(phi.result or ""))
-        # A count of stores made, or a pointer to the next, is stored too, but never loaded first.
-        kept = any(value.text in stored and value.text in defined for value in phi.operands)
-        forwarded |= kept and phi.result not in counters and not _is_named(phi.result or "")
+        if phi.result in counters:
+            continue
+        name = _variable(phi)
+        if not name and any(v.text in stored and v.text in defined for v in phi.operands):
+            forwarded = True
+        elif phi.result in inputs[phi.result]:
+            names.append(name or "a temporary")
     return Recurrences(tuple(dict.fromkeys(names)), forwarded)
 
 
@@ -63,10 +64,8 @@ def _inputs(phi: Operation, defined: dict[str, Operation]) -> set[str]:
     return found
 
 
-def _is_named(phi: str) -> bool:
-    """Whether the phi stands for a variable of the source, as `%sum.012` does."""
-    return bool(re.search(r"\.(?:\d+|tr\d*)(?:\.|$)", phi))
-
-
-def _variable(phi: str) -> str:
-    return phi.lstrip('%"').partition(".")[0] if _is_named(phi) else "a temporary"
+def _variable(phi: Operation) -> str:
+    """The source's name for a phi such as `%sum.012`, or for one that starts as `%sum.promoted`."""
+    texts = [phi.result or "", *(value.text for value in phi.operands if ".promoted" in value.text)]
+    names = (re.match(r"%([^\W\d]\w*)(?:\.\w+)*?\.(?:\d+|tr\d*|promoted\d*)\b", t) for t in texts)
+    return next((name[1] for name in names if name), "")

@@ -76,7 +76,7 @@ class Traffic:
         return np.append(owner, -1)[self.nodes]
 
     def _nearest_members(self, steps: Ints, group: Ints) -> tuple[Ints, Ints, Ints]:
-        """Each step's group, and the nearest groups of its source set up to that one and past it."""
+        """Each step's group, and its source set's nearest groups up to that one and past it."""
         source, member = self.tables.step_source, group[self.tables.step_place]
         below, above = np.full(len(steps), -1), np.full(len(steps), np.iinfo(np.int64).max)
         _scan_sets(steps, source, member, below, above)

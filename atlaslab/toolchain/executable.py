@@ -7,7 +7,7 @@ from pathlib import Path
 
 from atlaslab import progress
 from atlaslab.errors import CompileError
-from atlaslab.toolchain import cache, codegen, diagnostics
+from atlaslab.toolchain import cache, codegen, diagnostics, modules
 from atlaslab.toolchain.build import Build
 from atlaslab.toolchain.compiler import SYSTEM_LIBRARY_FOLDERS, bundled, zig
 from atlaslab.toolchain.process import messages, run_tool
@@ -45,14 +45,24 @@ def build_executable(
     return cache.entry(key, make) / name
 
 
+def with_inline_code(ir: str, file: Path) -> str:
+    """The module `ir` joined with a C file of the runtime, whose functions it can then inline."""
+    return modules.join_text(ir, _compile_runtime(file, "-emit-llvm"))
+
+
+def _compile_runtime(file: Path, *options: str) -> bytes:
+    options += ("-O2", "-fno-pic", "-pthread", f"-I{INCLUDE}", "-D__ATLASLAB__")
+    result = run_tool([*bundled().c, *options, "-c", file, "-o", "-"])
+    if result.returncode:
+        raise CompileError(diagnostics.compile_failure(file, messages(result)))
+    return result.stdout
+
+
 def _runtime_object(file: Path, runtime_key: str) -> Path:
     def make(folder: Path) -> None:
-        options = ["-O2", "-fno-pic", "-pthread", f"-I{INCLUDE}", "-D__ATLASLAB__"]
-        result = run_tool([*bundled().c, *options, "-c", file, "-o", folder / "runtime.o"])
-        if result.returncode:
-            raise CompileError(diagnostics.compile_failure(file, messages(result)))
+        (folder / "runtime.o").write_bytes(_compile_runtime(file))
 
-    return cache.entry(cache.digest("runtime", file.name, runtime_key), make) / "runtime.o"
+    return cache.entry(cache.digest("runtime", file, runtime_key), make) / "runtime.o"
 
 
 def _link(build: Build, objects: Sequence[Path], output: Path, work: Path) -> None:

@@ -59,6 +59,12 @@ def join(bitcodes: Sequence[Path]) -> str:
     return re.sub(r"\n +#dbg_.*", "", text)
 
 
+def join_text(ir: str, bitcode: bytes) -> str:
+    with llvm.create_context() as context, llvm.parse_assembly(ir, context) as module:
+        module.link_in(llvm.parse_bitcode(bitcode, context))
+        return str(module)
+
+
 def assemble(ir: str) -> bytes:
     with llvm.create_context() as context, llvm.parse_assembly(ir, context) as module:
         return module.as_bitcode()

@@ -1,0 +1,174 @@
+/* The memory tracer's data, and the quick part of each probe.
+ *
+ * A place is a loop, or the code outside the loops of a function, in a calling context. Every
+ * piece of memory has a shadow cell that names two sets of places: those that have read its value,
+ * which starts from the place that wrote it, and those that have ever touched it. Sets are
+ * numbered, so an access is one step of an automaton, and the bytes that take each step are
+ * counted. Those counts give the flows and footprints of any grouping of places into kernels.
+ *
+ * The cell also has the time of the write. A read of what an earlier iteration of a running loop
+ * wrote is a dependence that the loop carries. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define INLINE static inline __attribute__((always_inline))
+#define SPARES_REGISTERS __attribute__((preserve_most))
+
+/* These, and the structures in `shared`, mirror tables.py. */
+enum { MOST_STEPS = 1 << 23, MOST_PLACES = 1 << 24, MOST_CONTEXTS = 1 << 20, MOST_THREADS = 4096 };
+enum { MEMO_BITS = 14, UNTOUCHED = 1, UNWRITTEN = 2, NOWHERE = 1 };
+enum { READ = 1, WRITE, COPY };
+enum { PAGE_BITS = 12, PAGE = 1 << PAGE_BITS, PLANES = 4, WORD = 8 };
+
+/* The set `source` with `place` added. Without a source, the empty set of readers of what `place`
+ * wrote and `copier` last copied. A set is known by the first step that led to it. */
+struct step { uint32_t source, place, copier, unused; uint64_t bytes; };
+/* What an access did to a cell's state before, and how many bytes have done the same since. */
+struct memo { _Alignas(64) uint64_t from; uint64_t to, access, bytes; uint32_t steps[2]; };
+struct context_row { uint32_t parent, call, function, place; };
+struct shared {
+    uint64_t steps_used, contexts_used, places_used, threads_used, full, started, unused[2];
+    struct step steps[MOST_STEPS];
+    struct context_row contexts[MOST_CONTEXTS];
+    uint64_t distances[MOST_PLACES]; /* the shortest that each loop carries, or 0 */
+    struct memo memos[MOST_THREADS][1 << MEMO_BITS];
+};
+
+/* The state holds the readers in its low half and the touchers in its high half. Each 8-byte word
+ * has cells in just one of four planes, of 1, 2, 4 or 8 bytes a cell; in the others its state is 0. */
+struct cell { uint64_t state, written; };
+
+/* A running loop. Only writes between `since` and `since + span` can show it, or a loop around it,
+ * a shorter distance. `starts` to `end` lists when its iterations began, unless each is one tick. */
+struct loop { uint64_t since, span, entered, iteration, *distance, *starts, *end, logged; };
+
+struct call { struct context *latest, *owner; struct callee *callees; };
+struct context { uint32_t function, place, number; struct context *parent; struct call calls[]; };
+
+struct thread {
+    /* What a caller leaves for its callee. */
+    struct call *call;
+    struct loop *loop;
+    uint64_t place;
+
+    uint64_t clock; /* Each thread's has a range of its own. */
+    struct memo *memos;
+    struct loop *loops;
+    uint64_t *log_limit;
+    int slot, busy;
+};
+
+extern __thread struct thread __atlas_thread __attribute__((tls_model("local-exec")));
+extern int __atlas_threaded;
+
+/* Fixed addresses, far from where Linux puts anything, save a load in each probe. The directory
+ * gives each page's cells as an offset from SHADOW, where there are only zeros. */
+#define SHADOW ((char *)0x100000000000)
+#define DIRECTORY ((uint64_t(*)[PLANES])(SHADOW + PAGE * sizeof(struct cell)))
+#define SHARED ((struct shared *)0x0f0000000000)
+
+SPARES_REGISTERS void __atlas_access(uintptr_t, size_t, uint64_t access, struct loop *);
+SPARES_REGISTERS void __atlas_depend(uint64_t written, struct loop *);
+SPARES_REGISTERS void __atlas_shorten_log(struct loop *);
+SPARES_REGISTERS struct context *__atlas_call(uint32_t function, uint32_t places, uint32_t calls);
+
+INLINE uint64_t access_of(uint64_t place, int kind) { return place << 2 | kind; }
+
+INLINE struct cell *cell_of(uintptr_t address, int plane) {
+    struct cell *page = (struct cell *)(SHADOW + DIRECTORY[address >> PAGE_BITS][plane]);
+    return page + (address % PAGE >> plane);
+}
+
+INLINE struct memo *memo_of(uint64_t state, uint64_t access) {
+    uint64_t mixed = (state + access * 0xd1b54a32d192ed03) * 0x9e3779b97f4a7c15;
+    return &__atlas_thread.memos[mixed >> (64 - MEMO_BITS)];
+}
+
+/* False if another thread got there first. */
+INLINE int take_step(struct cell *cell, uint64_t state, struct memo *memo, int plane) {
+    if (LIKELY(!__atlas_threaded))
+        cell->state = memo->to;
+    else if (memo->to != state && !__sync_bool_compare_and_swap(&cell->state, state, memo->to))
+        return 0;
+    memo->bytes += 1 << plane;
+    return 1;
+}
+
+INLINE void check_dependence(const struct cell *cell, struct loop *loop) {
+    if (UNLIKELY(cell->written - loop->since < loop->span)) __atlas_depend(cell->written, loop);
+}
+
+/* `settled` is a state that this access is known to leave as it is. */
+INLINE void read_cell(uintptr_t address, int plane, uint64_t place, struct loop *loop, uint64_t *settled) {
+    uint64_t access = access_of(place, READ);
+    struct cell *cell = cell_of(address, plane);
+    uint64_t state = cell->state;
+    if (UNLIKELY(address % (1 << plane))) goto slowly;
+    if (!settled || state != *settled) {
+        struct memo *memo = memo_of(state, access);
+        if (UNLIKELY(memo->from != state || memo->access != access)) goto slowly;
+        if (settled) *settled = memo->to;
+        if (UNLIKELY(!take_step(cell, state, memo, plane))) goto slowly;
+    }
+    check_dependence(cell, loop);
+    return;
+slowly:
+    __atlas_access(address, 1 << plane, access, loop);
+}
+
+INLINE void write_cell(uintptr_t address, int plane, uint64_t place, struct loop *loop) {
+    uint64_t access = access_of(place, WRITE);
+    struct cell *cell = cell_of(address, plane);
+    uint64_t state = cell->state;
+    struct memo *memo = memo_of(state, access);
+    if (LIKELY(address % (1 << plane) == 0 && memo->from == state && memo->access == access &&
+               take_step(cell, state, memo, plane)))
+        cell->written = __atlas_thread.clock;
+    else
+        __atlas_access(address, 1 << plane, access, loop);
+}
+
+enum { MOST_LOGGED = 1 << 20 };
+
+/* At each way into a loop, and at its header. A loop that has shown distance 1 has no more to tell. */
+INLINE void iterate(struct loop *loop, uint64_t place, int entering, int header, int logged) {
+    uint64_t *distance = &SHARED->distances[place];
+    struct loop *outer = loop - 1;
+    if (entering) {
+        loop->entered = __atlas_thread.clock + (*distance != 1);
+        loop->since = outer->span ? outer->since : loop->entered;
+        loop->span = outer->span;
+        loop->distance = distance;
+        loop->starts = loop->end = outer->end;
+        loop->logged = logged;
+    }
+    if (*distance == 1 || !(entering || header)) return;
+    uint64_t now = loop->iteration = ++__atlas_thread.clock;
+    if (!entering) loop->span = now - loop->since;
+    if (logged) {
+        if (UNLIKELY(loop->end - loop->starts >= MOST_LOGGED || loop->end >= __atlas_thread.log_limit))
+            __atlas_shorten_log(loop);
+        *loop->end++ = now;
+    }
+}
+
+INLINE struct context *enter(uint32_t function, uint32_t places, uint32_t calls) {
+    struct context *latest = __atlas_thread.call->latest;
+    return LIKELY(latest && latest->function == function) ? latest : __atlas_call(function, places, calls);
+}
+
+/* Between the files of the runtime. */
+void *__atlas_reserve(void *address, size_t size);
+void __atlas_join(void);
+int __atlas_lock(void);
+void __atlas_unlock(void);
+void __atlas_learn(struct memo *, uint64_t state, uint64_t access);
+void __atlas_start_sets(void);
+void __atlas_start_shadow(void);
+void __atlas_copy(uintptr_t to, uintptr_t from, size_t, uint64_t place, struct loop *);
+void __atlas_move(uintptr_t to, uintptr_t from, size_t);
+SPARES_REGISTERS void __atlas_forget(uintptr_t, size_t);
+extern int __atlas_off;

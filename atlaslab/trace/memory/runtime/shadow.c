@@ -1,0 +1,212 @@
+/* The shadow's pages and planes, and accesses of any size and alignment. */
+#include "memory.h"
+#include <sys/mman.h>
+
+#define DIRECTORY_BYTES ((size_t)PLANES * sizeof(uint64_t) << (48 - PAGE_BITS))
+#define CELLS_BYTES ((size_t)1 << 42)
+#define FRESH ((uint64_t)UNTOUCHED << 32 | UNWRITTEN)
+enum { WHOLE_WORD = PLANES - 1, HUGE_PAGE = 2 << 20 };
+
+static size_t used = DIRECTORY_BYTES + HUGE_PAGE;
+
+void __atlas_start_shadow(void) {
+    __atlas_reserve(SHADOW, used + CELLS_BYTES);
+    madvise(SHADOW + used, CELLS_BYTES, MADV_HUGEPAGE);
+}
+
+INLINE int has_cells(uintptr_t address) {
+    uint64_t *planes = DIRECTORY[address >> PAGE_BITS];
+    return (planes[0] | planes[1] | planes[2] | planes[3]) != 0;
+}
+
+/* A page's first plane starts with all of its words. The caller holds the lock. */
+static void add_plane(uintptr_t address, int plane) {
+    if (DIRECTORY[address >> PAGE_BITS][plane]) return;
+    struct cell *cells = (struct cell *)(SHADOW + used);
+    if (!has_cells(address))
+        for (int at = 0; at < PAGE >> plane; at++) cells[at].state = FRESH;
+    __atomic_store_n(&DIRECTORY[address >> PAGE_BITS][plane], used, __ATOMIC_RELEASE);
+    used += sizeof *cells * (PAGE >> plane);
+}
+
+INLINE int plane_of(uintptr_t word) {
+    int plane = WHOLE_WORD;
+    while (plane >= 0 && !__atomic_load_n(&cell_of(word, plane)->state, __ATOMIC_ACQUIRE)) plane--;
+    return plane;
+}
+
+/* Gives a word cells no larger than those of `wanted`. Returns their plane, or -1 in a signal
+ * handler that has interrupted the runtime. */
+static __attribute__((noinline)) int split(uintptr_t word, int wanted) {
+    if (!__atlas_lock()) return -1;
+    int plane = plane_of(word);
+    if (plane < 0 || plane > wanted) add_plane(word, wanted);
+    if (plane > wanted) {
+        struct cell *from = cell_of(word, plane), *to = cell_of(word, wanted);
+        for (int at = (WORD >> plane) - 1; at >= 0; at--) {
+            struct cell cell = from[at];
+            if (__atlas_threaded) cell.state = __atomic_exchange_n(&from[at].state, 0, __ATOMIC_ACQ_REL);
+            from[at].state = 0;
+            for (int part = (1 << (plane - wanted)) - 1; part >= 0; part--) to[(at << (plane - wanted)) + part] = cell;
+        }
+    }
+    __atlas_unlock();
+    return plane < 0 || plane > wanted ? wanted : plane;
+}
+
+/* Joins a word's cells if they are alike, so that a wide access takes the quick way again. */
+static void merge(uintptr_t word, int plane, int wanted) {
+    struct cell *from = cell_of(word, plane);
+    int parts = 1 << (wanted - plane);
+    for (int at = 0; at < WORD >> plane; at++) {
+        struct cell *first = &from[at & -parts];
+        if (from[at].state != first->state || from[at].written != first->written) return;
+    }
+    if (!__atlas_lock()) return;
+    add_plane(word, wanted);
+    for (int at = 0; at < WORD >> wanted; at++) cell_of(word, wanted)[at] = from[at * parts];
+    for (int at = 0; at < WORD >> plane; at++) from[at].state = 0;
+    __atlas_unlock();
+}
+
+/* The largest plane whose cells start at `address` and fit in `size` bytes. */
+INLINE int fitting(uintptr_t address, size_t size) {
+    int aligned = __builtin_ctzl(address | WORD), fits = 63 - __builtin_clzl(size);
+    return aligned < fits ? aligned : fits;
+}
+
+/* The plane of a cell that starts at `address` and is no larger than one of `wanted`. */
+INLINE int prepare(uintptr_t address, int wanted) {
+    if (LIKELY(cell_of(address, wanted)->state)) return wanted;
+    int plane = plane_of(address & -WORD);
+    return plane >= 0 && plane <= wanted ? plane : split(address & -WORD, wanted);
+}
+
+INLINE struct memo *recall(uint64_t state, uint64_t access) {
+    struct memo *memo = memo_of(state, access);
+    if (LIKELY(memo->from == state && memo->access == access)) return memo;
+    if (!__atlas_lock()) return NULL;
+    __atlas_learn(memo, state, access);
+    __atlas_unlock();
+    return memo;
+}
+
+/* False if it must be tried again, since another thread has changed the cell or its plane. */
+INLINE int apply(struct cell *cell, int plane, uint64_t access, struct loop *loop) {
+    uint64_t state = __atomic_load_n(&cell->state, __ATOMIC_RELAXED);
+    if (!state) return 0;
+    struct memo *memo = recall(state, access);
+    if (memo && !take_step(cell, state, memo, plane)) return 0;
+    if ((access & 3) == READ)
+        check_dependence(cell, loop);
+    else
+        cell->written = __atlas_thread.clock;
+    return 1;
+}
+
+INLINE int ready(void) {
+    if (UNLIKELY(!__atlas_thread.loops)) __atlas_join();
+    return !__atlas_off && !__atlas_thread.busy;
+}
+
+SPARES_REGISTERS void __atlas_access(uintptr_t start, size_t size, uint64_t access, struct loop *loop) {
+    if (!ready()) return;
+    for (uintptr_t address = start, end = start + size; address < end;) {
+        int wanted = fitting(address, end - address), plane = prepare(address, wanted);
+        struct cell *cell = cell_of(address, plane);
+        int parts = 1 << (wanted - plane), done = 0;
+        while (done < parts && apply(cell + done, plane, access, loop)) done++;
+        if (parts > 1 && size <= WORD && !__atlas_threaded) merge(address & -WORD, plane, wanted);
+        address += done << plane;
+    }
+}
+
+INLINE void set_value(struct cell *cell, uint32_t readers, uint64_t written) {
+    /* Little-endian: the touchers stay, and so does the 0 of a cell that has moved to another plane. */
+    if (cell->state) *(volatile __attribute__((may_alias)) uint32_t *)&cell->state = readers;
+    cell->written = written;
+}
+
+/* What the cell at `from` holds, and how much of it can go in one piece to `to`, as a plane. */
+INLINE struct cell fetch(uintptr_t to, uintptr_t from, size_t size, int *plane) {
+    int found = plane_of(from & -WORD), wanted = fitting(to | from, size);
+    struct cell cell = found < 0 ? (struct cell){0} : *cell_of(from, found);
+    *plane = found >= 0 && found < wanted ? found : wanted;
+    return cell.state ? cell : (struct cell){FRESH};
+}
+
+enum { BATCH = 512 };
+
+/* A copy reads and writes, and the bytes remember who first wrote them. */
+void __atlas_copy(uintptr_t to, uintptr_t from, size_t size, uint64_t place, struct loop *loop) {
+    if (!ready()) return;
+    __atlas_access(from, size, access_of(place, READ), loop);
+    /* In batches, from the end that an overlap does not spoil. */
+    for (size_t left = size, batch; left; left -= batch) {
+        batch = left < BATCH ? left : BATCH;
+        size_t start = to > from ? left - batch : size - left;
+        struct { uint32_t readers; int plane; } values[BATCH];
+        int count = 0;
+        for (size_t at = start; at < start + batch; at += 1 << values[count++].plane) {
+            uint32_t readers = fetch(to + at, from + at, start + batch - at, &values[count].plane).state;
+            values[count].readers = recall(readers, access_of(place, COPY))->to;
+        }
+        for (uintptr_t index = 0, at = to + start; index < count; index++) {
+            for (uintptr_t end = at + (1 << values[index].plane); at < end;) {
+                int plane = prepare(at, fitting(at, end - at));
+                struct cell *cell = cell_of(at, plane);
+                if (!apply(cell, plane, access_of(place, WRITE), loop)) continue;
+                set_value(cell, values[index].readers, __atlas_thread.clock);
+                at += 1 << plane;
+            }
+        }
+    }
+}
+
+/* For realloc: the same values at another address. */
+void __atlas_move(uintptr_t to, uintptr_t from, size_t size) {
+    if (!ready()) return;
+    for (size_t at = 0; at < size;) {
+        if (!has_cells(from + at)) {
+            at += PAGE - (from + at) % PAGE;
+            continue;
+        }
+        int plane;
+        struct cell source = fetch(to + at, from + at, size - at, &plane);
+        plane = prepare(to + at, plane);
+        set_value(cell_of(to + at, plane), source.state, source.written);
+        at += 1 << plane;
+    }
+}
+
+/* The memory is free, or has just been given to a variable: nobody has written it. */
+SPARES_REGISTERS void __atlas_forget(uintptr_t address, size_t size) {
+    if (__atlas_off || __atlas_thread.busy) return;
+    for (uintptr_t end = address + size; address < end;) {
+        if (!has_cells(address)) {
+            address += PAGE - address % PAGE;
+            continue;
+        }
+        int wanted = fitting(address, end - address), plane = prepare(address, wanted);
+        struct cell *cell = cell_of(address, plane);
+        for (int part = 0; part < 1 << (wanted - plane); part++) set_value(cell + part, UNWRITTEN, 0);
+        address += 1 << wanted;
+    }
+}
+
+#define PROBES(plane)                                                                            \
+    SPARES_REGISTERS void __atlas_read##plane(uintptr_t at, uint64_t place, struct loop *loop) { \
+        read_cell(at, plane, place, loop, NULL);                                                 \
+    }                                                                                            \
+    SPARES_REGISTERS void __atlas_write##plane(uintptr_t at, uint64_t place, struct loop *loop) { \
+        write_cell(at, plane, place, loop);                                                      \
+    }
+PROBES(0) PROBES(1) PROBES(2) PROBES(3)
+
+void __atlas_read(uintptr_t address, size_t size, uint64_t place, struct loop *loop) {
+    __atlas_access(address, size, access_of(place, READ), loop);
+}
+
+void __atlas_write(uintptr_t address, size_t size, uint64_t place, struct loop *loop) {
+    __atlas_access(address, size, access_of(place, WRITE), loop);
+}
