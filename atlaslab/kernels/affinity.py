@@ -85,8 +85,8 @@ def gather(
             if other != seed and other != group[size - 1]:
                 group[size], weights[size] = other, 0
                 size += 1
-            weights[0 if other == seed else size - 1] += windows.count[row]
-            total += windows.count[row]
+            weights[0 if other == seed else size - 1] += windows.times[row]
+            total += windows.times[row]
     taken, score = 1, weights[0]
     while taken < size and score / total < affinity:
         best = taken

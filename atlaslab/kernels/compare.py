@@ -163,7 +163,7 @@ def compare(a: Run | Kernels, b: Run | Kernels, **thresholds: Any) -> Comparison
 
 
 def _by_source(kernels: Kernels) -> defaultdict[tuple[object, ...], list[Kernel]]:
-    groups = defaultdict(list)
+    groups = defaultdict[tuple[object, ...], list[Kernel]](list)
     for kernel in kernels:
         # The file's name alone, since a saved run may come from another machine. Without debug
         # information, the header's label has to stand for the line.

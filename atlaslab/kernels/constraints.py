@@ -2,6 +2,7 @@
 or why not?"""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import networkx as nx
@@ -43,6 +44,12 @@ def explain(kernels: Kernels, subject: Kernel | int) -> Explanation:
     if not 0 <= node < len(graph):
         raise AtlasError(f"There is no node {node}: the graph has {len(graph):,}.")
     every = loops(kernels.run)
+    written = graph.code.blocks[graph.block[node]].loop
+    if written and not _went_round(graph, node) and node not in every.headers:
+        detail = f"It was entered {graph.count[node]:,} times, and never went round."
+        title = f"{written.function} at {Path(written.file).name}:{written.line}"
+        check = Check("Strongly connected", False, detail, node)
+        return Explanation(title, None, f"It is not a kernel. {detail}", (check,))
     if every.owner[node] < 0:
         check = Check(
             "Strongly connected", False, "No path that ran leads back to this block.", node
@@ -131,6 +138,12 @@ def _hot(graph: Graph, nodes: Ints, hot: int) -> Check:
     node = int(nodes[np.argmax(graph.count[nodes])])
     detail = f"Its busiest block ran {graph.count[node]:,} times; hot is {hot:,}."
     return Check("Hot", bool(graph.count[node] >= hot), detail, node)
+
+
+def _went_round(graph: Graph, header: int) -> bool:
+    """Whether control came back to a loop's header from its own function's later blocks, or from
+    a call among them, whose nodes are later too."""
+    return bool((graph.src[graph.dst == header] >= header).any())
 
 
 def _absorbed(kernels: Kernels, loop: Kernel) -> str:

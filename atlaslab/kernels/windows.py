@@ -26,7 +26,7 @@ class Windows(NamedTuple):
     offsets: Ints
     other: Ints
     distance: Ints
-    count: Ints
+    times: Ints
 
 
 class _Automaton(NamedTuple):

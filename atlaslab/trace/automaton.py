@@ -5,6 +5,8 @@ state is a move, which calls.py works out the first time; after that it is one l
 branch depends on what kind of path it is.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,7 +25,7 @@ PLAIN, COUNTED, RETRY, SET_JUMP, LONG_JUMP = range(5)
 AT, DEPTH, CURRENT, WRITTEN, JUMPS, MISSED_KEY, MISSED_ID = range(7)
 LOW_HALF = (1 << 32) - 1
 
-_index = np.uint64  # An unsigned index spares numba's test for a negative one.
+_index: Any = np.uint64  # An unsigned index spares numba's test for a negative one.
 
 
 def state_of(site: int, reads_stack: bool) -> int:
@@ -60,7 +62,10 @@ def advance(
         if identity >= WIDE:
             identity = (identity - WIDE) << 16 | np.int64(words[_index(at)])
             at += 1
-        key, slot = state & stack[_index(depth)], min(2 * identity, len(recent) - 2)
+            if 2 * identity >= len(recent):
+                at, registers[MISSED_KEY], registers[MISSED_ID] = start, 1 << 32, identity
+                break
+        key, slot = state & stack[_index(depth)], 2 * identity
         if recent[_index(slot)] != key:
             finished = identity == END_WORD
             row = _index(find(known, key, identity))
@@ -88,11 +93,11 @@ def advance(
         at += 3
         if kind == COUNTED:
             # With no count, the program died on its way in, and no zero word follows.
-            finished, trips = payload == 0, max(payload - 1, 0)
+            finished, trips = bool(payload == 0), payload - (payload > 0)
             moves[_index(move + TRIPS)] += trips
             if len(order):
                 order[_index(written)] = steps_of[_index((move >> 2) + 1)]
-                repeats[_index(written)] = max(trips, 1)
+                repeats[_index(written)] = trips + (trips == 0)
                 written += trips > 0
             continue
         row = _index(find(jumps, payload, 1))

@@ -10,8 +10,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 from atlaslab.trace import automaton
 from atlaslab.trace.code import Code
+from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.graph import Edge
-from atlaslab.trace.numbering import ENTRY, FROM_CUT, JUMP_WORD, Exit, Path, path_of
+from atlaslab.trace.numbering import FROM_CUT, JUMP_WORD, Path, path_of
 
 # Past this many calling contexts, further calls of a function share its first one.
 MAX_CONTEXTS = 100_000
@@ -63,6 +64,7 @@ class Meaning(NamedTuple):
     edge: int = Edge.FLOW
     returned: int = ROOT  # the site of a return to a folded call, if there was one
     call: int = ROOT  # and that call
+    script: int = -1  # in place of `step`, those of a fixed loop and of the path out of it
 
 
 class Calls:
@@ -70,6 +72,7 @@ class Calls:
         self._numbering, self._function_of = code.numbering.as_lists(), code.function_of.tolist()
         self.paths: dict[int, Path] = {}  # by id
         self.steps = Numbered[tuple[int, int]]()  # a path's id and a context
+        self.scripts: list[list[tuple[int, int]]] = []  # steps, and how often each repeats
         self.sites = Numbered[Site]()
         self.sites(Site(ROOT, -1, Exit.RETURN))
         self.contexts = [(-1, -1, ROOT)]  # parent, function, and the site of the call
@@ -90,7 +93,7 @@ class Calls:
             if last.exit != Exit.FLOW:
                 raise ValueError("a path starts where none has ended")
             self._looped = True
-            return self._run(identity, last.context, Meaning())
+            return self._go_on(identity, last)
 
         meaning = Meaning()
         # A site with a link stands for a call that has come back.
@@ -110,6 +113,18 @@ class Calls:
         edge = Edge.RETURN if returned else Edge.JUMP
         meaning = meaning._replace(source=came, edge=Edge.FLOW if last[:2] == frame[:2] else edge)
         return self._run(identity, frame.context, meaning, pops=True)
+
+    def _go_on(self, identity: int, last: Site) -> tuple[Effect, Meaning]:
+        """A path from a cut. If that was a fixed loop's header, the loop has now run to its end."""
+        n, script = self._numbering, []
+        for row in range(*n.script[last.block : last.block + 2]):
+            self._path(n.script_id[row])
+            script.append((self.steps((n.script_id[row], last.context)), n.script_times[row]))
+        effect, meaning = self._run(identity, last.context, Meaning())
+        if not script:
+            return effect, meaning
+        self.scripts.append([*script, (meaning.step, 1)])
+        return effect, meaning._replace(step=-1, script=len(self.scripts) - 1)
 
     def _jump(self, came: int, last: Site) -> tuple[Effect, Meaning]:
         if last.exit == Exit.FLOW:

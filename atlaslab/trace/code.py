@@ -80,12 +80,14 @@ class Code:
         data = json.loads(text)
         functions = tuple(map(Function._make, data["functions"]))
         blocks = tuple(
-            Block(
-                *head,
-                tuple(map(tuple, lines)),  # type: ignore[misc, arg-type]
-                loop and Loop(*loop),
-                callee,
-                mark and tuple(mark),
+            Block._make(
+                (
+                    *head,
+                    tuple(map(tuple, lines)),
+                    loop and Loop(*loop),
+                    callee,
+                    mark and tuple(mark),
+                )
             )
             for *head, lines, loop, callee, mark in data["blocks"]
         )

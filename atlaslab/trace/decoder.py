@@ -13,12 +13,15 @@ from atlaslab.errors import AtlasError
 from atlaslab.trace import automaton as a
 from atlaslab.trace.calls import ROOT, Calls, Effect, Meaning
 from atlaslab.trace.code import Code
+from atlaslab.trace.compiled import compiled
+from atlaslab.trace.flow import Exit
 from atlaslab.trace.hashing import Table, insert, with_room
-from atlaslab.trace.numbering import JUMP_WORD, Exit
-from atlaslab.trace.ragged import Ints
+from atlaslab.trace.numbering import JUMP_WORD, WIDE
+from atlaslab.trace.ragged import Ints, Ragged
 from atlaslab.trace.recorder import STRIDE
 from atlaslab.trace.store import Trace
 
+_STRETCH = 1 << 17
 _PADDING = 8  # zero words behind a chunk, more than the longest record
 _DAMAGED = "The trace is damaged. The program may have written over it through a stray pointer."
 # Closes a path that was under way when its thread ended.
@@ -40,7 +43,7 @@ class _Reader:
         self.trace, self.moves, self.known = trace, moves, known
         self.registers = np.zeros(a.MISSED_ID + 1, np.int64)
         self.stack = np.full(1, a.frame_of(ROOT))
-        self._recent = np.zeros(2 * code.numbering.base[-1] + 2, np.int64)
+        self._recent = np.zeros(2 * max(code.numbering.base[-1], WIDE), np.int64)
         self._jumps = np.zeros((2, 3), np.int64)
         self._may_jump = bool((code.numbering.exit == Exit.SETJMP).any())
         self._words = np.zeros(STRIDE // 2 + _PADDING, np.uint16)
@@ -133,6 +136,10 @@ class Replayer(NamedTuple):
     moves: Ints
     known: Table
     steps_of: NDArray[np.int32]  # for each move, its step and its loop's step, or -1
+    # Numbers from `first_script` up stand for these lists of steps, each repeated so many times.
+    scripts: Ragged
+    script_times: Ints
+    first_script: int
 
     def stretches(self) -> Iterator[Stretch]:
         reader = _Reader(self.code, self.trace, self.moves.flatten(), self.known)
@@ -140,5 +147,44 @@ class Replayer(NamedTuple):
             room = reader.load(data)
             order, repeats = np.empty(room, np.int32), np.ones(room, np.int64)
             reader.advance(self.steps_of, order, repeats)
-            if written := reader.registers[a.WRITTEN]:
+            written = reader.registers[a.WRITTEN]
+            if written and not len(self.script_times):
                 yield Stretch(thread, order[:written], repeats[:written])
+                continue
+            done = 0
+            while done < written:
+                steps, times = np.empty(_STRETCH, np.int32), np.empty(_STRETCH, np.int64)
+                done, filled = _play(
+                    order[:written], repeats, done, self.first_script, *self.scripts,
+                    self.script_times, steps, times,
+                )  # fmt: skip
+                yield Stretch(thread, steps[:filled], times[:filled])
+
+
+@compiled
+def _play(
+    order: NDArray[np.int32],
+    repeats: Ints,
+    at: int,
+    first_script: int,
+    offsets: Ints,
+    script_steps: Ints,
+    script_times: Ints,
+    steps: NDArray[np.int32],
+    times: Ints,
+) -> tuple[int, int]:
+    """Copy from `at` on, with scripts spelt out, until the room is used. Returns both positions."""
+    filled = 0
+    while at < len(order) and filled < len(steps):
+        script = order[at] - first_script
+        if script < 0:
+            steps[filled], times[filled] = order[at], repeats[at]
+            filled += 1
+        elif filled + offsets[script + 1] - offsets[script] > len(steps):
+            break
+        else:
+            for row in range(offsets[script], offsets[script + 1]):
+                steps[filled], times[filled] = script_steps[row], script_times[row]
+                filled += 1
+        at += 1
+    return at, filled

@@ -6,10 +6,11 @@ from itertools import groupby
 from atlaslab import ir, toolchain
 from atlaslab.ir.edit import without_metadata
 from atlaslab.trace.code import Block, Code, Function, Line, Loop
+from atlaslab.trace.flow import Exit
 from atlaslab.trace.layout import MARKS, Piece
 from atlaslab.trace.loops import find_loops
 from atlaslab.trace.names import name_of, names_of
-from atlaslab.trace.numbering import Exit, Numbering
+from atlaslab.trace.numbering import Numbering
 
 _HINTS = ("llvm.lifetime.", "llvm.dbg.", "llvm.assume", "llvm.experimental.noalias.")
 

@@ -14,9 +14,11 @@ import numpy as np
 from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.trace.code import Code
+from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.launch import Ending, Invocation
-from atlaslab.trace.numbering import ENTRY, FIRST_ID, MAX_IDS, Exit
+from atlaslab.trace.numbering import FIRST_ID, MAX_IDS
 from atlaslab.trace.run import Run
+from atlaslab.trace.shortcuts import MAX_FIXED_TRIPS
 from atlaslab.trace.store import Trace
 
 FORMAT, VERSION = "atlaslab-run", 1
@@ -145,7 +147,10 @@ def _check(code: Code) -> None:
     backward = (n.source >= target) & (n.exit[n.source] == Exit.FLOW)
     _require(
         all(column.ndim == 1 for column in n)
-        and len(n.exit) == len(n.cut) == len(n.end) == len(n.cycle) == blocks
+        and len(n.exit) == len(n.cut) == len(n.end) == len(n.cycle) == len(n.script) - 1 == blocks
+        and _within(n.script, 0, min(len(n.script_id), len(n.script_times)) + 1)
+        and _within(np.diff(n.script), 0, MAX_FIXED_TRIPS)
+        and _within(n.script_times, 1, MAX_FIXED_TRIPS)
         and n.arrivals[0] == 0
         and (np.diff(n.arrivals) > 0).all()
         and n.arrivals[-1] == len(n.source) == len(n.offset)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from atlaslab import ir
 from atlaslab.ir.edit import returns_result
-from atlaslab.trace.numbering import Exit
+from atlaslab.ir.trips import constant_trips
+from atlaslab.trace.flow import Exit
 
 # The functions of atlaslab.h, and whether each starts a region.
 MARKS = {"atlaslab_kernel_start": True, "atlaslab_kernel_stop": False}
@@ -29,6 +30,9 @@ class Piece:
     def splittable(self) -> bool:
         labels = self.block.successors
         return self.block.terminator.opcode in ("br", "switch") and len(set(labels)) == len(labels)
+
+    def trips(self, header: "Piece", most: int) -> int:
+        return constant_trips(header.block, self.block, most)
 
     @property
     def call(self) -> ir.Instruction:

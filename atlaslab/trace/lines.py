@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from atlaslab.trace.code import Code, Line
-from atlaslab.trace.numbering import ENTRY
+from atlaslab.trace.flow import ENTRY
 from atlaslab.trace.profile import Paths
 
 Edges = dict[tuple[int, int], int]

@@ -10,44 +10,22 @@ control merges, and each probe owns one range of ids.
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from enum import IntEnum
-from typing import NamedTuple, Protocol
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from atlaslab.errors import AtlasError
+from atlaslab.trace.flow import ENTRY, Exit, Vertex
+from atlaslab.trace.shortcuts import fixed_loops, has_one_cycle
 
 # The trace is a stream of 16-bit words; docs/run-files.md describes it.
 END_WORD, JUMP_WORD, FIRST_ID = 0, 1, 2
 WIDE = 0xF000  # ids from here up take two words
 MAX_IDS = 1 << 28
 MAX_PATHS = 4096  # that reach one block
-ENTRY = -1  # the source of a function's first arrival
 FROM_CUT = -2
-
-
-class Exit(IntEnum):
-    """How a block ends."""
-
-    FLOW = 0  # in a branch, so the path goes on
-    CALL = 1
-    SETJMP = 2  # in a call that may return twice
-    TAIL = 3  # in a call whose result the function returns
-    RETURN = 4
-    UNWIND = 5  # by passing an exception on
-
-
-class Vertex(Protocol):
-    """A block. The blocks of a function stand together, in reverse postorder."""
-
-    @property
-    def exit(self) -> Exit: ...
-    @property
-    def successors(self) -> Sequence[int]: ...
-    @property
-    def splittable(self) -> bool:
-        """Whether a new block can go on each edge that leaves this one."""
 
 
 class Numbering(NamedTuple):
@@ -58,7 +36,13 @@ class Numbering(NamedTuple):
     cut: NDArray[np.int32]  # the first id of the paths that stop on reaching it, or 0
     end: NDArray[np.int32]  # the first id of the paths that stop at its end, or 0
     cycle: NDArray[np.int32]  # for a loop with one path, which is counted, that path's id; or 0
-    arrivals: NDArray[np.int32]  # where its rows start below, and one more entry for the last
+    fixed: NDArray[np.int32]  # 1 for the header of a fixed loop, which records nothing inside
+    # Where its rows start below, and one more entry for the last.
+    arrivals: NDArray[np.int32]
+    script: NDArray[np.int32]
+    # For the paths that an outermost fixed loop runs, in order.
+    script_id: NDArray[np.int32]
+    script_times: NDArray[np.int32]
     # For each arrival.
     source: NDArray[np.int32]
     offset: NDArray[np.int32]
@@ -115,10 +99,16 @@ def number_paths(blocks: Sequence[Vertex], max_paths: int = MAX_PATHS) -> Number
             offsets.append(offset)
             offset += paths
         starts.append(len(offsets))
+
+    def reaching(cut: int, arrival: int) -> int:
+        return base[~cut] + offsets[starts[cut] : starts[cut + 1]][arrival]
+
+    fixed, scripts = fixed_loops(cuts, blocks, sources)
+    script = [scripts.get(index, []) for index in range(len(blocks))]
     cycle = [0] * len(blocks)
     for index in cuts:
-        if _has_one_cycle(index, blocks, sources):
-            cycle[index] = base[~index] + offsets[starts[index + 1] - 1]
+        if index not in fixed and has_one_cycle(index, blocks, sources):
+            cycle[index] = reaching(index, -1)
 
     total = max((first + sizes[probe] for probe, first in base.items()), default=FIRST_ID)
     columns = (
@@ -126,7 +116,11 @@ def number_paths(blocks: Sequence[Vertex], max_paths: int = MAX_PATHS) -> Number
         [base.get(~index, 0) for index in range(len(blocks))],
         [base.get(index, 0) for index in range(len(blocks))],
         cycle,
+        [index in fixed for index in range(len(blocks))],
         starts,
+        [0, *accumulate(map(len, script))],
+        [reaching(cut, arrival) for lines in script for cut, arrival, _ in lines],
+        [times for lines in script for _, _, times in lines],
         [source for listed in sources for source in listed],
         offsets,
         [*base.values(), total],
@@ -164,16 +158,3 @@ def _allot_ids(sizes: dict[int, int]) -> dict[int, int]:
         base[probe] = free
         free += sizes[probe]
     return base
-
-
-def _has_one_cycle(header: int, blocks: Sequence[Vertex], sources: list[list[int]]) -> bool:
-    """Whether every trip round this loop takes the same path, so that counting trips is enough."""
-    *entering, block = sources[header]
-    if block < header or not all(
-        source < header and blocks[source].exit == Exit.FLOW and blocks[source].splittable
-        for source in entering
-    ):
-        return False
-    while block > header and blocks[block].exit == Exit.FLOW and len(sources[block]) == 1:
-        block = sources[block][0]
-    return block == header and blocks[block].exit == Exit.FLOW

@@ -3,7 +3,7 @@
 A probe stores its path's id at the thread's cursor, with a zero word behind it, so the end of
 the trace can be found however the program dies. The cursor and the running path number are SSA
 values; the cursor goes through its thread-local variable only across calls. A loop with one path
-keeps its trip count in the trace itself.
+keeps its trip count in the trace itself, and a fixed one needs none; see shortcuts.py.
 """
 
 import itertools
@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from atlaslab import ir
 from atlaslab.ir.edit import rename_predecessors, rename_successors
+from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.layout import Piece
-from atlaslab.trace.numbering import ENTRY, WIDE, Exit, Numbering
+from atlaslab.trace.numbering import WIDE, Numbering
 from atlaslab.trace.recorder import CHUNK_BYTES
 
 _DECLARATIONS = """
@@ -89,6 +90,8 @@ class _FunctionProbes:
             flow = _Flow(f"%atlas.cursor.{index}", f"%atlas.path.{index}", 0, unchecked)
         if index in self.resumed:
             flow = flow._replace(cursor=self._load_cursor(0).cursor)
+        if self.numbering.fixed[index]:
+            return _Flow(flow.cursor)
         if self.numbering.cycle[index]:
             slot = self._value(f"getelementptr i8, ptr {flow.cursor}, i64 -{_COUNT_BYTES}")
             # Not volatile, which would stop the vectoriser. Storing the sum instead would make
@@ -129,7 +132,8 @@ class _FunctionProbes:
         for successor in piece.successors:
             arrivals, target = self.arrivals[successor], self.pieces[successor].block.label
             edge = flow._replace(constant=flow.constant + arrivals[index])
-            if self.numbering.cycle[successor] and index < successor:
+            script = self.numbering.script[successor : successor + 2]
+            if index < successor and (self.numbering.cycle[successor] or script[0] < script[1]):
                 entries[target] = (next(self.names), successor, edge)
             elif len(arrivals) > 1:
                 edge = edge._replace(number=self._number(edge, 0), constant=0)
@@ -138,7 +142,8 @@ class _FunctionProbes:
         self.lines += [rename_successors(text, labels) for text in ending] if labels else ending
         for target, (label, successor, edge) in entries.items():
             self._open(label)
-            edge = self._record(edge, self.numbering.cut[successor], payload=_COUNT_BYTES)
+            payload = _COUNT_BYTES if self.numbering.cycle[successor] else 0
+            edge = self._record(edge, self.numbering.cut[successor], payload=payload)
             self.lines.append(f"br label %{target}")
             self.edges[piece.block.label, target] = (self.label, edge)
 
@@ -226,6 +231,6 @@ class _FunctionProbes:
             if self.numbering.cycle[index]:
                 returning = (first.get(source, -1) >= index for source in sources)
                 merge("trips", "i64", (f"%atlas.trip.{index}" if r else 1 for r in returning))
-            else:
+            elif not self.numbering.fixed[index]:
                 merge("path", "i32", (flow.number or 0 for _, flow in edges))
         return lines

@@ -11,8 +11,9 @@ from atlaslab.trace import automaton
 from atlaslab.trace.calls import ROOT, Meaning
 from atlaslab.trace.code import Code
 from atlaslab.trace.decoder import Replayer, Survey
+from atlaslab.trace.flow import Exit
 from atlaslab.trace.graph import Contexts, Edge, Graph
-from atlaslab.trace.numbering import FROM_CUT, Exit
+from atlaslab.trace.numbering import FROM_CUT
 from atlaslab.trace.ragged import Ints, Ragged, totals
 from atlaslab.trace.store import Trace
 
@@ -59,8 +60,11 @@ class Profile(NamedTuple):
 def profile(code: Code, trace: Trace) -> Profile:
     survey = Survey(code, trace)
     summary = _Summary(code, survey)
-    steps_of = summary.moves[:2].T.astype(np.int32).ravel()
-    replayer = Replayer(code, trace, survey.moves, survey.known, steps_of)
+    step, cycle, *_, script = summary.moves
+    step = np.where(script < 0, step, len(summary.steps) + script)
+    steps_of = np.stack([step, cycle], axis=1).astype(np.int32).ravel()
+    scripts = *summary.scripts, len(summary.steps)
+    replayer = Replayer(code, trace, survey.moves, survey.known, steps_of, *scripts)
     sites, standing = survey.calls.sites.items, survey.stacks.items()
     stacks = {thread: summary.node_of_site[stack].tolist() for thread, stack in standing}
     unfinished = frozenset(
@@ -79,9 +83,15 @@ class _Summary:
         identity, context = _columns(self.calls.steps.items, 2)
         counted = survey.moves[:, (automaton.COUNT, automaton.TRIPS)].T
         count = totals(moves[:2].ravel(), counted.ravel(), len(identity) + 1)[:-1]
+        lines = _columns([line for script in self.calls.scripts for line in script], 2)
+        scripts = Ragged(np.cumsum([0, *map(len, self.calls.scripts)]), lines[0])
+        played = scripts.spread(self.moved[moves[-1] >= 0])  # Each script has one move.
+        count += totals(scripts.values, lines[1] * played, len(count))
         # A loop that was entered may never have gone round.
         ran = count > 0
-        moves[:2] = np.append(np.where(ran, np.cumsum(ran) - 1, -1), -1)[moves[:2]]
+        renumbered = np.append(np.where(ran, np.cumsum(ran) - 1, -1), -1)
+        moves[:2] = renumbered[moves[:2]]
+        self.scripts = Ragged(scripts.offsets, renumbered[scripts.values]), lines[1]
         self.moves, count, context = moves, count[ran], context[ran]
         ids, path = np.unique(identity[ran], return_inverse=True)
         self.paths = self._paths(ids, totals(path, count, len(ids)))
@@ -121,7 +131,7 @@ class _Summary:
         inner = np.flatnonzero(steps.nodes.pairs())
         to_cut = np.flatnonzero((following >= 0) & ~empty)
         last = nodes[steps.nodes.offsets[to_cut + 1] - 1]
-        step, _, source, kind, returned, call = moves
+        step, _, source, kind, returned, call, _ = moves
         linked, unwound = np.flatnonzero(source), np.flatnonzero(call)
         site = self.node_of_site
         unwinding = _edges(

@@ -137,8 +137,8 @@ class Run(Displayed):
         stack = [places[node] for node in nodes]
         if self.crash_line and not (stack and stack[-1][1:3] == self.crash_line):
             function = self.code.function_at(self.crash_line)
-            replaces = stack and thread in self._profile.unfinished
-            stack.append(Place(function, *self.crash_line, stack.pop().node if replaces else -1))
+            node = stack.pop().node if stack and thread in self._profile.unfinished else -1
+            stack.append(Place(function, *self.crash_line, node))
         return tuple(stack)
 
     def _place(self, node: int, thread: int) -> Place:

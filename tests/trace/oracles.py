@@ -12,6 +12,8 @@ import numpy as np
 import atlaslab as al
 from atlaslab import ir, toolchain
 from atlaslab.trace.launch import launch
+from atlaslab.trace.probes import instrument
+from atlaslab.trace.program import RUNTIME
 
 ROOM = 1 << 20
 
@@ -22,35 +24,39 @@ def write(folder, text, name="program.c"):
     return path
 
 
-def counted(run):
-    """Run the same IR with a call in every LLVM block: each block's count, and their order."""
-    program = run.program
-    names = [(f.name, block.label) for f in program.module.functions for block in f.blocks]
+def counted(program, invocation, traced):
+    """Run the same IR with a call in every LLVM block: how it ended (or, if it is `traced` as
+    well, its run), each block's count, and their order."""
+    module = program.module
+    names = [(f.name, block.label) for f in module.functions for block in f.blocks]
+    numbers = iter(range(len(names)))
 
-    def make_ir():
-        numbers = iter(range(len(names)))
+    def with_counter(block):
+        code = list(block.instructions)
+        at = sum(each.opcode in ("phi", "landingpad") for each in code)
+        code.insert(at, ir.Instruction.parse(f"call void @count_block(i32 {next(numbers)})"))
+        return ir.Block(block.label, tuple(code))
 
-        def with_counter(block):
-            code = list(block.instructions)
-            at = sum(each.opcode in ("phi", "landingpad") for each in code)
-            code.insert(at, ir.Instruction.parse(f"call void @count_block(i32 {next(numbers)})"))
-            return ir.Block(block.label, tuple(code))
-
-        module = program.module
-        functions = [
-            replace(f, blocks=tuple(map(with_counter, f.blocks))) for f in module.functions
-        ]
-        return str(ir.Module(tuple(functions), module.rest + "\ndeclare void @count_block(i32)"))
-
+    functions = [replace(f, blocks=tuple(map(with_counter, f.blocks))) for f in module.functions]
+    declared = "\ndeclare void @count_block(i32) #9999"
+    declared += "\nattributes #9999 = { nocallback willreturn }"
+    text = str(ir.Module(tuple(functions), module.rest + declared))
+    counting = al.Program(replace(program.build, ir=text, key=f"counting {program.key}"))
     runtime = [Path(__file__).with_name("counters.c")]
-    executable = toolchain.build_executable(program.build, f"count {program.key}", make_ir, runtime)
     with tempfile.TemporaryFile() as file:
         file.truncate(8 * (1 + 2 * ROOM))
-        ending = launch(executable, run.invocation, 60, {"COUNTS": file.fileno()})
+        share = {"COUNTS": file.fileno()}
+        if traced:
+            text = instrument(counting.module, counting.pieces, counting.numbering)
+            runtime.append(RUNTIME)
+        built = toolchain.build_executable(counting.build, str(traced), lambda: text, runtime)
+        if traced:
+            result = counting.record(built, invocation, 60, 1 << 30, share)
+        else:
+            result = launch(built, invocation, 60, share)
         words = np.fromfile(file, np.int64)
-    assert (ending.exit_code, ending.stdout) == (run.exit_code, run.ending.stdout)
     counts = {name: int(count) for name, count in zip(names, words[1:], strict=False) if count}
-    return counts, [names[block] for block in words[1 + ROOM :][: words[0]]]
+    return result, counts, [names[block] for block in words[1 + ROOM :][: words[0]]]
 
 
 def _name(run, node):
@@ -77,7 +83,8 @@ def node_sequences(run):
 
 def assert_exact(run, ordered=True):
     """The run's blocks are those of plain counters, in the same order if it has one thread."""
-    counts, order = counted(run)
+    ending, counts, order = counted(run.program, run.invocation, traced=False)
+    assert (ending.exit_code, ending.stdout) == (run.exit_code, run.ending.stdout)
     assert block_counts(run) == counts
     if ordered:
         names = [_name(run, node) for node in range(len(run.graph))]

@@ -18,7 +18,9 @@ def statements(draw, depth, looping):
     lines = []
     for _ in range(draw(st.integers(1, 3))):
         kinds = ["work", "call", "return", "goto"] + ["break", "continue"] * looping
-        kinds += ["for", "for", "tight", "while", "do", "if", "else", "switch"] * (depth > 0)
+        kinds += ["for", "for", "tight", "fixed", "while", "do", "if", "else", "switch"] * (
+            depth > 0
+        )
         kind, n = draw(st.sampled_from(kinds)), draw(st.integers(2, 7))
         rarely = f"if (fuel-- > 0 && next() % {n} == 0)"
 
@@ -37,6 +39,12 @@ def statements(draw, depth, looping):
             lines += [f"for (int i = 0; i < {n}; i++) {{", *body(True), "}"]
         elif kind == "tight":
             lines += [f"for (unsigned i = next() % {n * 3}; i > 0; i--)", "sum = sum * 3 + i;"]
+        elif kind == "fixed":
+            for _ in range(draw(st.integers(1, 3))):
+                start, stride = draw(st.integers(-3, 3)), draw(st.sampled_from([1, 2, -1]))
+                test = draw(st.sampled_from(["!=", *(["<", "<="] if stride > 0 else [">", ">="])]))
+                lines += [f"for (int i = {start}; i {test} {start + n * stride}; i += {stride})"]
+            lines += ["sum = sum * 5 + i;"]
         elif kind == "while":
             lines += [f"while (fuel-- > 0 && next() % {n}) {{", *body(True), "}"]
         elif kind == "do":

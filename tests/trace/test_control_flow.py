@@ -63,6 +63,17 @@ C = {
         + "for (unsigned i = s % 5; i; i--) sum += i; }", 20)
     + "int main(void) { for (int i = 0; i < 300; i++) {" + repeated("f#(i + #);", 20)
     + '} printf("%u", sum); }',
+    "small loops with constant bounds": """
+        int main(void) { for (int n = 0; n < 600; n++) {
+            for (int i = -1; i <= 1; i++) {
+                for (unsigned j = 9; j > 2; j -= 3) sum += i * j;
+                for (signed char k = 120; k > 0; k += 3) for (long l = 0; l != 4; l++) sum ^= k + l;
+            }
+          for (int i = 0; i < 3; i++) for (int j = 0; j < 3; j++) for (int k = 0; k < 3; k++) sum++;
+            for (int i = 0; i < 5; i++) { sum++; if (sum % 7 == 0) break; }
+            for (int i = 0; i < 100; i++) for (int j = 0; j < 3; j++) sum += j;
+            for (int i = 0; i < 4; i++) for (int j = 0; j < n % 3; j++) sum += j;
+        } printf("%u", sum); }""",
     "many calls in a row": "KEEP void f(void) { sum++; } int main(void) { while (sum < 300000) {"
     + "f(); getuid();" * 150 + '} printf("%u", sum); }',
     "deep recursion": """

@@ -92,7 +92,8 @@ def test_a_changed_byte_is_an_error_or_harmless(run, saved, data):
 @given(st.data())
 def test_contradictory_tables_never_crash_the_reader(saved, data):
     def change(code):
-        column = code["numbering"][data.draw(st.sampled_from(sorted(code["numbering"])))]
+        columns = [column for column in code["numbering"].values() if column]
+        column = columns[data.draw(st.integers(0, len(columns) - 1))]
         column[data.draw(st.integers(0, len(column) - 1))] = data.draw(st.integers(-3, 150))
 
     try:

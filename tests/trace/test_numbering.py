@@ -12,6 +12,9 @@ class Block(NamedTuple):
     successors: tuple[int, ...]
     splittable: bool = True
 
+    def trips(self, header, most):
+        return 0
+
 
 @st.composite
 def functions(draw):

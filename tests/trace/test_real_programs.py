@@ -9,7 +9,7 @@ import pytest
 import atlaslab as al
 from atlaslab.toolchain.compiler import zig
 from tests.programs.real import PROGRAMS
-from tests.trace.oracles import assert_exact, native
+from tests.trace.oracles import block_counts, counted, native
 
 pytestmark = pytest.mark.xdist_group("real programs")
 
@@ -30,6 +30,7 @@ def llvm_loops(program, folder):
         "--lto-newpm-passes=function(print<loops>)",
         "--lto-emit-llvm",
     ]
+    command.append("--save-temps")  # which keeps the names of blocks
     result = subprocess.run([*command, "m.bc", "-o", "out.bc"], cwd=folder, capture_output=True)
     parts = re.split(r"Loop info for function '(.*)':", result.stderr.decode())
     return {
@@ -46,7 +47,9 @@ def test_output_is_the_untraced_programs(traced):
 
 
 def test_blocks_equal_plain_counters(traced):
-    assert_exact(traced[1], ordered=False)
+    """Within one run, since Duktape seeds its hashes with an address."""
+    run, counts, _ = counted(traced[1].program, traced[1].invocation, traced=True)
+    assert block_counts(run) == counts and run.stdout == traced[1].stdout
 
 
 @pytest.mark.parametrize("method", ["cycles", "affinity"])
