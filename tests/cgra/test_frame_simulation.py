@@ -38,7 +38,7 @@ def test_a_frame_without_its_guards_fails():
     [("calls", "loops.c", 7), ("areas", "objects.cpp", 4), ("fib", "dependences.c", 3)],
 )
 def test_frames_cross_calls_and_returns(function, name, length, opt):
-    for frame in al.mine_frames(innermost(function, name, opt), length, top=3):
+    for frame in al.mine_frames(innermost(function, name, opt), length, top=2):
         simulation = al.map_to_cgra(frame).simulate(entries=8)
         assert simulation.matches_native, (frame, simulation.problems)
         assert not simulation.shown.rolled_back

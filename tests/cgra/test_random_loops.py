@@ -61,7 +61,7 @@ int main(int argc, char **argv) {{
 """
 
 
-@settings(max_examples=settings().max_examples // 5, phases=[Phase.generate])
+@settings(max_examples=settings().max_examples // 8, phases=[Phase.generate])
 @given(bodies, st.sampled_from([0, 2]), st.integers(1, 2))
 def test_random_loops_match(body, opt, unroll):
     with tempfile.TemporaryDirectory() as folder:

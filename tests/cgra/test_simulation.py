@@ -30,9 +30,10 @@ def test_cpp_loops_match(opt):
     assert simulate_all(kernels_of("objects.cpp", opt)) >= 4
 
 
+@pytest.mark.parametrize("opt", [0, 2])
 @pytest.mark.parametrize("name", al.examples.names())
-def test_every_mappable_loop_of_the_examples_matches(name):
-    mapped = simulate_all(al.find_kernels(al.load(al.examples.path(name)).run()))
+def test_every_mappable_loop_of_the_examples_matches(name, opt):
+    mapped = simulate_all(al.find_kernels(al.load(al.examples.path(name), opt=opt).run()))
     assert mapped or name in ("nqueens", "calculator", "tree")
 
 

@@ -22,6 +22,9 @@ __attribute__((noinline)) void nest(int n) {
     for (int c = 0; c < 64; c++) rows[r][c] += c;
   }
 }
+__attribute__((noinline)) long descend(int depth);
+__attribute__((noinline)) long unwind(int depth) { return descend(depth - 1) ^ scale(11 * depth); }
+long descend(int depth) { return depth ? unwind(depth) ^ 1 : getchar(); }
 void *worker(void *by) {
   long sum = 0;
   for (int i = 0; i < 600; i++) sum += to[i] = from[i] * (long)by;
@@ -33,6 +36,7 @@ int main(int argc, char **argv) {
   for (int i = 0; i < 600; i++) from[i] = i * step;
   printf("%ld\n", scale(2));
   printf("%ld\n", scale(5));
+  printf("%ld\n", descend(argc - 1));
   nest(38 + argc);
   pthread_t thread;
   pthread_create(&thread, 0, worker, (void *)7);
@@ -65,9 +69,9 @@ def ints(memory):
     return list(struct.unpack(f"{len(data) // 4}i", data))
 
 
-def test_each_caller_and_thread_gives_its_own_values(kernels):
+def test_each_caller_recursion_and_thread_gives_its_own_values(kernels):
     scales = [kernel for kernel in kernels if kernel.function in ("scale", "worker")]
-    for kernel, by in zip(scales, (2, 5, 7), strict=True):
+    for kernel, by in zip(scales, (2, 5, 11, 7), strict=True):
         (snapshot,) = capture(kernel)
         assert (snapshot.ending, snapshot.steps) == (Ending.LEFT, kernel.iterations)
         assert ints(snapshot.read) == [3 * i for i in range(600)]

@@ -162,8 +162,9 @@ def _of_mapping(mapping: Mapping, model: CostModel) -> Estimate:
             "with. Map a kernel or a frame of a program."
         )
     frame = origin.frame
-    # `count` would include occurrences that overlap each other, or a heavier frame.
-    starts = max(1, round(frame.coverage * frame.scope.stream.instructions / max(frame.size, 1)))
+    # `count` includes occurrences that overlap, and `coverage` omits those of heavier frames.
+    covered = frame.coverage * frame.scope.stream.instructions
+    starts = max(1, round(covered / max(frame.size, 1)), frame.count // len(frame.paths))
     unit = unit_cost(mapping, frame.size, model)
     host = Cost(starts * unit.host_cycles, starts * unit.host_energy)
     notes = [f"The host is limited by {unit.host_bound}.", "Every launch is taken to commit."]

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from atlaslab.kernels.kernel import Kernel
     from atlaslab.trace.program import Program
 
-_CONTEXT_LEVELS = 62
-
 
 def loop_of(kernel: Kernel, program: Program | None = None) -> Loop | None:
     """A kernel's loop in the IR, or None for recursion or a cycle with several ways in."""
@@ -52,14 +50,13 @@ def capture(
     if loop is None:
         raise AtlasError(f"{kernel!r} is not a loop with one way in. Capture a kernel that is.")
     probes = Probes(loop.bodies)
-    _probe_boundary(probes, loop)
+    _probe_boundary(probes, loop, _probe_context(probes, kernel, program))
     _probe_memory(probes, loop)
-    _probe_context(probes, kernel, program)
     plan = Plan(min(wanted, max(int(kernel.entries), 1)), budget, multiple)
     return tuple(_snapshot(record, loop) for record in rerun(run, program, probes, plan, what))
 
 
-def _probe_boundary(probes: Probes, loop: Loop) -> None:
+def _probe_boundary(probes: Probes, loop: Loop, in_context: str) -> None:
     body = loop.body
 
     def note(point: Point, when: str, role: str, values: Iterable[Live]) -> None:
@@ -79,7 +76,8 @@ def _probe_boundary(probes: Probes, loop: Loop) -> None:
         probes.call(point, "leave", activation)
     header = after_phis(body, loop.header)
     note(header, probes.ask(header, "at", "i64 -1"), "carried", loop.carried)
-    note(header, probes.ask(header, "arrive", activation), "input", loop.inputs)
+    starting = probes.ask(header, "arrive", activation, f"i1 zeroext {in_context}")
+    note(header, starting, "input", loop.inputs)
     for source in dict.fromkeys(edge.source for edge in loop.exits):
         point = before_branch(body, source)
         when = probes.ask(point, "at", "i64 -1")
@@ -106,20 +104,28 @@ def _probe_memory(probes: Probes, loop: Loop) -> None:
                     probes.mark((body.name, label, index), slot, op.element_type, Use.FRESH)
 
 
-def _probe_context(probes: Probes, kernel: Kernel, program: Program) -> None:
-    """A loop that is reached by several chains of calls is several kernels. Tell them apart."""
-    graph = kernel.run.graph
+def _probe_context(probes: Probes, kernel: Kernel, program: Program) -> str:
+    """A loop that is reached by several chains of calls is several kernels.
+
+    Returns an i1 that says, in the loop's function, whether the chain is this kernel's. As in the
+    run's graph, a recursive call is in the context of the function's first.
+    """
+    graph, within = kernel.run.graph, "true"
     if (graph.block == graph.block[kernel.header]).sum() == 1:
-        return
-    for level, node in enumerate(graph.call_chain(kernel.header)[-_CONTEXT_LEVELS:]):
-        piece, bit = program.pieces[graph.block[node]], 1 << level
-        probes.context |= bit
-        for block in piece.function.blocks:
+        return within
+    for level, node in enumerate([*graph.call_chain(kernel.header), kernel.header]):
+        piece = program.pieces[graph.block[node]]
+        function, chosen = piece.function, None if node == kernel.header else piece.call
+        entry = (function.name, function.blocks[0].label, 0)
+        found = probes.compute(entry, "call i64 @atlaslab_capture_depth()")
+        within = probes.compute(entry, f"icmp uge i64 {found}, {level}")
+        for block in function.blocks:
             for index, each in enumerate(block.instructions):
                 if each.target and not (each.callee or "").startswith("llvm."):
-                    chosen = bit if each is piece.call else 0
-                    point = (piece.function.name, block.label, index)
-                    probes.call(point, "calling", f"i64 {bit}", f"i64 {chosen}")
+                    point, depth = (function.name, block.label, index), level + (each is chosen)
+                    choice = probes.compute(point, f"select i1 {within}, i64 {depth}, i64 {found}")
+                    probes.call(point, "calling", f"i64 {choice}")
+    return within
 
 
 def _snapshot(record: Record, loop: Loop) -> Snapshot:

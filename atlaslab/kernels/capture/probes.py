@@ -24,9 +24,10 @@ _PINS = dict.fromkeys(FAST_MATH, "") | dict.fromkeys(["undef", "poison"], "zeroi
 _DECLARATIONS = """
 declare void @atlaslab_capture_memory(ptr, i64, i32) nounwind
 declare ptr @atlaslab_capture_stack(ptr, i64) nounwind
-declare void @atlaslab_capture_calling(i64, i64) nounwind
+declare i64 @atlaslab_capture_depth() nounwind
+declare void @atlaslab_capture_calling(i64) nounwind
 declare zeroext i1 @atlaslab_capture_at(i64) nounwind
-declare zeroext i1 @atlaslab_capture_arrive(ptr) nounwind
+declare zeroext i1 @atlaslab_capture_arrive(ptr, i1 zeroext) nounwind
 declare void @atlaslab_capture_leave(ptr) nounwind
 declare void @atlaslab_capture_drop() nounwind
 declare void @atlaslab_capture_visit(i32) nounwind
@@ -60,7 +61,6 @@ class Probes:
         #: Where in a record's values each noted value lies.
         self.slots: dict[Hashable, slice] = {}
         self.size = 0
-        self.context = 0
         self.trail: Sequence[int] = ()
         self._before: dict[Point, list[str]] = defaultdict(list)
         self._instead: dict[Point, list[str]] = {}
@@ -173,7 +173,6 @@ class Probes:
 @atlaslab_capture_values = global [{self.size + 1} x i8] zeroinitializer
 @atlaslab_capture_spare = internal global [{self.size + 1} x i8] zeroinitializer
 @atlaslab_capture_size = constant i64 {self.size}
-@atlaslab_capture_context = constant i64 {self.context}
 @atlaslab_capture_length = constant i64 {len(self.trail)}
 @atlaslab_capture_trail = constant [{len(self.trail) + 1} x i32] [{trail}]
 """

@@ -38,7 +38,7 @@ def program_of(run: Run, program: Program | None = None) -> Program:
     if found is None:
         raise AtlasError(
             f"This run of {run.name} was opened from a file, which holds no program. "
-            "Build it with al.load and pass that as program=, or run it again."
+            "Build it with al.load, and run it again or pass it as program=."
         )
     if not isinstance(found, Program) or found.code.key != run.code.key:
         raise AtlasError(

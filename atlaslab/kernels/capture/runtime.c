@@ -31,13 +31,13 @@ typedef struct {
 
 // The probes define these.
 extern uint8_t atlaslab_capture_values[];
-extern const uint64_t atlaslab_capture_size, atlaslab_capture_context, atlaslab_capture_length;
+extern const uint64_t atlaslab_capture_size, atlaslab_capture_length;
 extern const uint32_t atlaslab_capture_trail[];
 
 // One thread at a time is recorded, and it alone touches the state below.
 static atomic_bool taken;
 static _Thread_local bool recording, busy;
-static _Thread_local uint64_t context;
+static _Thread_local uint64_t depth;
 
 static int file = -1;
 static pid_t process;
@@ -189,8 +189,9 @@ static void end(bool enough) {
   taken = false;
 }
 
-// Before each call in the functions that lead to the kernel: whether this call is the one.
-void atlaslab_capture_calling(uint64_t bit, uint64_t chosen) { context = (context & ~bit) | chosen; }
+// How many of the calls that lead to the kernel are under way. The probes keep this up to date.
+uint64_t atlaslab_capture_depth(void) { return depth; }
+void atlaslab_capture_calling(uint64_t calls) { depth = calls; }
 
 // Whether this thread is being recorded and, unless `visit` is negative, is at that block of a frame.
 bool atlaslab_capture_at(int64_t visit) {
@@ -200,9 +201,9 @@ bool atlaslab_capture_at(int64_t visit) {
 // At a loop's header. Returns whether a record starts here. `caller` tells apart the activations
 // of a recursive function. A long entry is cut short, and then followed to its end in windows,
 // of which only the last is kept.
-bool atlaslab_capture_arrive(const void *caller) {
+bool atlaslab_capture_arrive(const void *caller, bool in_context) {
   if (!recording) {
-    if (context != atlaslab_capture_context || !begin())
+    if (!in_context || !begin())
       return false;
     activation = caller, skipped = 0, limit = (budget + multiple - 1) / multiple * multiple;
     return true;
