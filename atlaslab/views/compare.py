@@ -162,4 +162,4 @@ class Detectors(Panes, View):
 
     def release(self) -> None:
         del self.run, self._compared
-        vars(self).pop("chart", None)
+        self.__dict__.pop("chart", None)

@@ -5,14 +5,12 @@ Graphviz places one box's items at a time. It is given sizes and numbers only, n
 
 import threading
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from atlaslab.trace.run import Run
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.palette import category_colour, heat_colour
-from atlaslab.views.panes import Mark, marks_payload
 from atlaslab.views.panes.outline import AGAIN, IN, OUT
 from atlaslab.views.wording import clip, percent
 
@@ -54,11 +52,6 @@ class Figure:
                 fill=INK,
             )
         )
-
-
-def graph_svg(run: Run, marks: Sequence[Mark] = ()) -> str:
-    """A run's graph, open on the marks if there are any, or else on what is hot."""
-    return graph_figure(marks_payload(run, marks)).document()
 
 
 def graph_figure(
@@ -125,7 +118,7 @@ def _shape(
         "stroke_width": 2.5 if selected else 1.5 if colour else None,
         "stroke_dasharray": "4 3" if cold else None,
     }
-    parts = [tag("rect", fill="white", **body, **border)]
+    parts: list[str] = [tag("rect", fill="white", **body, **border)]
     if block:
         parts.append(tag("rect", x=1, y=1, width=4, height=32, fill=heat_colour(item["heat"])))
     else:
@@ -174,7 +167,7 @@ def _arrange(shapes: list[Figure], edges: list[dict[str, Any]], colour: str) -> 
         x, y = map(float, text.split(",")[-2:])
         return complex(x - left + PADDING, top - y)
 
-    parts = []
+    parts: list[str] = []
     for key, (pair, edge) in enumerate(zip(ends, edges, strict=True)):
         tip, start, *curve = map(point, graph.get_edge(*pair, str(key)).attr["pos"].split())
         ink = colour if edge["to"] == AGAIN else EDGE

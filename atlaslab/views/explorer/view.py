@@ -54,7 +54,7 @@ class Explorer(Panes, View):
 
     # The browser's forms of `thresholds` and `selection`, its open boxes, and its tab.
     settings = traitlets.Dict().tag(sync=True)
-    selected = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
+    selected: Any = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
     opened = traitlets.List(traitlets.Unicode()).tag(sync=True)
     _tab = traitlets.Unicode("Graph").tag(sync=True)
     _start = traitlets.Dict().tag(sync=True)
@@ -129,8 +129,7 @@ class Explorer(Panes, View):
     def as_code(self) -> str:
         """The Python that gives this view."""
         item = self.chart.outline.item(self.selected["id"] if self.selected else "")
-        tab = self._tabs.views.get(self._tab)
-        extra = tab.as_code() if hasattr(tab, "as_code") else ""
+        extra = getattr(self._tabs.views.get(self._tab), "as_code", str)()
         return recipe(
             self.kernels, self.selection, item.node if item.kind == "block" else None, extra
         )
@@ -148,9 +147,9 @@ class Explorer(Panes, View):
 
     def _kernel_at(self, settings: Settings, selected: dict[str, Any] | None) -> Kernel | None:
         overlay = self._laid(settings)
-        return selected and overlay.kernel_at(
-            self.chart.outline.item(selected["id"]), selected["nth"]
-        )
+        if selected is None:
+            return None
+        return overlay.kernel_at(self.chart.outline.item(selected["id"]), selected["nth"])
 
     # For the browser. Each answer depends on its arguments alone, so a saved page can store it.
 
@@ -194,7 +193,8 @@ class Explorer(Panes, View):
     # As a view
 
     def to_svg(self) -> str:
-        overlay, levels = self._laid(self.settings), {}
+        overlay = self._laid(self.settings)
+        levels: dict[str, Any] = {}
         for box in sorted({"", *self.opened}, key=len):
             if not box or (box.rpartition(".")[0] in levels and len(levels) < MOST_PICTURED_BOXES):
                 levels[box] = self.level(box)

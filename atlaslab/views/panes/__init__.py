@@ -20,7 +20,7 @@ Request = tuple[str, dict[str, Any]]
 def marks_payload(
     run: Run, marks: Sequence[Mark], edges: Iterable[tuple[int, int]] = ()
 ) -> dict[str, Any]:
-    """What the browser's `mountPanes(...).show` takes. `edges` are pairs of nodes to stress."""
+    """The scene that the browser's `Panes` takes. `edges` are pairs of nodes to stress."""
     return Chart.of(run).scene(marks, edges)
 
 

@@ -216,7 +216,10 @@ def _hues(loops: Kernels) -> list[int]:
 
     The biggest differ, copies of one source loop agree, and none is that of the loop round it.
     """
-    written = np.unique(loops.run.graph.block[loops.headers], return_inverse=True)[1]
+    blocks, numbers = loops.run.code.blocks, dict[object, int]()
+    headers = loops.run.graph.block[loops.headers].tolist()
+    places = [blocks[header].loop or header for header in headers]
+    written = np.array([numbers.setdefault(each, len(numbers)) for each in places], dtype=int)
     rank = np.argsort(np.argsort(-np.bincount(written, loops.shares), kind="stable"))
     hues: list[int] = []
     for hue, parent in zip(rank[written].tolist(), loops.parents.tolist(), strict=True):

@@ -85,10 +85,12 @@ class Listing:
         return shown
 
     def place(self, node: int) -> tuple[str, int]:
-        """Where a block is written, or failing that its function."""
-        code = self._run.code
-        block = code.blocks[self._run.graph.block[node]]
+        """Where a block is written, or failing that the call before it, or its function."""
+        code, index = self._run.code, self._run.graph.block[node]
+        block = code.blocks[index]
         function = code.functions[block.function]
+        if not block.lines and block.part and code.blocks[index - 1].lines:
+            return code.blocks[index - 1].lines[-1]
         own = [place for place in block.lines if place[0] == function.file]
         return next(iter(own or block.lines), (function.file, function.line))
 
@@ -98,12 +100,12 @@ class Listing:
         return sorted({line for each in ran for name, line in blocks[each].lines if name == file})
 
     def busiest_near(self, file: str, line: int) -> int | None:
-        """The busiest node on the first line from here on that ran, or else on the last."""
+        """The busiest node on the nearest line that ran."""
         by_line = self.blocks_by_line.get(file)
         if not by_line:
             return None
         if line not in by_line:
-            line = min((later for later in by_line if later > line), default=max(by_line))
+            line = min(by_line, key=lambda other: (abs(other - line), other))
         graph = self._run.graph
         nodes = np.flatnonzero(np.isin(graph.block, by_line[line]))
         return int(nodes[graph.count[nodes].argmax()])

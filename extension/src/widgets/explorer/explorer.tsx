@@ -82,7 +82,10 @@ export function Explorer({ view }: { view: View }) {
       <Controls
         {...{ view, start, settings, summary }}
         stale={!sameSettings(settings, answered)}
-        onChange={change}
+        onChange={(next) => {
+          view.showError("");
+          change(next);
+        }}
       />
       <div class="al-tab-row">
         <TabBar names={["Graph", ...guests, "Output"]} current={tab} onPick={setTab} />

@@ -3,6 +3,8 @@ import { defineView } from "../common";
 import "../panes/panes.css";
 import { Explorer } from "./explorer";
 import "./explorer.css";
+import "./controls.css";
+import "./tables.css";
 
 export default defineView((view) => {
   render(h(Explorer, { view }), view.el);

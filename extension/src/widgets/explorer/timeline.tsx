@@ -4,7 +4,7 @@ import { type D3ZoomEvent, zoom, zoomIdentity } from "d3-zoom";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { categoryColour, formatCompact, formatCount, type View } from "../common";
 import { takesGesture } from "../panes/camera";
-import { classes, useAnswer, useSettled } from "../panes/hooks";
+import { classes, obey, useAnswer, useSettled } from "../panes/hooks";
 import type { Row, Settings } from "./types";
 
 const FEWEST_INSTRUCTIONS = 400;
@@ -70,17 +70,14 @@ export function Timeline({ view, settings, instructions, chosen, onPick }: Timel
   };
   const reset = () => select(chart.current!).call(behaviour.transform, zoomIdentity);
   const onKeyDown = (event: KeyboardEvent) => {
-    const keys: Record<string, () => unknown> = {
+    obey(event, {
       "+": () => scale(2),
       "=": () => scale(2),
       "-": () => scale(0.5),
       "0": reset,
       ArrowLeft: () => shift(0.25),
       ArrowRight: () => shift(-0.25),
-    };
-    if (!(event.key in keys) || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    keys[event.key]();
+    });
   };
 
   const outlines = useMemo(() => stack(answer?.reply ?? []), [answer]);

@@ -1,6 +1,7 @@
 /** The table of kernels, nested, with the regions that the user marked under it. */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { categoryColour, formatCompact, formatCount, formatShare } from "../common";
+import { obey } from "../panes/hooks";
 import { childrenOf, lineage, type Region, type Row, type Summary } from "./types";
 
 const COLUMNS = ["share", "entries", "iterations"] as const;
@@ -57,7 +58,7 @@ export function Tree({
     const at = listed.findIndex(({ row }) => row === chosen);
     const go = (index: number) => listed[index] && onPick(listed[index].row);
     const parent = listed.findIndex(({ row }) => row.index === chosen?.parent);
-    const keys: Record<string, () => unknown> = {
+    obey(event, {
       ArrowDown: () => go(at + 1),
       ArrowUp: () => go(at - 1),
       Home: () => go(0),
@@ -67,10 +68,7 @@ export function Tree({
         chosen && isOpen(chosen) && children.get(chosen.index)!.length
           ? setOpen(chosen, false)
           : go(parent),
-    };
-    if (!(event.key in keys)) return;
-    event.preventDefault();
-    keys[event.key]();
+    });
   };
 
   return (

@@ -2,7 +2,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { categoryColour } from "../common";
 import { Camera } from "./camera";
-import { useSize } from "./hooks";
+import { obey, useSize } from "./hooks";
 import { BAR, type Picture, type Rect } from "./layout";
 import type { Outline } from "./outline";
 import { Badges, Edges, isLit, type Paint, Shape } from "./shapes";
@@ -88,7 +88,7 @@ export function Graph({ outline, scene, paint, selected, look, onSelect }: Graph
       camera.current.follow({ ...rectOf(id), height: 2 * BAR });
     };
     const pan = (x: number, y: number) => () => camera.current.moveBy(80 * x, 80 * y);
-    const keys: Record<string, () => void> = {
+    obey(event, {
       ArrowDown: event.shiftKey ? pan(0, 1) : () => go(order[order.indexOf(at) + 1]),
       ArrowUp: event.shiftKey ? pan(0, -1) : () => go(order[order.indexOf(at) - 1]),
       ArrowRight: event.shiftKey ? pan(1, 0) : () => setOpen(at, true),
@@ -100,10 +100,7 @@ export function Graph({ outline, scene, paint, selected, look, onSelect }: Graph
       "=": () => camera.current.scaleBy(1.3),
       "-": () => camera.current.scaleBy(1 / 1.3),
       "0": () => camera.current.fit(whole()),
-    };
-    if (!(event.key in keys) || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    keys[event.key]();
+    });
   };
 
   const drawing = useMemo(

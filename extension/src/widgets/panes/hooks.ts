@@ -58,3 +58,10 @@ export function useSettled<T>(value: T, milliseconds = 150): T {
 
 export const classes = (...names: (string | false | undefined)[]): string =>
   names.filter(Boolean).join(" ");
+
+/** Do what a key stands for, if anything, and leave the browser its own shortcuts. */
+export function obey(event: KeyboardEvent, keys: Record<string, () => unknown>): void {
+  if (!(event.key in keys) || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  keys[event.key]();
+}

@@ -1,5 +1,4 @@
 /** The graph beside the source, for other views to put marks on. */
-import { render } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { View } from "../common";
 import { Graph } from "./graph";
@@ -11,6 +10,7 @@ import type { Detail, Place, Scene } from "./types";
 
 export type { Scene };
 
+/** Its parent needs a height. The scene is what Python's `marks_payload` gives. */
 export function Panes({ view, scene }: { view: View; scene: Scene }) {
   const outline = useOutline(view, scene);
   const [selected, select] = useState<string>();
@@ -34,11 +34,4 @@ export function Panes({ view, scene }: { view: View; scene: Scene }) {
       />
     </div>
   );
-}
-
-/** `element` needs a height. `show` takes what Python's `marks_payload` gives. */
-export function mountPanes(element: HTMLElement, view: View) {
-  const destroy = () => render(null, element);
-  view.signal.addEventListener("abort", destroy);
-  return { show: (scene: Scene) => render(<Panes view={view} scene={scene} />, element), destroy };
 }
