@@ -30,3 +30,4 @@ from .trace.run import Run as Run
 from .views.cgra import animate as animate
 from .views.explorer import Explorer as Explorer
 from .views.explorer import explore as explore
+from .views.frames import explore_frames as explore_frames

@@ -115,7 +115,10 @@ def _keep_recurring(edges: _Edges, work: _Work, start: int, stop: int, recur: fl
         node, stay, leave = order[at], 0, 0
         for edge in range(edges.offsets[node], edges.offsets[node + 1]):
             target, weight, kind = edges.dst[edge], edges.weight[edge], edges.kind[edge]
-            if label[target] == own and not work.is_header[edges.head[edge]]:
+            if label[target] == own and _counts(edges, work, edge):
+                if label[edges.head[edge]] != own:
+                    stay = 0  # A recursion's returns are no cycle without its entry.
+                    break
                 stay += weight
                 work.inside[target] += weight if kind != _UNWIND else 0
             elif kind != _RECURSE:  # A recursive call comes back, as any call does.
@@ -126,6 +129,12 @@ def _keep_recurring(edges: _Edges, work: _Work, start: int, stop: int, recur: fl
     for node in order[kept:stop]:
         label[node] = -1
     return kept
+
+
+@compiled
+def _counts(edges: _Edges, work: _Work, edge: int) -> bool:
+    """An edge back to a header belongs to that kernel, and to none inside it."""
+    return not (work.is_header[edges.dst[edge]] or work.is_header[edges.head[edge]])
 
 
 @compiled
@@ -150,7 +159,7 @@ def _split(edges: _Edges, work: _Work, start: int, stop: int, labels: int) -> in
             if edge < edges.offsets[node + 1]:
                 cursor[node] += 1
                 target = edges.dst[edge]
-                if label[target] == own and not work.is_header[edges.head[edge]]:
+                if label[target] == own and _counts(edges, work, edge):
                     if number[target]:
                         low[node] = min(low[node], number[target])
                     else:

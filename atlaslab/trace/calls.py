@@ -14,8 +14,8 @@ from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.graph import Edge
 from atlaslab.trace.numbering import FROM_CUT, JUMP_WORD, Path, path_of
 
-# Past this many calling contexts, further calls of a function share its first one.
-MAX_CONTEXTS = 100_000
+# Past this many calling contexts, all further calls of a function share one more.
+MAX_CONTEXTS = 50_000
 ROOT = 0  # the first site, and the first context
 # A call's link is OWN, the context that it folds onto, or SHARED for a context elsewhere.
 OWN, SHARED = 0, -1
@@ -187,8 +187,10 @@ class Calls:
         joins = first < self._earlier and (site == ROOT or not self._looped)
         if ancestor != ROOT:
             entered = ancestor, ancestor
-        elif first != new and (joins or new > MAX_CONTEXTS):
+        elif joins:
             entered = first, SHARED
+        elif new > MAX_CONTEXTS and site != ROOT:
+            entered = self._enter(ROOT, function)[0], SHARED
         else:
             self.contexts.append((parent, function, site))
             entered = new, OWN
