@@ -34,7 +34,7 @@ class Schedule:
     def __init__(self) -> None:
         self.depth = Depth()
         self._ready: dict[str, Depth] = {}
-        self._stored: dict[str, Depth] = {}
+        self.stored: dict[str, Depth] = {}
         # Values that are computed alike from the same operands share a name.
         self._same: dict[str, str] = {}
         self._computed: dict[tuple[object, ...], str] = {}
@@ -49,10 +49,10 @@ class Schedule:
         depth = (after or Depth()) | self.ready(value.text for value in operation.uses)
         operands = tuple(self._same.get(value.text, value.text) for value in operation.operands)
         if operation.opcode == "load":
-            depth |= self._stored.get(operands[0], depth)
+            depth |= self.stored.get(operands[0], depth)
         depth = Depth(depth.operations + 1, depth.memory + touches_memory(operation))
         if operation.opcode == "store":
-            self._stored[operands[1]] = depth
+            self.stored[operands[1]] = depth
         if operation.result:
             self._ready[operation.result] = depth
             if operation.opcode in _PURE:
@@ -60,6 +60,13 @@ class Schedule:
                 self._same[operation.result] = self._computed.setdefault(key, operation.result)
         self.depth |= depth
         return depth
+
+    def follow(self, earlier: Iterable[Mapping[str, Depth]]) -> None:
+        """Start a block, given what its predecessors stored. Other arms' stores never reach it."""
+        self.stored = {}
+        for stored in earlier:
+            for address, depth in stored.items():
+                self.stored[address] = depth | self.stored.get(address, depth)
 
     def merge(self, phi: Operation, ways: Mapping[str, Depth]) -> None:
         """`ways` says when it is known whether each predecessor in the region ran."""

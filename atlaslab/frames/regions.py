@@ -176,12 +176,16 @@ def _schedule(program: Program, passes: _Passes) -> tuple[float, float]:
     """Everything is speculated but stores, which wait for the branches above them."""
     schedule, pieces = Schedule(), program.pieces
     decided: dict[int, Depth] = {}  # when it is known where control goes after each block
+    stored: dict[int, dict[str, Depth]] = {}
     entries = next(iter(passes.counts.values()))
     operations = accesses = 0.0
     for block, count in passes.counts.items():
         start = point_of(pieces, block, 0)
         code = bodies_of(program)[start.function].blocks[start.label]
-        ways = {f"%{pieces[a].block.label}": decided[a] for a, b in passes.edges if b == block}
+        before = [first for first, second in passes.edges if second == block]
+        ways = {f"%{pieces[each].block.label}": decided[each] for each in before}
+        schedule.follow(stored[each] for each in before)
+        stored[block] = schedule.stored
         decided[block] = reduce(Depth.__or__, ways.values(), Depth())
         for operation in code[start.index :][: len(pieces[block].instructions)]:
             if operation.opcode == "phi":

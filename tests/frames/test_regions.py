@@ -62,6 +62,15 @@ def test_a_frame_has_no_idle_operations_and_more_parallelism(loop):
     assert frame.ilp > 2 * table.ilp["superblock", 0]
 
 
+def test_a_load_does_not_wait_for_a_store_in_the_other_arm(tmp_path):
+    def parallelism(cell):
+        text = DIAMOND.replace("store i32 1, ptr @cells", f"%v = load i32, ptr {cell}")
+        (source := tmp_path / f"{len(cell)}.ll").write_text("@other_cell = global i32 0\n" + text)
+        return compare_regions(al.mine_frames(al.load(source).run())).mlp["hyperblock", 0]
+
+    assert parallelism("@cells") == parallelism("@other_cell")
+
+
 def test_a_saved_run_has_everything_but_the_parallelism(loop, tmp_path):
     loop.run.save(tmp_path / "run.atlas")
     saved, live = (

@@ -4,10 +4,13 @@ import ctypes
 
 import llvmlite.binding as llvm
 import pytest
+from hypothesis import Phase, assume, given, settings
+from hypothesis import strategies as st
 
 import atlaslab as al
 from atlaslab.frames import extract, linking, run_with_frames
 from tests.frames.runs import PROGRAMS, history, kernel_at
+from tests.trace.programs import programs
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +62,18 @@ def test_a_frame_commits_exactly_where_the_trace_has_it(awkward, function):
         at, expected = at + (4 if found else 1), expected + found
     trial = run_with_frames(frame)
     assert trial.matches and trial.commits == (expected,)
+
+
+# Each example is built twice, so there are few, and a failure is not shrunk.
+@settings(max_examples=max(6, settings().max_examples // 20), phases=[Phase.generate])
+@given(programs(), st.integers(0, 3), st.integers(1, 7))
+def test_generated_programs_are_unchanged_by_their_frames(tmp_path_factory, text, opt, length):
+    source = tmp_path_factory.getbasetemp() / "generated.c"
+    source.write_text(text)
+    frames = al.mine_frames(al.load(source, opt=opt).run(), length, top=30)
+    assume(not all(frame.effect for frame in frames))
+    trial = run_with_frames(frames)
+    assert trial.matches and sum(trial.commits) > 0
 
 
 def test_a_store_buffer_that_loads_do_not_see_is_caught(awkward, monkeypatch):

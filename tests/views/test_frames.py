@@ -11,6 +11,7 @@ from atlaslab.views.frames import explore_frames
 from atlaslab.views.frames.marks import frame_scene, ranges
 
 SLOW = {"timeout": 60_000}
+FIRST = re.compile(r"Path 1 of \d")
 SETUP = """
 import atlaslab as al
 from atlaslab.views.frames import explore_frames
@@ -73,12 +74,12 @@ def test_sliders_replay_and_panels(notebook):
     out.get_by_label("Arguments of the test run").fill("60 700")
     out.get_by_role("button", name="Run and test").click()
     expect(out.get_by_text("the run that it was trained on")).to_be_hidden(**SLOW)
-    expect(out.get_by_text("Path 1 of")).to_be_visible(**SLOW)
+    expect(out.get_by_text(FIRST)).to_be_visible(**SLOW)
     assert notebook.value("v.outcome.run.args") == ["60", "700"]
 
     for miss in notebook.value("[m._asdict() for m in v.outcome.decisions(1, 2, misses=True)]"):
         out.get_by_role("button", name="Next miss").click()
-        expect(out.get_by_text(f"Path {miss['position'] + 1:,} of")).to_be_visible()
+        expect(out.get_by_text(re.compile(rf"Path {miss['position'] + 1:,} of \d"))).to_be_visible()
         expect(out.locator(".al-frames-moment")).to_contain_text(
             f"Guard {miss['guard'] + 1} failed"
         )
@@ -118,19 +119,19 @@ def test_the_explorer_tab_follows_the_selection(notebook):
     heading = out.locator(".al-frames-ranking header")
     expect(heading).to_contain_text("the loop in cross_out at sieve.c:8", **SLOW)
     expect(out.get_by_role("button", name="Frame 0: P2 P2")).to_be_visible()
-    expect(out.get_by_text("Path 1 of")).to_be_visible(**SLOW)
+    expect(out.get_by_text(FIRST)).to_be_visible(**SLOW)
     notebook.screenshots("frames-tab", out)
 
 
 def test_a_saved_page_plays_and_changes_length(run, window, tmp_path):
     view = explore_frames(run, model="most-frequent")
     page = window.open_file(view.save_html(tmp_path / "frames.html"))
-    expect(page.get_by_text("Path 1 of")).to_be_visible()
+    expect(page.get_by_text(FIRST)).to_be_visible()
     page.get_by_role("button", name="Next miss").click()
     expect(page.locator(".al-frames-moment")).to_contain_text("failed")
     page.get_by_role("tab", name="Plots").click()
     expect(page.get_by_role("img", name="Outcomes against confidence")).to_be_visible()
     page.get_by_role("slider", name="Length").fill("6")
     expect(page.get_by_role("button", name="Frame 0:")).to_have_accessible_name(re.compile("×6"))
-    page.wait_for_timeout(400)
+    expect(page.get_by_text("for length 2 only")).to_be_visible()
     expect(page.locator(".al-error")).to_be_hidden()

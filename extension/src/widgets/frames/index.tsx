@@ -54,6 +54,9 @@ function Frames({ view }: { view: View }) {
     setDecision(next);
     if (typeof next?.frame === "number") view.set({ rank: next.frame });
   };
+  const [firstLength] = useState(mining.length);
+  const unsaved = view.offline && mining.length !== firstLength;
+  const showing = overview && !unsaved && panel;
   const predicted = { ...mined, predicting };
   return (
     <div class="al-frames">
@@ -79,14 +82,11 @@ function Frames({ view }: { view: View }) {
         )}
       </div>
       <div class="al-frames-panel" role="tabpanel" aria-label={panel}>
-        {overview && panel === "Replay" && (
-          <Replay view={view} asked={predicted} onDecision={follow} />
-        )}
-        {overview && panel === "Plots" && (
-          <Plots view={view} asked={predicted} overview={overview} />
-        )}
-        {overview && panel === "Baselines" && <Baselines view={view} asked={mined} />}
-        {overview && panel === "LLVM" && <Llvm view={view} asked={mined} rank={rank} />}
+        {unsaved && <p class="al-hint">This saved page has these for length {firstLength} only.</p>}
+        {showing === "Replay" && <Replay view={view} asked={predicted} onDecision={follow} />}
+        {showing === "Plots" && <Plots view={view} asked={predicted} overview={overview} />}
+        {showing === "Baselines" && <Baselines view={view} asked={mined} />}
+        {showing === "LLVM" && <Llvm view={view} asked={mined} rank={rank} />}
       </div>
     </div>
   );
