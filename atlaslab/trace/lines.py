@@ -4,9 +4,12 @@ import graphlib
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+import numpy as np
+
 from atlaslab.trace.code import Code, Line
 from atlaslab.trace.flow import ENTRY
 from atlaslab.trace.profile import Paths
+from atlaslab.trace.ragged import totals
 
 Edges = dict[tuple[int, int], int]
 # How clang labels the blocks of ?:, && and ||, of a call that may throw, and of an initialiser.
@@ -35,13 +38,17 @@ def line_counts(code: Code, paths: Paths) -> dict[Line, int]:
 
 def _edges(paths: Paths) -> Edges:
     """The edges within functions, where a call leads to what follows it."""
-    edges: Counter[tuple[int, int]] = Counter()
-    columns = (paths.origin.tolist(), paths.next.tolist(), paths.count.tolist())
-    for path, (origin, following, count) in enumerate(zip(*columns, strict=True)):
-        walk = [origin] * (origin >= ENTRY) + paths.blocks(path).tolist()
-        for edge in pairwise(walk + [following] * (following >= 0)):
-            edges[edge] += count
-    return edges
+    blocks, (offsets, values) = paths.blocks, paths.blocks
+    # Each block's edge in, and then each path's edge to the cut that it reaches.
+    before, filled = np.roll(values, 1), blocks.lengths > 0
+    before[offsets[:-1][filled]] = paths.origin[filled]
+    last = np.where(filled, np.append(values, 0)[offsets[1:] - 1], paths.origin)
+    source, target = np.append(before, last), np.append(values, paths.next)
+    real = (source >= ENTRY) & (target >= 0)
+    pairs, index = np.unique((source << 32 | target)[real], return_inverse=True)
+    counts = totals(index, np.append(blocks.spread(paths.count), paths.count)[real], len(pairs))
+    ends = zip(*(column.tolist() for column in np.divmod(pairs, 1 << 32)), strict=True)
+    return dict(zip(ends, counts.tolist(), strict=True))
 
 
 def _lines(code: Code, edges: Edges) -> dict[int, set[Line]]:

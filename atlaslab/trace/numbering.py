@@ -138,10 +138,11 @@ def path_of(numbering: Numbering, identity: int) -> Path:
     rest, at_cut = identity - n.base[probe], n.probe[probe] < 0
     block = end = ~n.probe[probe] if at_cut else n.probe[probe]
     blocks = [] if at_cut else [end]
-    while not (blocks and n.cut[block]):
-        arrival = bisect_right(n.offset, rest, n.arrivals[block] + 1, n.arrivals[block + 1]) - 1
-        block, rest = n.source[arrival], rest - n.offset[arrival]
-        if block == ENTRY or n.exit[block] != Exit.FLOW:
+    cut, arrivals, source, offset, exits = n.cut, n.arrivals, n.source, n.offset, n.exit
+    while not (blocks and cut[block]):
+        arrival = bisect_right(offset, rest, arrivals[block] + 1, arrivals[block + 1]) - 1
+        block, rest = source[arrival], rest - offset[arrival]
+        if block == ENTRY or exits[block]:  # any exit but FLOW
             break
         blocks.append(block)
     else:

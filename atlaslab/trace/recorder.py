@@ -47,10 +47,17 @@ class Recorder:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> "Recorder":
-        self.descriptor = os.memfd_create("atlaslab-trace")
-        self._cleanup.callback(os.close, self.descriptor)
-        os.ftruncate(self.descriptor, (SLOTS + 1) * STRIDE)
-        self._memory = np.frombuffer(mmap.mmap(self.descriptor, 0), np.uint8)
+        try:
+            self.descriptor = os.memfd_create("atlaslab-trace")
+            self._cleanup.callback(os.close, self.descriptor)
+            os.ftruncate(self.descriptor, (SLOTS + 1) * STRIDE)
+            self._memory = np.frombuffer(mmap.mmap(self.descriptor, 0), np.uint8)
+        except OSError as error:
+            self._cleanup.close()
+            raise AtlasError(
+                f"Cannot reserve room for the trace: {error.strerror}. It needs 2 GiB of address "
+                "space, little of it used; raise `ulimit -f` or `ulimit -v`."
+            ) from error
         self._header = self._memory[: 8 * (_CALLER + 1)].view(np.int64)
         self._slots = (
             self._memory[self._header.nbytes :][: 16 * SLOTS].view(np.int32).reshape(-1, 4)
