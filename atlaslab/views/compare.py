@@ -106,6 +106,7 @@ class Detectors(Panes, View):
             "rows": [
                 {
                     "name": clip(row.name, 120),
+                    "short": [clip(row.function, 80), row.line],
                     "shares": [side.share if side.kernels else None for side in (row.a, row.b)],
                     "copies": [len(side.kernels) for side in (row.a, row.b)],
                 }

@@ -22,6 +22,7 @@ from atlaslab.views.wording import clip, compact, counted, percent, place
 
 FIRST_ITEMS = 30  # At first, boxes open until about this many items show.
 OPEN_SHARE = 0.08  # A smaller box starts closed.
+LONGEST_WAY = 150  # in items
 MOST_MARKED_ITEMS = 300
 LONGEST_IR = 400
 TEXT_WIDTH = 29
@@ -148,11 +149,16 @@ class Chart:
         return self.outline.top if node is None else self.outline.block(node)
 
     def hottest_loop(self) -> Item:
-        """The loop that does the most work itself, or the top if there is no loop."""
+        """The loop that does the most work itself, or a box on the way if that is too long."""
         if not len(self.loops):
             return self.outline.top
         work = np.bincount(self.loops.owner - TOP, self.graph.instructions)[1:]
-        return self.outline.loop_box(int(work.argmax()))
+        loop, shown = int(work.argmax()), 0
+        for box in self.outline.descend(self.loops.headers[loop]):
+            shown += len(self.outline.level(box).items)
+            if box.loop == loop or shown > LONGEST_WAY:
+                break
+        return box
 
     def boxes_by_share(self, budget: int, least: float = 0, around: str = "") -> list[Item]:
         """The boxes round an item, then the biggest others that show `budget` items in all."""

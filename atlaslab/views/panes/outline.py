@@ -118,6 +118,8 @@ class Outline:
         touching, links = self._links(box, parts)
         entries = [int(parts.of[np.searchsorted(box.nodes, box.node)])]
         weights = np.bincount(parts.of, self.graph.instructions[box.nodes])
+        if box.kind == "loop":
+            weights[entries[0]] = weights.max()  # so that the header is never folded away
         item_of = np.append(_arrange(weights, links, entries), IN)
         links = links._replace(source=item_of[links.source], target=item_of[links.target])
         items = self._items(box, parts, item_of[:-1], links)

@@ -158,3 +158,15 @@ def test_closing_frees_the_run(nest_run):
     assert run() is None
     with pytest.raises(al.AtlasError, match="closed"):
         explorer.kernels  # noqa: B018
+
+
+def test_a_very_deep_nest_starts_with_only_its_top_open(tmp_path):
+    levels = [
+        f"void f{n}(void) {{ for (int i = 0; i < 1; i++) f{n - 1}(); }}" for n in range(1, 99)
+    ]
+    inner = "volatile int sink; void f0(void) { for (int i = 0; i < 9999; i++) sink++; }"
+    (tmp_path / "deep.c").write_text("\n".join([inner, *levels, "int main(void) { f98(); }"]))
+    explorer = al.explore(tmp_path / "deep.c", opt=0, recur=0)
+    assert len(explorer.opened) < 60 < len(explorer.kernels)
+    explorer.selection = explorer.kernels[-1]
+    assert explorer.selection.function == "f0"

@@ -10,7 +10,7 @@ interface Overview {
   bars: { name: string; share: number; note: string }[];
   verdict: string;
   /** For cycles and then affinity: the share, and in how many calling contexts it is a kernel. */
-  rows: { name: string; shares: (number | null)[]; copies: number[] }[];
+  rows: { name: string; short: [string, number]; shares: (number | null)[]; copies: number[] }[];
 }
 
 function Detectors({ view }: { view: View }) {
@@ -53,7 +53,7 @@ function Detectors({ view }: { view: View }) {
           </div>
         )}
         <div class="al-list">
-          {rows.map(({ name, shares, copies }, at) => (
+          {rows.map(({ name, short, shares, copies }, at) => (
             <button
               type="button"
               class="al-dispute"
@@ -61,7 +61,10 @@ function Detectors({ view }: { view: View }) {
               aria-pressed={at === index}
               onClick={() => pick(name)}
             >
-              <span>{name}</span>
+              <span class="al-place">
+                <span>{short[0]}</span>
+                <small>:{short[1]}</small>
+              </span>
               {shares.map((share, side) => (
                 <span title={`A kernel in ${copies[side]} calling contexts`}>
                   {share === null ? "–" : formatShare(share)}

@@ -89,7 +89,7 @@ export function Shape({ placed, paint, selected }: ShapeProps) {
       )}
       {closed &&
         item.holds
-          .filter(([loop]) => paint?.loops.has(loop) ?? true)
+          .filter(([loop]) => paint?.loops.has(loop))
           .map(([, hue], at) => (
             <rect
               class="al-pip"
