@@ -54,13 +54,15 @@ WATCH_FOR_PICTURE = """() => {
     window.pictured = painted(ready).then(Date.now);
 }"""
 
-# The biggest closed box on show, again and again: down the hot path, and into any switch on it.
+# First the selected box, and then the biggest closed one, again and again. The first is Duktape's
+# interpreter loop and the generated program's switch of 500 cases.
 OPEN_BOXES = """async (view) => {
     const times = [];
     const share = (box) => parseFloat(box.querySelector(".al-figure").textContent);
     while (times.length < 15) {
         const closed = [...view.querySelectorAll(".al-item:not(.al-block, .al-open)")];
-        const box = closed.sort((a, b) => share(b) - share(a))[0];
+        closed.sort((a, b) => share(b) - share(a));
+        const box = closed.find((each) => each.matches(".al-chosen")) ?? closed[0];
         if (!box) break;
         const click = new MouseEvent("click", { bubbles: true, detail: 1 });
         const toggle = box.querySelector(".al-toggle");
@@ -127,6 +129,10 @@ def measure(notebook: Notebook, run: str) -> list[str]:
     view, first = first_picture(notebook, "al.explore(run)")
     notebook.page.wait_for_timeout(2500)
     cycles, drag = view.evaluate(SLIDE), view.evaluate(DRAG)
+    if (switch := view.get_by_role("row").filter(has_text="dispatch")).count():
+        switch.click()
+        view.locator(".al-loop.al-chosen").wait_for()
+        notebook.page.wait_for_timeout(500)
     opening, rate = view.evaluate(OPEN_BOXES), view.evaluate(PAN_AND_ZOOM)
     view.get_by_role("button", name="affinity").click()
     view.locator(".al-totals[aria-busy=false]").wait_for()
@@ -134,6 +140,7 @@ def measure(notebook: Notebook, run: str) -> list[str]:
     return [
         f"{notebook.value('len(run.graph)'):,}",
         f"{first:.0f} ms",
+        f"{opening[0]:.0f} ms",
         spread(opening),
         spread(cycles),
         spread(view.evaluate(SLIDE)),
@@ -162,7 +169,8 @@ def main() -> None:
     rows = [
         ("Executed blocks, in their calling contexts", ""),
         ("Analysis to first picture", "1 s"),
-        ("Opening a box, median / worst", "200 ms"),
+        ("Opening the first box: in the big two, a huge switch", "200 ms"),
+        ("Opening up to 15 boxes in turn, median / worst", "200 ms"),
         ("Slider to paint with cycles, median / worst", "100 ms"),
         ("Slider to paint with affinity, median / worst", "100 ms"),
         ("End of a fast drag to paint", "no queue"),

@@ -66,7 +66,7 @@ def generated(functions, branches, cases):
         lines += [f"void stage{number}(void) {{", f"for (int i = 0; i < {600 + number}; i++) {{"]
         lines += [f"if (i % {2 + n % 7} == 0) sink += {n};" for n in range(branches)]
         lines += ["}", "}"]
-    lines += ["void dispatch(void) {", "for (int i = 0; i < 1000000; i++)"]
+    lines += ["void dispatch(void) {", "for (int i = 0; i < 30000; i++)"]
     lines += [f"switch (i % {cases}) {{", *(f"case {n}: sink ^= {n}; break;" for n in range(cases))]
     lines += ["}", "}", "int main(void) {", *(f"stage{n}();" for n in range(functions))]
     return "\n".join([*lines, "dispatch();", "}", ""])

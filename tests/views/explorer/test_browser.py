@@ -148,7 +148,7 @@ def test_the_detectors_side_by_side(notebook, explore):
     until(notebook, "e.kernels.thresholds.method", "affinity")
     view.get_by_role("tab", name="Detectors").click()
     # The outer loop's own blocks are too cold to be seeds.
-    expect(view.locator("button.al-dispute")).to_contain_text(["main at nest.c:10"])
+    expect(view.locator("button.al-dispute")).to_contain_text(["main:10"])
     expect(view.locator(".al-evidence")).to_contain_text("Only cycles finds this kernel")
     expect(view.locator(".al-evidence .al-line .al-badge")).to_have_text("cycles only")
     notebook.screenshots("detectors", view)
