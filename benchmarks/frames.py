@@ -112,8 +112,16 @@ def time_one(name: str) -> list[str]:
         seconds(lambda n=n: al.train_predictor(al.mine_frames(train, n)).evaluate(test))
         for n in (2, 8)
     ]
+    view = al.explore_frames(train)
+
+    def slide(**mining: int) -> None:
+        """What the browser asks of Python when a slider moves."""
+        view.overview(mining)
+        view.marked(mining, rank=0)
+
+    slide(length=2, top=5)
     slider = max(
-        seconds(lambda n=n, top=top: al.mine_frames(train, n, top).to_pandas())
+        seconds(lambda n=n, top=top: slide(length=n, top=top))
         for n in range(1, 11)
         for top in (1, 7, 32)
     )
@@ -123,8 +131,6 @@ def time_one(name: str) -> list[str]:
 
 
 def speed(names: list[str]) -> None:
-    import pandas  # noqa: F401
-
     header(
         "program", "paths", "mine lengths 1 to 10", "peak memory",
         "train and evaluate, length 2", "length 8", "slowest slider change",

@@ -1,7 +1,7 @@
 """Replaying a run under a predictor."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +13,10 @@ from atlaslab.errors import AtlasError
 from atlaslab.frames.decisions import Checkpoint, Decision, piece_size, read_decisions
 from atlaslab.frames.mining import Frames
 from atlaslab.frames.options import whole
+from atlaslab.frames.predictors.model import Guesses, Session
 from atlaslab.frames.scope import Scope
 from atlaslab.frames.scoring import FAILURE, MODES, SUCCESS, Policy, Score
-from atlaslab.frames.stream import pieces
+from atlaslab.frames.stream import Piece, Stream, ahead, pieces
 from atlaslab.trace.run import Run
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from atlaslab.frames.prediction import Predictor
 
 _CHECKPOINTS = 16
+_QUICK = 1 << 20  # positions that are replayed too soon to need a checkpoint
 _SLICES = 400
 TRAINING_NOTE = "This is the run that it was trained on, so expect less of other inputs."
 
@@ -129,21 +131,13 @@ def evaluate(predictor: "Predictor", run: Run, policies: Sequence[Policy]) -> li
     if not stream.instructions:
         raise AtlasError("That run recorded no instructions. Evaluate one that ran for longer.")
 
-    session = predictor.trained.start(stream)
     scores = [Score(targets, stream, each) for each in policies]
     timeline = [np.zeros((len(scores), 1 + len(MODES)), np.int64)]
-    checkpoints: list[tuple[int, Any, list[Score]]] = []
-    spacing = 1 << 20  # positions between checkpoints, doubled whenever there are too many
-    since = 0
+    checkpoints: list[tuple[int, Session, list[Score]]] = []
     with progress.step("Replaying the run under the predictor", stream.paths) as step:
-        for piece in pieces(stream, targets.shape(), piece_size(stream.paths)):
-            if since >= spacing:
-                checkpoints.append((piece.position, *copy.deepcopy((session, scores))))
-                since = 0
-                if len(checkpoints) == _CHECKPOINTS:
-                    checkpoints, spacing = checkpoints[1::2], 2 * spacing
-            since += piece.stop
-            guesses = session.predict(piece)
+        for piece, guesses, saved in ahead(_guess(predictor, stream)):
+            if saved:
+                checkpoints.append((piece.position, saved, copy.deepcopy(scores)))
             for score in scores:
                 score.read(piece, guesses)
             end = piece.position + piece.paths
@@ -166,6 +160,20 @@ def evaluate(predictor: "Predictor", run: Run, policies: Sequence[Policy]) -> li
         )
         for index, score in enumerate(scores)
     ]
+
+
+def _guess(
+    predictor: "Predictor", stream: Stream
+) -> Iterator[tuple[Piece, Guesses, Session | None]]:
+    """Each piece and its guesses. Now and then, also the model's state before it."""
+    session = predictor.trained.start(stream)
+    since = saved_at = 0
+    for piece in pieces(stream, predictor.targets.shape(), piece_size(stream.paths)):
+        saved = None
+        if since >= _QUICK and (piece.position - saved_at) * _CHECKPOINTS >= stream.paths:
+            saved, since, saved_at = copy.deepcopy(session), 0, piece.position
+        since += piece.stop
+        yield piece, session.predict(piece), saved
 
 
 def check_run(trained_on: Run, run: Run) -> None:

@@ -19,6 +19,7 @@ MAX_NODES = 1 << 21
 #: A stream longer than this gets a quarter of them, since each miss of the cache costs time.
 LONG = 20_000_000
 WINDOW = 256
+_MIX = 0x1E3779B97F4A7C15
 _PARENT, _SYMBOL, _LINK, _DEPTH = range(4)
 
 
@@ -72,6 +73,7 @@ class _Trie:
         self.max_nodes = max(max_nodes, 2 * depth * WINDOW)  # one window always fits
         self.nodes = np.zeros((self.max_nodes + depth, 4), np.int32)
         self.counts = np.zeros(self.max_nodes + depth, np.int64)
+        self.hashes = np.zeros_like(self.counts)
         self.slots = np.zeros((1 << 12, 2), np.int64)
         self.used, self.state = 1, 0
 
@@ -97,16 +99,16 @@ class _Trie:
 
     def _add(self, symbols: np.ndarray, weights: np.ndarray, done: int) -> int:
         while True:
-            room = min(len(self.slots) // 2, self.max_nodes)
+            room = min(len(self.slots) // 4, self.max_nodes)
             done, self.state, self.used = _count(
                 symbols, weights, done, self.state, self.depth,
-                self.nodes, self.counts, self.slots, self.used, room,
+                self.nodes, self.hashes, self.counts, self.slots, self.used, room,
             )  # fmt: skip
             if done == len(symbols) or room == self.max_nodes:
                 return done
             # The table starts small so that it stays in the processor's cache when it can.
-            old, self.slots = self.slots, np.zeros((4 * len(self.slots), 2), np.int64)
-            _rehash(old, self.slots)
+            old, self.slots = self.slots, np.zeros((2 * len(self.slots), 2), np.int64)
+            _rehash(old, self.slots, self.hashes)
 
     def levels(self) -> tuple[Level, ...]:
         nodes, counts = self.nodes[: self.used], self.counts
@@ -121,56 +123,68 @@ class _Trie:
         )
 
 
-@numba.njit(cache=True, inline="always")
-def _find(slots: np.ndarray, key: int) -> int:
+@numba.njit(inline="always")
+def _find(slots: np.ndarray, hashed: int, key: int) -> int:
     mask = len(slots) - 1
-    at = (key * 0x1E3779B97F4A7C15 >> 38) & mask
+    at = ((hashed ^ hashed >> 32) * _MIX >> 38) & mask
     while slots[at, 0] != key and slots[at, 0] != 0:
         at = (at + 1) & mask
     return at
 
 
 @compiled
-def _rehash(old: np.ndarray, new: np.ndarray) -> None:
+def _rehash(old: np.ndarray, new: np.ndarray, hashes: np.ndarray) -> None:
     for row in range(len(old)):
         if old[row, 0]:
-            at = _find(new, old[row, 0])
+            at = _find(new, hashes[old[row, 1] >> 32], old[row, 0])
             new[at, 0], new[at, 1] = old[row, 0], old[row, 1]
 
 
 @compiled
 def _count(
-    symbols: np.ndarray, weights: np.ndarray, done: int, state: int, depth: int,
-    nodes: np.ndarray, counts: np.ndarray, slots: np.ndarray, used: int, room: int,
+    symbols: np.ndarray, weights: np.ndarray, done: int, state: int, depth: int, nodes: np.ndarray,
+    hashes: np.ndarray, counts: np.ndarray, slots: np.ndarray, used: int, room: int,
 ) -> tuple[int, int, int]:  # fmt: skip
     """A slot maps (node, symbol) to the child, and to the state that follows it.
 
-    That state is the child itself or, at full depth, the child's link.
+    That state is the child itself or, at full depth, the child's link. A slot is placed by a
+    rolling hash of the child's symbols, so finding it does not wait for the slot before, and
+    misses of the cache overlap.
     """
+    oldest = 1
+    for _ in range(depth - 1):
+        oldest *= _MIX
+    hashed, rolling = hashes[state], done + depth - 1
     while done < len(symbols) and used < room:
         symbol = symbols[done] + 0  # widened to 64 bits
         if symbol == BREAK:
-            state = 0
             done += 1
+            state, hashed, rolling = 0, 0, done + depth - 1
             continue
-        first = at = _find(slots, symbol << 24 | state)
+        hashed = hashed * _MIX + symbol
+        first = at = _find(slots, hashed, symbol << 24 | state)
         # A new sequence needs its suffixes too, down to one that is already known.
         parent, longer = state, 0
         while slots[at, 0] == 0:
             nodes[used, _PARENT], nodes[used, _SYMBOL] = parent, symbol
             nodes[used, _DEPTH] = nodes[parent, _DEPTH] + 1
+            hashes[used] = hashes[parent] * _MIX + symbol
             slots[at, 0], slots[at, 1] = symbol << 24 | parent, used << 32 | used
             longer = used
             used += 1
             if parent == 0:
                 break
             parent = nodes[parent, _LINK]
-            at = _find(slots, symbol << 24 | parent)
+            at = _find(slots, hashes[parent] * _MIX + symbol, symbol << 24 | parent)
             nodes[longer, _LINK] = slots[at, 1] >> 32 if slots[at, 0] else used
         child = slots[first, 1] >> 32
         if longer and nodes[child, _DEPTH] == depth:
             slots[first, 1] = child << 32 | nodes[child, _LINK]
         counts[child] += weights[done]
         state = slots[first, 1] & 0xFFFFFFFF
+        if done >= rolling:
+            hashed -= symbols[done - depth + 1] * oldest
+        else:
+            hashed = hashes[state]
         done += 1
     return done, state, used

@@ -7,7 +7,7 @@ from atlaslab.frames.extraction import BUFFER_TYPE, INTRINSICS, STORE_BUFFER, de
 from atlaslab.frames.host import CALLER, SITE, STATE, Host, Move
 from atlaslab.frames.straight import Live, StraightLine, point_of
 from atlaslab.kernels.capture.rerun import bodies_of
-from atlaslab.trace.numbering import Exit
+from atlaslab.trace.flow import Exit
 from atlaslab.trace.program import Program
 
 _RUNTIME = """

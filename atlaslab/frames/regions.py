@@ -19,7 +19,7 @@ from atlaslab.frames.parallelism import Depth, Schedule, touches_memory
 from atlaslab.frames.scope import Scope
 from atlaslab.frames.straight import point_of, straighten
 from atlaslab.kernels.capture.rerun import bodies_of
-from atlaslab.trace.numbering import Exit
+from atlaslab.trace.flow import Exit
 from atlaslab.trace.program import Program
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from atlaslab.frames.effects import effects_of
 from atlaslab.trace.code import Code
-from atlaslab.trace.numbering import ENTRY, Exit
+from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.run import Run
 
 

@@ -1,7 +1,6 @@
 """What is mined: a whole run, or the paths that start inside one kernel."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,10 +8,10 @@ import numpy as np
 
 from atlaslab.errors import AtlasError
 from atlaslab.frames.effects import effects_of
-from atlaslab.frames.stream import BREAK, Stream
+from atlaslab.frames.stream import BREAK, Stream, ahead
 from atlaslab.kernels.find import loops
 from atlaslab.kernels.kernel import Kernel
-from atlaslab.trace.numbering import ENTRY, Exit
+from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.ragged import totals
 from atlaslab.trace.run import Run
 
@@ -64,16 +63,12 @@ class Scope:
         )
 
     def _chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        thread, replay = None, self.run.replay()
-        # The next stretch is decoded on another core while this one is read.
-        with ThreadPoolExecutor(1) as pool:
-            ahead = pool.submit(next, replay, None)
-            while stretch := ahead.result():
-                ahead = pool.submit(next, replay, None)
-                if stretch.thread != thread:
-                    thread = stretch.thread
-                    yield np.array([BREAK], np.int32), np.ones(1, np.int64)
-                yield self.step_symbols.take(stretch.steps), stretch.repeats
+        thread = None
+        for stretch in ahead(self.run.replay()):
+            if stretch.thread != thread:
+                thread = stretch.thread
+                yield np.array([BREAK], np.int32), np.ones(1, np.int64)
+            yield self.step_symbols.take(stretch.steps), stretch.repeats
 
     @cached_property
     def irreversible(self) -> frozenset[int]:

@@ -25,8 +25,8 @@ from atlaslab.ir.grammar import parse_operation
 from atlaslab.ir.operation import Operation, Value
 from atlaslab.ir.types import POINTER, Layout, Type, integer
 from atlaslab.kernels.capture.rerun import bodies_of, program_of
+from atlaslab.trace.flow import Exit
 from atlaslab.trace.layout import Piece
-from atlaslab.trace.numbering import Exit
 from atlaslab.trace.program import Program
 
 COPY = "llvm.memcpy.p0.p0.i64"

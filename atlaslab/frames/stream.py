@@ -5,8 +5,9 @@ with a large weight stands for the middle, where nothing changes from one repeat
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ BREAK = 0
 UNKNOWN = -2
 PIECE = 1 << 18
 
+Item = TypeVar("Item")
 Chunks = Iterable[tuple[np.ndarray, np.ndarray]]
 
 
@@ -74,18 +76,31 @@ class Shape(NamedTuple):
     lookahead: int = 0
 
 
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made on another core while the one before is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            progress.check()
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 def pieces(stream: Stream, shape: Shape, size: int = PIECE) -> Iterator[Piece]:
-    """Cut the stream into pieces of about `size` positions. Their arrays are reused."""
+    """Cut the stream into pieces of about `size` positions."""
+    return ahead(_cut(stream, shape, size))
+
+
+def _cut(stream: Stream, shape: Shape, size: int) -> Iterator[Piece]:
     margin = shape.head + shape.tail + max(shape.near, 0) + 2 * shape.period + 8
     capacity = size + shape.lookahead + margin
-    out = np.zeros(capacity, np.int32), np.ones(capacity, np.int64), np.zeros(capacity, np.int8)
+    out: Any = tuple(np.empty(capacity, kind) for kind in (np.int32, np.int64, np.int8))
     # For each loop header: iterations so far, last trip count, its change, the expected count.
     loops = np.full((max(stream.starts.max(), stream.enters.max()) + 2, 4), -1, np.int64)
     held = np.array([BREAK, 0, UNKNOWN], np.int64)
     filled = position = 0
 
     def cut(stop: int) -> Piece:
-        progress.check()
         symbols, weights, left = (array[:filled] for array in out)
         paths = int(weights[:stop].sum()) - (stop - np.count_nonzero(symbols[:stop]))
         return Piece(symbols, weights, left, stop, position, int(paths))
@@ -100,8 +115,9 @@ def pieces(stream: Stream, shape: Shape, size: int = PIECE) -> Iterator[Piece]:
             if filled >= size + shape.lookahead:
                 piece = cut(filled - shape.lookahead)
                 yield piece
-                for array in out:
-                    array[: shape.lookahead] = array[piece.stop : filled]
+                out = tuple(map(np.empty_like, out))
+                for new, old in zip(out, piece[:3], strict=True):
+                    new[: shape.lookahead] = old[piece.stop :]
                 filled, position = shape.lookahead, position + piece.paths
     out[0][filled], out[1][filled], out[2][filled] = BREAK, 1, UNKNOWN
     filled += 1
