@@ -135,7 +135,7 @@ def dataflow(kernels: Kernels, depth: int | None = None) -> Dataflow:
     flows = memory.flows(shown)
     outside = flows.producer < 0
     other = totals(flows.consumer[outside], flows.bytes[outside], len(kernels) + 1).tolist()
-    graph = Dataflow(kernels=kernels, complete=memory.complete)
+    graph = Dataflow(kernels=kernels, depth=depth, complete=memory.complete)
     for index in np.flatnonzero(shown).tolist():
         graph.add_node(kernels[index], other_bytes=other[index], **memory.facts(kernels[index]))
     for producer, consumer, size, copied in zip(

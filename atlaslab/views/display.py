@@ -25,6 +25,7 @@ DISPLAYS = {
     "atlaslab.frames.evaluation.Outcome": "atlaslab.views.frames.cards:show_outcome",
     "atlaslab.frames.extraction.Extracted": "atlaslab.views.frames.cards:show_extracted",
     "atlaslab.frames.switching.Trial": "atlaslab.views.frames.cards:show_trial",
+    "atlaslab.kernels.dataflow.Dataflow": "atlaslab.views.dataflow:display",
     "atlaslab.kernels.compare.Comparison": "atlaslab.views.compare:display",
     "atlaslab.cgra.mapping.Mapping": "atlaslab.views.cgra:display",
     "atlaslab.cgra.simulation.Simulation": "atlaslab.views.cost:show_simulation",

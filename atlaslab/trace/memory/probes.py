@@ -21,7 +21,7 @@ from atlaslab.trace.numbering import Exit
 MOST_INLINED = 1500
 
 # These mirror the structures of runtime/memory.h.
-_LOOP_BYTES, _CALL_BYTES, _CONTEXT_BYTES, _CONTEXT_PLACE = 64, 24, 24, 4
+_LOOP_BYTES, _CALL_BYTES, _CONTEXT_BYTES, _CONTEXT_PLACE = 80, 24, 24, 4
 _THREAD = {"call": ("ptr", 0), "loop": ("ptr", 8), "place": ("i64", 16)}
 _PLANES = {1: 0, 2: 1, 4: 2, 8: 3}
 _ITERATE = "(ptr, i64, i1 zeroext, i1 zeroext, i1 zeroext)"

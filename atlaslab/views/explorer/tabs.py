@@ -12,6 +12,7 @@ from atlaslab.kernels.kernel import Kernel, Kernels
 
 TABS = {
     "Detectors": "atlaslab.views.compare:Detectors",
+    "Dataflow": "atlaslab.views.dataflow:TaskGraph",
     "Frames": "atlaslab.views.frames:tab",
     "CGRA": "atlaslab.views.cgra.tab:CgraTab",
 }

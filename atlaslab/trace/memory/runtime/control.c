@@ -161,7 +161,13 @@ SPARES_REGISTERS void __atlas_depend(uint64_t written, struct loop *innermost) {
         loop -= stride;
     }
     uint64_t shortest = *loop->distance, distance = loop->iteration - written;
-    if (shortest == 1 || written >= loop->iteration) return;
+    if (shortest == 1 || written >= loop->iteration) {
+        /* The same goes for all that it wrote then, for as long as the next one inside it runs. */
+        uint64_t since = shortest == 1 ? loop->entered : loop->iteration;
+        for (struct loop *inner = innermost; inner > loop && inner > innermost - 4; inner--)
+            inner->harmless = (struct period){since, loop[1].entered - since};
+        return;
+    }
     if (loop->logged) {
         uint64_t *low = loop->starts, *high = loop->end;
         if (shortest && shortest <= high - low && written < *(low = high - shortest)) return;
@@ -174,7 +180,7 @@ SPARES_REGISTERS void __atlas_depend(uint64_t written, struct loop *innermost) {
     while (distance && (!shortest || distance < shortest) &&
            !__sync_bool_compare_and_swap(loop->distance, shortest, distance))
         shortest = *loop->distance;
-    if (distance == 1) loop->span = loop[-1].span;
+    if (distance == 1) loop->watched.span = loop[-1].watched.span;
 }
 
 /* A child goes on running its probes, against tables of its own that nobody reads. */

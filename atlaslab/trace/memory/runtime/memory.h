@@ -41,9 +41,13 @@ struct shared {
  * has cells in just one of four planes, of 1, 2, 4 or 8 bytes a cell; in the others its state is 0. */
 struct cell { uint64_t state, written; };
 
-/* A running loop. Only writes between `since` and `since + span` can show it, or a loop around it,
+struct period { uint64_t since, span; };
+/* A running loop. Only a write in `watched` and outside `harmless` can show it, or a loop around it,
  * a shorter distance. `starts` to `end` lists when its iterations began, unless each is one tick. */
-struct loop { uint64_t since, span, entered, iteration, *distance, *starts, *end, logged; };
+struct loop {
+    struct period watched, harmless;
+    uint64_t entered, iteration, *distance, *starts, *end, logged;
+};
 
 struct call { struct context *latest, *owner; struct callee *callees; };
 struct context { uint32_t function, place, number; struct context *parent; struct call calls[]; };
@@ -97,8 +101,11 @@ INLINE int take_step(struct cell *cell, uint64_t state, struct memo *memo, int p
     return 1;
 }
 
+INLINE int during(uint64_t time, struct period period) { return time - period.since < period.span; }
+
 INLINE void check_dependence(const struct cell *cell, struct loop *loop) {
-    if (UNLIKELY(cell->written - loop->since < loop->span)) __atlas_depend(cell->written, loop);
+    uint64_t written = cell->written;
+    if (UNLIKELY(during(written, loop->watched)) && UNLIKELY(!during(written, loop->harmless))) __atlas_depend(written, loop);
 }
 
 /* `settled` is a state that this access is known to leave as it is. */
@@ -139,15 +146,15 @@ INLINE void iterate(struct loop *loop, uint64_t place, int entering, int header,
     struct loop *outer = loop - 1;
     if (entering) {
         loop->entered = __atlas_thread.clock + (*distance != 1);
-        loop->since = outer->span ? outer->since : loop->entered;
-        loop->span = outer->span;
+        loop->watched = outer->watched.span ? outer->watched : (struct period){loop->entered};
+        loop->harmless = outer->harmless;
         loop->distance = distance;
         loop->starts = loop->end = outer->end;
         loop->logged = logged;
     }
     if (*distance == 1 || !(entering || header)) return;
     uint64_t now = loop->iteration = ++__atlas_thread.clock;
-    if (!entering) loop->span = now - loop->since;
+    if (!entering) loop->watched.span = now - loop->watched.since;
     if (logged) {
         if (UNLIKELY(loop->end - loop->starts >= MOST_LOGGED || loop->end >= __atlas_thread.log_limit))
             __atlas_shorten_log(loop);

@@ -6,6 +6,7 @@ struct set { uint64_t hash; uint32_t same_as, root; };
 struct entry { uint64_t key; uint32_t step; };
 
 static struct set *sets;
+static uint32_t *first_step; /* by place */
 static struct entry *entries;
 static size_t capacity, filled;
 
@@ -59,19 +60,31 @@ static uint32_t root_of(uint32_t writer, uint32_t copier) {
     return root || (root = add_step(0, writer, copier, hash)) ? root : UNWRITTEN;
 }
 
+/* Walks back through the steps that built the set, as far as the first that added `place` to any. */
+static int holds(uint32_t set, uint32_t place) {
+    uint32_t earliest = first_step[place];
+    for (int walked = 0; earliest && set >= earliest && SHARED->steps[set].source; walked++) {
+        if (SHARED->steps[set].place == place) return 1;
+        set = SHARED->steps[set].source;
+        /* The same question has often been asked of a set that is a little smaller. */
+        uint32_t known = walked < 4 ? find(mix(STEP_KEY, set, place))->step : 0;
+        if (known) return known == ALREADY_IN;
+    }
+    return 0;
+}
+
 /* The step that adds `place` to a set, or 0 if it is there already. A set's hash is the sum of its
  * members', so the same members in any order make the same set. */
 static uint32_t step_from(uint32_t set, uint32_t place) {
     uint64_t key = mix(STEP_KEY, set, place);
     uint32_t step = find(key)->step;
     if (step) return step == ALREADY_IN ? 0 : step;
-    for (struct step *at = &SHARED->steps[set]; at->source; at = &SHARED->steps[at->source]) {
-        if (at->place == place) {
-            if (filled < MOST_ENTRIES / 2) remember(key, ALREADY_IN);
-            return 0;
-        }
+    if (holds(set, place)) {
+        if (filled < MOST_ENTRIES / 2) remember(key, ALREADY_IN);
+        return 0;
     }
     if ((step = add_step(set, place, 0, sets[set].hash + mix(MEMBER_KEY, 0, place)))) remember(key, step);
+    if (!first_step[place]) first_step[place] = step;
     return step;
 }
 
@@ -93,6 +106,7 @@ void __atlas_learn(struct memo *memo, uint64_t state, uint64_t access) {
 
 void __atlas_start_sets(void) {
     sets = __atlas_reserve(NULL, MOST_STEPS * sizeof *sets);
+    first_step = __atlas_reserve(NULL, MOST_PLACES * sizeof *first_step);
     grow();
     SHARED->steps_used = UNTOUCHED;
     add_step(0, 0, 0, mix(MEMBER_KEY, 1, 0));

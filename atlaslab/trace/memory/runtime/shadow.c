@@ -179,6 +179,8 @@ void __atlas_move(uintptr_t to, uintptr_t from, size_t size) {
     }
 }
 
+INLINE void clear(struct cell *cell) { set_value(cell, UNWRITTEN, 0); }
+
 /* The memory is free, or has just been given to a variable: nobody has written it. */
 SPARES_REGISTERS void __atlas_forget(uintptr_t address, size_t size) {
     if (__atlas_off || __atlas_thread.busy) return;
@@ -187,9 +189,17 @@ SPARES_REGISTERS void __atlas_forget(uintptr_t address, size_t size) {
             address += PAGE - address % PAGE;
             continue;
         }
+        if (address % PAGE == 0 && end - address >= PAGE) {
+            for (int plane = 0; plane < PLANES; plane++) {
+                struct cell *cells = cell_of(address, plane);
+                for (int at = 0; cells != (struct cell *)SHADOW && at < PAGE >> plane; at++) clear(cells + at);
+            }
+            address += PAGE;
+            continue;
+        }
         int wanted = fitting(address, end - address), plane = prepare(address, wanted);
         struct cell *cell = cell_of(address, plane);
-        for (int part = 0; part < 1 << (wanted - plane); part++) set_value(cell + part, UNWRITTEN, 0);
+        for (int part = 0; part < 1 << (wanted - plane); part++) clear(cell + part);
         address += 1 << wanted;
     }
 }
