@@ -12,7 +12,7 @@ from atlaslab.trace import automaton
 from atlaslab.trace.code import Code
 from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.graph import Edge
-from atlaslab.trace.numbering import FROM_CUT, JUMP_WORD, Path, path_of
+from atlaslab.trace.numbering import FROM_CUT, JUMP_WORD, Path, in_loops, path_of
 
 # Past this many calling contexts, all further calls of a function share one more.
 MAX_CONTEXTS = 50_000
@@ -78,10 +78,12 @@ class Calls:
         self.contexts = [(-1, -1, ROOT)]  # parent, function, and the site of the call
         self._entered: dict[tuple[int, int], tuple[int, int]] = {}
         self._first_context: dict[int, int] = {}
-        self._earlier, self._looped = 0, False
+        self._earlier = 0  # how many contexts earlier threads have made
+        self._wrappers: set[int] = set()  # contexts that a later thread entered outside any loop
+        self._in_loop = in_loops(code.numbering)
 
     def start_thread(self) -> None:
-        self._earlier, self._looped = len(self.contexts), False
+        self._earlier = len(self.contexts)
 
     def move(self, came: int, top: int, identity: int) -> tuple[Effect, Meaning]:
         """The move for the word `identity` after the site `came`, with `top` on the stack."""
@@ -92,7 +94,6 @@ class Calls:
         if path.origin == FROM_CUT:
             if last.exit != Exit.FLOW:
                 raise ValueError("a path starts where none has ended")
-            self._looped = True
             return self._go_on(identity, last)
 
         meaning = Meaning()
@@ -178,21 +179,24 @@ class Calls:
         """The context and the link of a call."""
         if entered := self._entered.get((site, function)):
             return entered
-        parent = ancestor = self.sites.items[site].context
+        parent, block, *_ = self.sites.items[site]
+        ancestor = parent
         while ancestor != ROOT and self.contexts[ancestor][1] != function:
             ancestor = self.contexts[ancestor][0]
         new = len(self.contexts)
         first = self._first_context.setdefault(function, new)
-        # A thread joins the contexts of earlier threads until it has a loop of its own.
-        joins = first < self._earlier and (site == ROOT or not self._looped)
+        # A thread joins the contexts of earlier threads, except from inside a loop of its own.
+        starting = site == ROOT or (parent in self._wrappers and not self._in_loop[block])
         if ancestor != ROOT:
             entered = ancestor, ancestor
-        elif joins:
+        elif starting and first < self._earlier:
             entered = first, SHARED
         elif new > MAX_CONTEXTS and site != ROOT:
             entered = self._enter(ROOT, function)[0], SHARED
         else:
             self.contexts.append((parent, function, site))
             entered = new, OWN
+            if starting and self._earlier:
+                self._wrappers.add(new)
         self._entered[site, function] = entered
         return entered

@@ -150,6 +150,15 @@ def path_of(numbering: Numbering, identity: int) -> Path:
     return Path(block, tuple(reversed(blocks)), end, Exit.FLOW if at_cut else n.exit[end])
 
 
+def in_loops(numbering: Numbering) -> NDArray[np.bool_]:
+    """Marks the blocks from each loop's header to its latch, which include all of its own."""
+    blocks = len(numbering.exit)
+    target = np.repeat(np.arange(blocks), np.diff(numbering.arrivals))
+    back = numbering.source >= target
+    opened = np.bincount(target[back], minlength=blocks + 1)
+    return np.cumsum(opened - np.bincount(numbering.source[back] + 1, minlength=blocks + 1)) > 0
+
+
 def _allot_ids(sizes: dict[int, int]) -> dict[int, int]:
     """Each probe's first id. One-word ids go to probes with few paths, and loops come first."""
     base, free = {}, FIRST_ID

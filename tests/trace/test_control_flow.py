@@ -273,6 +273,16 @@ def test_the_same_loop_in_several_threads_is_one_kernel(tmp_path):
     assert (kernel.entries, kernel.iterations) == (4, 200000)
 
 
+def test_a_helper_called_from_a_threads_loop_stays_under_that_loop(tmp_path):
+    text = """void helper(void) { for (int i = 0; i < 99; i++) sum++; }
+        void *work(void *calls) { for (int i = 0; i < 50; i++) if (calls) helper(); return 0; }
+        int main(void) { helper();
+            for (long calls = 0; calls < 2; calls++) {
+                pthread_t t; pthread_create(&t, 0, work, (void *)calls); pthread_join(t, 0); } }"""
+    outer, inner = al.find_kernels(al.load(write(tmp_path, HEADERS + text), opt=0).run())
+    assert (outer.function, outer.entries, inner.parent, inner.entries) == ("work", 2, outer, 50)
+
+
 def test_openmp_workers_join_the_loop_that_started_them(tmp_path):
     text = """int a[4000];
         int main(void) { for (int t = 0; t < 50; t++) {
