@@ -57,7 +57,8 @@ def lab(shared_lab):
     """JupyterLab with its file browser and no tabs. The page is shared with other tests."""
     yield shared_lab
     shared_lab.set_theme("light")
-    shared_lab.command("application:close-all")
+    # Closing would ask whether to save.
+    shared_lab.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach((w) => w.dispose())")
     shared_lab.check()
 
 

@@ -184,7 +184,6 @@ def test_the_gallery_opens_an_example_with_the_thresholds_of_the_settings(lab, s
     gallery.get_by_role("button", name="Welcome to AtlasLab").click()
     expect(lab.page.locator(".jp-RenderedMarkdown")).to_have_text("My own notes")
     lab.await_kernel()
-    lab.command("docmanager:save")
 
 
 def test_the_editors_menu_explores_its_file_as_it_stands(lab, folder):
