@@ -10,6 +10,7 @@ from numbers import Integral
 from typing import Any
 
 from ..errors import AtlasError
+from .alu import LIBM
 from .files import read_json
 
 Tile = tuple[int, int]
@@ -33,11 +34,13 @@ _REGIONS = {
     "edges": lambda cgra, row, col: row in (0, cgra.rows - 1) or col in (0, cgra.cols - 1),
     "checkerboard": lambda cgra, row, col: (row + col) % 2 == 0,
 }
+_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fcmp", "fmuladd", "minnum", "maxnum"}
+_FLOAT_CASTS = {"sitofp", "uitofp", "fptosi", "fptoui", "fpext", "fptrunc"}
 # One key in `operations` or `latencies` can stand for a kind of unit. The narrowest comes first.
 GROUPS = {
     "multiply": {"mul", "fmul", "fmuladd", "fma"},
     "divide": {"div", "sdiv", "udiv", "srem", "urem", "fdiv", "frem"},
-    "float": {"fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fcmp", "fmuladd", "fma", "sqrt"},
+    "float": _FLOAT_OPS | _FLOAT_CASTS | LIBM - {"trunc"},  # which is also an integer cast
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "mesh4": {},
@@ -208,4 +211,4 @@ def _whole(name: str, value: Any, most: int) -> int:
 def _by_operation(name: str, table: Any) -> Iterable[tuple[str, Any]]:
     if not isinstance(table, Mapping) or not all(isinstance(key, str) for key in table):
         raise AtlasError(f"{name} is {table!r}. Give a dict whose keys are operations, like 'mul'.")
-    return table.items()
+    return [(key.lower(), value) for key, value in table.items()]

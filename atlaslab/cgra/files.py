@@ -11,7 +11,7 @@ from ..errors import AtlasError
 def read_json(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The one JSON object in a file."""
     try:
-        content = json.loads(Path(path).expanduser().read_bytes())
+        content = json.loads(Path(path).expanduser().read_bytes(), parse_float=_number)
     except OSError as error:
         raise AtlasError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
@@ -19,3 +19,8 @@ def read_json(path: str | os.PathLike[str]) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise AtlasError(f"{path} must hold one JSON object, in braces.")
     return content
+
+
+def _number(text: str) -> int | float:
+    """Tables are often exported with 3.0 for 3."""
+    return int(number) if (number := float(text)).is_integer() else number

@@ -109,7 +109,7 @@ def read_dfg(path: str | os.PathLike[str]) -> Dfg:
             if index.setdefault(str(node.id), position) != position:
                 raise AtlasError(f"Two nodes have the id {node.id!r}. Give each its own.")
         edges = [_edge(entry, index) for entry in _entries(content, "edges", "src", "dst")]
-        name = str(content.get("name", Path(path).stem))
+        name = str(content.get("name") or Path(path).stem)
         return Dfg(name, tuple(nodes), tuple(edges), once=content.get("once") is True)
     except AtlasError as error:
         raise AtlasError(f"{path}: {error}") from None

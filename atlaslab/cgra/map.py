@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import progress
 from ..errors import AtlasError
 from .architecture import Cgra
 from .graph import Dfg, read_dfg
 from .mapping import Mapping
+
+if TYPE_CHECKING:
+    from ..trace.program import Program
 
 MAX_NODES = 4096
 SECONDS = 30.0
@@ -24,6 +27,7 @@ def map_to_cgra(
     seed: int = 0,
     seconds: float = SECONDS,
     exact: bool = False,
+    program: Program | None = None,
 ) -> Mapping:
     """Schedule, place and route a kernel, a frame or a dataflow graph on an array.
 
@@ -34,6 +38,7 @@ def map_to_cgra(
     seed: the same seed gives the same mapping, unless time runs out.
     seconds: when to stop and return the best mapping so far.
     exact: if the interval is above its bound, let a solver lower it or prove that it cannot.
+    program: needed only for a kernel or frame of a run that was opened from a file.
     """
     if not (cgra is None or isinstance(cgra, Cgra)):
         raise AtlasError(f"{cgra!r} is not an array. Use Cgra(), Cgra.preset() or Cgra.load().")
@@ -41,7 +46,7 @@ def map_to_cgra(
         raise AtlasError(f"seed is {seed!r}. Give a whole number.")
     if not (isinstance(seconds, Real) and float(seconds) > 0):
         raise AtlasError(f"seconds is {seconds!r}. Give a number above 0.")
-    graph = _graph(subject, unroll)
+    graph = _graph(subject, unroll, program)
     if not 1 <= len(graph.nodes) <= MAX_NODES:
         raise AtlasError(
             f"{graph.name} has {len(graph.nodes):,} operations. Map from 1 to {MAX_NODES:,}."
@@ -64,13 +69,13 @@ def map_to_cgra(
     return mapping
 
 
-def _graph(subject: Any, unroll: int) -> Dfg:
+def _graph(subject: Any, unroll: int, program: Program | None) -> Dfg:
     if isinstance(subject, str | os.PathLike):
         subject = read_dfg(subject)
     if not isinstance(subject, Dfg):
         from .extract import graph_of
 
-        return graph_of(subject, unroll=unroll)
+        return graph_of(subject, unroll, program)
     if unroll != 1:
         raise AtlasError("unroll= applies to a kernel, not to a finished graph. Leave it out.")
     return subject

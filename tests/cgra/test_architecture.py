@@ -26,7 +26,7 @@ def test_links():
 
 def test_an_operation_overrides_its_group():
     cgra = Cgra(latencies={"float": 4, "multiply": 3, "fma": 2}, operations={"divide": [(1, 1)]})
-    assert [cgra.latency(op) for op in ("fadd", "fmul", "fma", "add")] == [4, 3, 2, 1]
+    assert [cgra.latency(op) for op in ("sin", "fmul", "fma", "trunc")] == [4, 3, 2, 1]
     assert [tile for tile in cgra.tiles if cgra.supports(tile, "urem")] == [(1, 1)]
 
 
@@ -40,7 +40,7 @@ def test_a_file_gives_the_same_array_back(tmp_path_factory, cgra):
 
 def test_presets(tmp_path):
     assert all(Cgra.preset(name).tiles for name in PRESETS)
-    (tmp_path / "a.json").write_text('{"preset": "deepframe", "registers": 2}')
+    (tmp_path / "a.json").write_text('{"preset": "deepframe", "registers": 2.0}')
     assert Cgra.load(tmp_path / "a.json") == Cgra(32, 32, memory="all", registers=2, spatial=True)
 
 

@@ -26,6 +26,8 @@ SPATIAL_TEMPERATURES = np.geomspace(10, 0.2, 96)
 FRAME_ROUNDS = 24
 URGENCY = 2.0  # what a cycle's lateness costs at first, where a hop costs 1
 OVERHANG = 1.0  # what a cycle outside the shortest schedule costs, so that loops start and end soon
+RENT = 4.0  # what it costs to take a slot from a class of operations that needs nearly all
+LEAD = 16  # cycles that a frame's operations may run ahead of their pace, if there is room
 SINGLE_ROUNDS = 6
 PATIENCE = 6  # spells of rip-up without progress before a round gives up
 
@@ -54,8 +56,11 @@ class Attempt:
         pace = int((fabric.demand / fabric.supply).max())
         spread = pace + ii - max(pace, self.deps.critical_path[0]) if task.graph.once else ii
         self._starts = self.deps.starts(self.period, spread)
+        if task.graph.once and not task.cgra.spatial and spread == pace:
+            self._starts = np.maximum(self._starts - min(LEAD, len(fabric.tiles) - 1), 0)
         self.layout = self._empty_layout()
         self.traffic: Traffic | None = None
+        self.listed_length = 0  # of the list schedule, where a frame keeps that
         self.obstacle: str | None = "tiles"  # what stands in the way, as a key of OBSTACLES
 
     @property
@@ -65,6 +70,9 @@ class Attempt:
     def run(self) -> Iterator[str]:
         """Search, pausing after each stretch of work to name it."""
         if self._place():
+            if self.task.graph.once and not self.task.cgra.spatial:
+                at = self.layout
+                self.listed_length = int((at.time + at.latency).max() - at.time.min())
             yield "place"
             yield from self._as_frame() if self.task.graph.once else self._as_loop()
 
@@ -116,7 +124,8 @@ class Attempt:
         at, fabric, self.traffic = self.layout, self.fabric, None
         at.tile[:], at.occupant[:], at.time[:], at.urgency[:] = -1, -1, self._starts, URGENCY
         spare = fabric.supply * at.occupant.shape[1] - fabric.demand
-        return place(at, self._order, fabric.within, spare)
+        rent = RENT * fabric.demand / (fabric.supply * (1 if self.task.cgra.spatial else self.ii))
+        return place(at, self._order, fabric.within, spare, rent)
 
     def _shorten_critical_paths(self) -> Iterator[str]:
         """Anneal tiles alone, with each edge pulling the harder the more often it is critical."""

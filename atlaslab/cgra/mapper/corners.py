@@ -43,7 +43,11 @@ def corners(task: Task) -> list[Corner]:
     supply = per_corner(allowed)
     within = per_corner(allowed[None] & ~allowed[:, None]) == 0
     demand = np.einsum("ckn,k->cn", within, np.bincount(task.needs.kind, minlength=len(allowed)))
-    listed &= (supply >= (demand if cgra.spatial else 1)).all(axis=0)
+    fits = (supply >= (demand if cgra.spatial else 1)).all(axis=0)
+    if cgra.spatial and len(graph.nodes) <= SMALL_AREA:
+        # So that a narrow array has one too: the corners with no smaller one that would fit.
+        listed |= per_corner(fits.reshape(cgra.rows, cgra.cols)) == 1
+    listed &= fits
     rows, cols, supply, demand = rows[listed], cols[listed], supply[:, listed], demand[:, listed]
 
     timing, _ = task.deps.critical_path if graph.once else task.deps.recurrence

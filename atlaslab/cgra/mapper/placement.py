@@ -126,10 +126,13 @@ def anneal(at: Layout, moves: int, heat: float, reach: int, seed: int) -> None:
 
 
 @compiled
-def place(at: Layout, order: np.ndarray, within: np.ndarray, spare: np.ndarray) -> bool:
+def place(
+    at: Layout, order: np.ndarray, within: np.ndarray, spare: np.ndarray, rent: np.ndarray
+) -> bool:
     """List scheduling: each node in turn takes the best free slot from its `time` on.
 
-    spare[class] counts the slots of that class's tiles which its own nodes will not need.
+    spare[class] counts the slots of that class's tiles which its own nodes will not need, and
+    rent[class] is what another node pays for one.
     """
     slots = at.occupant.shape[1]
     for node in order:
@@ -139,7 +142,7 @@ def place(at: Layout, order: np.ndarray, within: np.ndarray, spare: np.ndarray) 
             cost = 0.0 if at.allowed[kind, tile] else math.inf
             for scarce in range(len(spare)):
                 if at.allowed[scarce, tile] and not within[scarce, kind]:
-                    cost += 1 / spare[scarce] if spare[scarce] > 0 else math.inf
+                    cost += rent[scarce] if spare[scarce] > 0 else math.inf
             at.tile[node], time = tile, earliest
             for index in range(at.first[node], at.first[node + 1]):
                 edge = at.touching[index]

@@ -57,15 +57,13 @@ class Searcher:
     def run(self, step: progress.Step) -> Mapping:
         cgra, least = self.task.cgra, self.record.tightest.ii
         everything = Corner(self.record.min_ii, cgra.rows, cgra.cols)
-        likeliest, *others = corners(self.task) or [everything]
+        listed = corners(self.task)
         try:
-            self._climb(likeliest, step)
-            # Disabled tiles can leave a corner that looks roomy in pieces.
-            if not self.best and cgra.disabled and likeliest != everything:
-                self._climb(everything, step)
-            for corner in others:
-                if self.best and self.best.ii > max(least, corner.ii):
+            for corner in listed:
+                if not self.best or self.best.ii > max(least, corner.ii):
                     self._climb(corner, step)
+            if not self.best and everything not in listed:
+                self._climb(everything, step)
         except TimeoutError:
             self.record = replace(self.record, timed_out=True)
         if not self.best:
@@ -82,7 +80,8 @@ class Searcher:
         except AtlasError:
             return
         for ii in self._intervals(least, corner):
-            if self.best and (least if task.graph.once else ii) >= self.best.ii:
+            least = least if task.graph.once else ii
+            if self.best and least >= self.best.ii:
                 return
             step.note(f"interval {ii}" + (f", best so far {self.best.ii}" if self.best else ""))
             attempt = Attempt(task, fabric, ii)
@@ -90,10 +89,16 @@ class Searcher:
                 progress.check()
                 if not attempt.solved and monotonic() > self.deadline:
                     raise TimeoutError
+                least = max(least, attempt.listed_length)
+                if self.best and least >= self.best.ii:
+                    return
             trial = Trial(ii, corner.rows, corner.cols, attempt.obstacle)
             self.record = replace(self.record, trials=(*self.record.trials, trial))
             if attempt.solved:
+                # Should repairs shorten a frame, it idles for the difference. Otherwise a larger
+                # array, which stops early above, could miss what a smaller one finds.
                 found = attempt.mapping()
+                found = replace(found, ii=max(found.ii, least))
                 if found.ii < (self.best.ii if self.best else (self.depth or found.ii) + 1):
                     self.best, self.record = found, replace(self.record, winner=trial)
                 return
@@ -113,10 +118,14 @@ class Searcher:
         what = f"Found no mapping of {self.task.graph.name} on the {self.task.cgra}"
         if self.record.timed_out:
             return f"{what} in {self.seconds:g} s. Allow more with seconds=."
-        if not self.record.trials or not (obstacle := self.record.trials[-1].obstacle):
+        trials = self.record.trials
+        # The likeliest corner was tried first, and says most about the array.
+        last = [trial for trial in trials if trial[1:3] == trials[0][1:3]][-1:]
+        if not last or not last[0].obstacle:
             return f"{what} that fits depth={self.depth}. Raise the depth."
-        deeper = "; or raise the depth" if self.record.trials[-1].ii == self.depth else ""
+        ii, obstacle = last[0].ii, last[0].obstacle
+        deeper = "; or raise the depth" if ii == self.depth else ""
         return (
-            f"{what}: even at an interval of {self.record.trials[-1].ii}, {OBSTACLES[obstacle]}. "
+            f"{what}: even at an interval of {ii}, {OBSTACLES[obstacle]}. "
             f"{_REMEDIES[obstacle]}{deeper}."
         )

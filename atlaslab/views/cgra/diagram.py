@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from atlaslab.cgra import Cgra, Dfg
+from atlaslab.cgra.mapper.dependences import Dependences
 from atlaslab.views.picture import POINTS_PER_INCH, _graphviz
 
 NODE_WIDTH, NODE_HEIGHT = 62, 28
@@ -28,8 +29,6 @@ class Diagram:
 
 
 def lay_out(graph: Dfg) -> Diagram:
-    from atlaslab.cgra.mapper.dependences import Dependences
-
     order = Dependences(graph, Cgra()).order
     if len(order) <= MOST_FOR_DOT / 2 and len(graph.edges) <= MOST_FOR_DOT:
         tried = [

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from atlaslab.cgra import Cgra, Mapping, Node
 from atlaslab.cgra.architecture import MEMORY_OPS, Tile
 from atlaslab.cgra.mapper.outcome import OBSTACLES
+from atlaslab.cgra.mapper.replay import Moment, replay, shown_trials
 from atlaslab.views.cgra.diagram import Diagram
 from atlaslab.views.wording import clip, counted
-
-if TYPE_CHECKING:
-    from atlaslab.cgra.mapper.replay import Moment
 
 FAMILIES = ("arithmetic", "memory", "address", "control")
 _CONTROL = {"br", "guard", "cmp", "icmp", "fcmp", "select", "phi", "liveout"}
@@ -60,9 +57,16 @@ class Film:
         return sorted(steps)
 
     @cached_property
-    def moments(self) -> list[Moment]:
-        from atlaslab.cgra.mapper.replay import replay
+    def reach(self) -> int:
+        """The side of the top left square in which everything happens, with some room around."""
+        mapping = self.mapping
+        sides = [max(place.tile) + 1 for place in mapping.places]
+        sides += [max(there) + 1 for *_, there in self.transfers]
+        sides += [max(trial.rows, trial.cols) for trial in shown_trials(mapping)]
+        return max(8, max(sides) + 1)
 
+    @cached_property
+    def moments(self) -> list[Moment]:
         return list(replay(self.mapping))
 
     @property

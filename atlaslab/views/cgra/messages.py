@@ -68,6 +68,7 @@ def film_message(film: Film) -> Message:
         "headline": film.headline,
         "limit": mapping.limit,
         "limiting": mapping.search.tightest.nodes,
+        "reach": film.reach,
         "length": mapping.length,
         "iterations": film.iterations,
         "families": FAMILIES,

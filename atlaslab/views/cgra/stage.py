@@ -39,7 +39,8 @@ class Stage:
         if entry:
             self.iterations = min(self.iterations, len(entry.values))
         self.cycles = self.mapping.cycles(self.iterations)
-        self.pitch = min(TALL / max(self.cgra.rows, self.cgra.cols), 130)
+        self.rows, self.cols = min(self.cgra.rows, film.reach), min(self.cgra.cols, film.reach)
+        self.pitch = min(TALL / max(self.rows, self.cols), 130)
         diagram = film.diagram
         self.zoom = min(GRAPH[1] / diagram.width, TALL / diagram.height, 1.1)
         self._by_slot = defaultdict(list)
@@ -56,7 +57,8 @@ class Stage:
             text(clip(graph.name, 56), 12 + 20j, 15, text_anchor="start", font_weight="bold"),
             text(about, WIDTH - 14 + 20j, 13, MUTED, text_anchor="end"),
         ]
-        titles = "Dataflow graph", str(self.cgra), "Schedule" if graph.once else "Reservation table"
+        array = str(self.cgra) + ", top left" * (film.reach < max(self.cgra.rows, self.cgra.cols))
+        titles = "Dataflow graph", array, "Schedule" if graph.once else "Reservation table"
         for (left, width), title in zip((GRAPH, GRID, TABLE), titles, strict=True):
             parts.append(text(title, complex(left + width / 2, 50), 12, MUTED))
         parts += [self._in_graph(self._graph()), *self._grid(schedule)]
@@ -194,9 +196,7 @@ class Stage:
             yield text(short_name(self.nodes[node]), centre, 13, ink_on(colour or PANEL))
 
     def _centre(self, tile: Tile) -> complex:
-        from_middle = complex(
-            tile[1] - (self.cgra.cols - 1) / 2, tile[0] - (self.cgra.rows - 1) / 2
-        )
+        from_middle = complex(tile[1] - (self.cols - 1) / 2, tile[0] - (self.rows - 1) / 2)
         return complex(GRID[0] + TALL / 2, TOP + TALL / 2) + self.pitch * from_middle
 
     def _beyond(self, here: Tile, there: Tile) -> complex:
@@ -216,20 +216,23 @@ class Stage:
         return start + inset + aside, start + step - inset * (abs(step) > 0.6 * self.pitch) + aside
 
     def _grid(self, routed: bool) -> Iterator[str]:
-        cgra, memory = self.cgra, memory_tiles(self.cgra)
-        many = cgra.rows * cgra.cols > MANY
-        links = [] if many else [(a, b) for a in cgra.tiles for b in cgra.neighbours(a)]
+        cgra, many = self.cgra, self.rows * self.cols > MANY
+        tiles, memory, disabled = (
+            [tile for tile in each if max(tile) < self.film.reach]
+            for each in (cgra.tiles, memory_tiles(cgra), cgra.disabled)
+        )
+        links = [] if many else [(a, b) for a in tiles for b in cgra.neighbours(a) if b in tiles]
         used = sorted({(a, b) for _, _, a, b in self.film.transfers if routed and a != b})
         for pairs, ink in ((links, "#e3e7ec"), (used, EDGE)):
             path = "".join(f"M{xy(*self._lane(a, b))}" for a, b in pairs)
             yield tag("path", d=path, stroke=ink, stroke_width=max(self.pitch / 50, 0.6))
         if many:
-            yield squares(map(self._centre, cgra.tiles), 0.6 * self.pitch, "#e3e7ec")
+            yield squares(map(self._centre, tiles), 0.6 * self.pitch, "#e3e7ec")
             yield squares(map(self._centre, memory), 0.6 * self.pitch, "#f5e3b8")
-        for tile in [] if many else cgra.tiles:
+        for tile in [] if many else tiles:
             fill = "#fdf3dc" if tile in memory else PANEL
             yield self._tile(self._centre(tile), fill=fill, stroke=BORDER)
-        for tile in cgra.disabled:
+        for tile in disabled:
             yield text("×", self._centre(tile), self.pitch / 2, TONES["bad"])
 
     def _token(

@@ -49,6 +49,12 @@ def test_a_large_graph_still_makes_a_small_picture():
     assert len({(node["x"], node["y"]) for node in view.scene()["film"]["nodes"]}) == 303
 
 
+def test_a_small_mapping_on_a_large_array_is_drawn_close_up():
+    shown = texts(al.animate(dot_product(), al.Cgra(32, 32)).to_svg())
+    assert "32×32 mesh, top left" in shown
+    assert shown.count("mul") >= 3  # in the graph, on its tile and in the table
+
+
 def test_showing_a_mapping_does_not_run_the_program(squares):
     mapping = al.map_to_cgra(squares)
     assert "gep" in texts(mapping._repr_mimebundle_()["image/svg+xml"])

@@ -91,7 +91,14 @@ export class GridPicture implements Picture {
       const travelled = ease((shot.progress - DEPARTURE) / (1 - DEPARTURE));
       for (const token of shot.run.moving) this.#trail(brush, token, travelled);
       this.#routes(brush, shot, focused);
-      shot.lights.forEach((light, node) => light?.active && this.#firing(brush, shot, node, light));
+      // An operation that starts now covers a slow one that is still in the same tile's pipeline.
+      const { cycle, ii } = shot.layout;
+      for (const starting of [false, true]) {
+        for (const [node, light] of shot.lights.entries()) {
+          if (light?.active && ((shot.run.cycle - cycle[node]) % ii === 0) === starting)
+            this.#firing(brush, shot, node, light);
+        }
+      }
       this.#registers(brush, shot.run.held);
       if (travelled) for (const token of shot.run.moving) this.#token(brush, token, travelled);
     }

@@ -11,10 +11,7 @@ import type { Entry, Mode, Moment, Results, Scene } from "./types";
 
 /** A small mapping on a large array is shown close up, with a little of the array around it. */
 function enlargement({ array: { rows, cols }, film }: Scene): number {
-  let reach = 8;
-  for (const tile of film?.layout.tile ?? [])
-    reach = Math.max(reach, Math.floor(tile / cols) + 3, (tile % cols) + 3);
-  const times = Math.max(rows, cols) / reach;
+  const times = Math.max(rows, cols) / (film?.reach ?? Infinity);
   return times < 1.5 ? 1 : times;
 }
 

@@ -53,6 +53,8 @@ export interface Film {
   headline: string;
   limit: string;
   limiting: number[];
+  /** The side of the top left square in which everything happens. */
+  reach: number;
   length: number;
   iterations: number;
   families: string[];
