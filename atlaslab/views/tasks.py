@@ -14,7 +14,7 @@ from atlaslab.views.panes.listing import Listing
 from atlaslab.views.picture import BORDER, EDGE, PANEL, POINTS_PER_INCH, TONES, Figure, _graphviz
 from atlaslab.views.wording import clip, counted, percent, place
 
-MOST_TASKS, MOST_FLOWS, MOST_PARTNERS, MOST_LINES = 40, 60, 8, 14
+MOST_TASKS, MOST_FLOWS, MOST_PARTNERS, MOST_LINES = 24, 40, 8, 14
 WIDTH, HEIGHT, MARGIN = 216, 58, 10
 OPEN_SHARE = 0.3
 

@@ -11,9 +11,9 @@ import networkx as nx
 from atlaslab import ir
 from atlaslab.ir.module import NAME
 from atlaslab.ir.types import Layout
+from atlaslab.trace.flow import Exit
 from atlaslab.trace.layout import Piece
 from atlaslab.trace.memory.effects import WRAPPED, Effect, Kind, effects_of
-from atlaslab.trace.numbering import Exit
 
 
 @dataclass(eq=False)

@@ -12,10 +12,10 @@ from dataclasses import replace
 
 from atlaslab import ir
 from atlaslab.ir.types import Layout
+from atlaslab.trace.flow import Exit
 from atlaslab.trace.layout import Piece
 from atlaslab.trace.memory.effects import WRAPPED, Effect, Kind, by_value_parameters
 from atlaslab.trace.memory.plan import Loop, Plan
-from atlaslab.trace.numbering import Exit
 
 # Inlined probes are quicker to run and slower to compile. The deepest loops get them first.
 MOST_INLINED = 1500
@@ -23,11 +23,13 @@ MOST_INLINED = 1500
 # These mirror the structures of runtime/memory.h.
 _LOOP_BYTES, _CALL_BYTES, _CONTEXT_BYTES, _CONTEXT_PLACE = 80, 24, 24, 4
 _THREAD = {"call": ("ptr", 0), "loop": ("ptr", 8), "place": ("i64", 16)}
+_NO_HABIT = "{ i64, ptr } { i64 -1, ptr @__atlas_no_memos }"
 _PLANES = {1: 0, 2: 1, 4: 2, 8: 3}
 _ITERATE = "(ptr, i64, i1 zeroext, i1 zeroext, i1 zeroext)"
 _DECLARATIONS = "\n".join(
     [
         "@__atlas_thread = external dso_local thread_local(localexec) global [64 x i8]",
+        "@__atlas_no_memos = external dso_local global [64 x i8]",
         *(
             f"declare {signature} nounwind"
             for signature in (
@@ -41,7 +43,7 @@ _DECLARATIONS = "\n".join(
                 "void @__atlas_copy(ptr, ptr, i64, i64, ptr)",
                 "void @__atlas_va_start(ptr)",
                 "void @__atlas_read_inline(ptr, i32, i64, ptr, ptr)",
-                "void @__atlas_write_inline(ptr, i32, i64, ptr)",
+                "void @__atlas_write_inline(ptr, i32, i64, ptr, ptr)",
                 f"void @__atlas_iterate_inline{_ITERATE}",
                 "ptr @__atlas_enter_inline(i32, i32, i32)",
             )
@@ -93,7 +95,7 @@ class _FunctionProbes:
         self.wrapped, self.inlined, self.layout = wrapped, inlined, layout
         self.names = (f"%memory.{n}" for n in itertools.count())
         self.call_of = {block: index for index, block in enumerate(plan.calls)}
-        self.slots: list[str] = []  # each inlined read's settled state
+        self.slots: list[str] = []  # a `struct habit` for each access that is inlined in a loop
         self.code: list[ir.Instruction] = []  # of the piece being written
         self.block = 0
         # For each LLVM block: each edge's source label, and the piece that it leaves, if reachable.
@@ -105,8 +107,8 @@ class _FunctionProbes:
 
     def pieces(self) -> list[Piece]:
         written = [self._piece(block) for block in self.plan.blocks]
-        slots = [ir.Instruction.parse(f"{slot} = alloca i64") for slot in self.slots]
-        unknown = [ir.Instruction.parse(f"store i64 -1, ptr {slot}") for slot in self.slots]
+        slots = [ir.Instruction.parse(f"{slot} = alloca {{ i64, ptr }}") for slot in self.slots]
+        unknown = [ir.Instruction.parse(f"store {_NO_HABIT}, ptr {slot}") for slot in self.slots]
         written[0][:0] = slots + unknown
         originals = [self.original[block] for block in self.plan.blocks]
         code: dict[str, list[ir.Instruction]] = defaultdict(list)
@@ -227,13 +229,11 @@ class _FunctionProbes:
             self._emit(
                 f"call preserve_mostcc void @__atlas_{kind.value}{plane}({address}, {where})"
             )
-        elif kind == Kind.WRITE:
-            self._emit(f"call void @__atlas_write_inline({address}, i32 {plane}, {where})")
         else:
             self.slots += [next(self.names)] if loop else []
-            slot = self.slots[-1] if loop else "null"
+            habit = self.slots[-1] if loop else "null"
             self._emit(
-                f"call void @__atlas_read_inline({address}, i32 {plane}, {where}, ptr {slot})"
+                self._call("void", kind.value, f"{address}, i32 {plane}, {where}, ptr {habit}")
             )
 
     def _size(self, effect: Effect) -> str:

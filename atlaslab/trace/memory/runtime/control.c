@@ -16,9 +16,9 @@ struct callee { struct context *context; struct callee *next; };
 static struct context root;
 static struct call unjoined, from_root = {.owner = &root};
 static struct loop no_loop;
-static struct memo no_memos[1 << MEMO_BITS];
+struct memo __atlas_no_memos[1 << MEMO_BITS];
 /* Until a thread has joined, every probe misses and takes its slow way. */
-__thread struct thread __atlas_thread = {&unjoined, &no_loop, NOWHERE, .memos = no_memos};
+__thread struct thread __atlas_thread = {&unjoined, &no_loop, NOWHERE, .memos = __atlas_no_memos};
 int __atlas_threaded, __atlas_off = 1;
 
 static int locked, descriptor = -1;
@@ -60,7 +60,7 @@ static void leave(void *round) {
         return;
     }
     int slot = __atlas_thread.slot;
-    __atlas_thread = (struct thread){&unjoined, &no_loop, NOWHERE, .memos = no_memos};
+    __atlas_thread = (struct thread){&unjoined, &no_loop, NOWHERE, .memos = __atlas_no_memos};
     __atomic_store_n(&taken[slot], 0, __ATOMIC_RELEASE);
 }
 
@@ -72,7 +72,7 @@ void __atlas_join(void) {
     struct loop *loops = (struct loop *)area;
     loops->end = (uint64_t *)(area + AREA_BYTES);
     __atlas_thread = (struct thread){
-        &from_root, loops, NOWHERE, number << CLOCK_BITS, no_memos, loops,
+        &from_root, loops, NOWHERE, number << CLOCK_BITS, __atlas_no_memos, loops,
         loops->end + AREA_BYTES / sizeof(uint64_t) - 1, slot,
     };
     if (slot == MOST_THREADS) {

@@ -3,12 +3,12 @@
 
 #define PROBE __attribute__((always_inline))
 
-PROBE void __atlas_read_inline(void *address, int plane, uint64_t place, struct loop *loop, uint64_t *settled) {
-    read_cell((uintptr_t)address, plane, place, loop, settled);
+PROBE void __atlas_read_inline(void *address, int plane, uint64_t place, struct loop *loop, struct habit *habit) {
+    read_cell((uintptr_t)address, plane, place, loop, habit);
 }
 
-PROBE void __atlas_write_inline(void *address, int plane, uint64_t place, struct loop *loop) {
-    write_cell((uintptr_t)address, plane, place, loop);
+PROBE void __atlas_write_inline(void *address, int plane, uint64_t place, struct loop *loop, struct habit *habit) {
+    write_cell((uintptr_t)address, plane, place, loop, habit);
 }
 
 PROBE void __atlas_iterate_inline(struct loop *loop, uint64_t place, _Bool entering, _Bool header, _Bool logged) {

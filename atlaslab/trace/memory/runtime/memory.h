@@ -62,16 +62,17 @@ struct thread {
     struct memo *memos;
     struct loop *loops;
     uint64_t *log_limit;
-    int slot, busy;
+    unsigned slot, busy, moves;
 };
 
 extern __thread struct thread __atlas_thread __attribute__((tls_model("local-exec")));
 extern int __atlas_threaded;
+extern struct memo __atlas_no_memos[];
 
-/* Fixed addresses, far from where Linux puts anything, save a load in each probe. The directory
- * gives each page's cells as an offset from SHADOW, where there are only zeros. */
+/* Fixed addresses, far from where Linux puts anything, save a load in each probe. For each plane
+ * and page, the directory has 0, or what to add to an address's scaled value to get its cell. */
 #define SHADOW ((char *)0x100000000000)
-#define DIRECTORY ((uint64_t(*)[PLANES])(SHADOW + PAGE * sizeof(struct cell)))
+#define DIRECTORY(plane) ((uintptr_t *)SHADOW + ((size_t)(plane) << (48 - PAGE_BITS)))
 #define SHARED ((struct shared *)0x0f0000000000)
 
 SPARES_REGISTERS void __atlas_access(uintptr_t, size_t, uint64_t access, struct loop *);
@@ -81,9 +82,15 @@ SPARES_REGISTERS struct context *__atlas_call(uint32_t function, uint32_t places
 
 INLINE uint64_t access_of(uint64_t place, int kind) { return place << 2 | kind; }
 
-INLINE struct cell *cell_of(uintptr_t address, int plane) {
-    struct cell *page = (struct cell *)(SHADOW + DIRECTORY[address >> PAGE_BITS][plane]);
-    return page + (address % PAGE >> plane);
+INLINE uintptr_t scaled(uintptr_t address, int plane) { return address * (sizeof(struct cell) >> plane); }
+
+/* Null if the page has no cells in this plane, or if the address is not aligned. */
+INLINE struct cell *find_cell(uintptr_t address, int plane) {
+    uintptr_t base = DIRECTORY(plane)[address >> PAGE_BITS];
+    if (UNLIKELY(!base || address % (1 << plane))) return NULL;
+    struct cell *cell = (struct cell *)(base + scaled(address, plane));
+    __builtin_assume(cell != NULL);
+    return cell;
 }
 
 INLINE struct memo *memo_of(uint64_t state, uint64_t access) {
@@ -108,31 +115,38 @@ INLINE void check_dependence(const struct cell *cell, struct loop *loop) {
     if (UNLIKELY(during(written, loop->watched)) && UNLIKELY(!during(written, loop->harmless))) __atlas_depend(written, loop);
 }
 
-/* `settled` is a state that this access is known to leave as it is. */
-INLINE void read_cell(uintptr_t address, int plane, uint64_t place, struct loop *loop, uint64_t *settled) {
-    uint64_t access = access_of(place, READ);
-    struct cell *cell = cell_of(address, plane);
-    uint64_t state = cell->state;
-    if (UNLIKELY(address % (1 << plane))) goto slowly;
-    if (!settled || state != *settled) {
-        struct memo *memo = memo_of(state, access);
-        if (UNLIKELY(memo->from != state || memo->access != access)) goto slowly;
-        if (settled) *settled = memo->to;
-        if (UNLIKELY(!take_step(cell, state, memo, plane))) goto slowly;
-    }
-    check_dependence(cell, loop);
-    return;
-slowly:
-    __atlas_access(address, 1 << plane, access, loop);
+/* What an access in a loop saw last time: a state that it leaves as it is, and its memo. Trying that
+ * memo first lets the processor go on without waiting for the hash. */
+struct habit { uint64_t settled; struct memo *memo; };
+
+INLINE int fits(const struct memo *memo, uint64_t state, uint64_t access) {
+    return LIKELY(memo->from == state) && LIKELY(memo->access == access);
 }
 
-INLINE void write_cell(uintptr_t address, int plane, uint64_t place, struct loop *loop) {
+/* False if this takes the slow way. */
+INLINE int change(struct cell *cell, uint64_t state, int plane, uint64_t access, struct habit *habit) {
+    struct memo *memo = habit ? habit->memo : NULL;
+    if (!habit || !fits(memo, state, access)) {
+        if (!fits(memo = memo_of(state, access), state, access)) return 0;
+        if (habit) *habit = (struct habit){memo->to, memo};
+    }
+    return take_step(cell, state, memo, plane);
+}
+
+INLINE void read_cell(uintptr_t address, int plane, uint64_t place, struct loop *loop, struct habit *habit) {
+    struct cell *cell = find_cell(address, plane);
+    uint64_t access = access_of(place, READ), state = cell ? cell->state : 0;
+    if (cell && ((habit && __builtin_expect_with_probability(state == habit->settled, 1, 0.7)) ||
+                 LIKELY(change(cell, state, plane, access, habit))))
+        check_dependence(cell, loop);
+    else
+        __atlas_access(address, 1 << plane, access, loop);
+}
+
+INLINE void write_cell(uintptr_t address, int plane, uint64_t place, struct loop *loop, struct habit *habit) {
+    struct cell *cell = find_cell(address, plane);
     uint64_t access = access_of(place, WRITE);
-    struct cell *cell = cell_of(address, plane);
-    uint64_t state = cell->state;
-    struct memo *memo = memo_of(state, access);
-    if (LIKELY(address % (1 << plane) == 0 && memo->from == state && memo->access == access &&
-               take_step(cell, state, memo, plane)))
+    if (cell && LIKELY(change(cell, cell->state, plane, access, habit)))
         cell->written = __atlas_thread.clock;
     else
         __atlas_access(address, 1 << plane, access, loop);

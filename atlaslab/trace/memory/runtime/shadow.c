@@ -5,28 +5,38 @@
 #define DIRECTORY_BYTES ((size_t)PLANES * sizeof(uint64_t) << (48 - PAGE_BITS))
 #define CELLS_BYTES ((size_t)1 << 42)
 #define FRESH ((uint64_t)UNTOUCHED << 32 | UNWRITTEN)
-enum { WHOLE_WORD = PLANES - 1, HUGE_PAGE = 2 << 20 };
+enum { WHOLE_WORD = PLANES - 1 };
 
-static size_t used = DIRECTORY_BYTES + HUGE_PAGE;
+static size_t used = DIRECTORY_BYTES;
+static struct cell no_cells[WORD];
 
 void __atlas_start_shadow(void) {
     __atlas_reserve(SHADOW, used + CELLS_BYTES);
     madvise(SHADOW + used, CELLS_BYTES, MADV_HUGEPAGE);
 }
 
+/* The cell that holds `address`, or one whose state is 0. */
+INLINE struct cell *cell_of(uintptr_t address, int plane) {
+    struct cell *cell = find_cell(address & -(1L << plane), plane);
+    return cell ? cell : no_cells;
+}
+
 INLINE int has_cells(uintptr_t address) {
-    uint64_t *planes = DIRECTORY[address >> PAGE_BITS];
-    return (planes[0] | planes[1] | planes[2] | planes[3]) != 0;
+    uintptr_t page = address >> PAGE_BITS;
+    return (DIRECTORY(0)[page] | DIRECTORY(1)[page] | DIRECTORY(2)[page] | DIRECTORY(3)[page]) != 0;
 }
 
 /* A page's first plane starts with all of its words. The caller holds the lock. */
 static void add_plane(uintptr_t address, int plane) {
-    if (DIRECTORY[address >> PAGE_BITS][plane]) return;
+    if (DIRECTORY(plane)[address >> PAGE_BITS]) return;
+    if ((uintptr_t)SHADOW + used == scaled(address & -PAGE, plane)) used += sizeof(struct cell);
     struct cell *cells = (struct cell *)(SHADOW + used);
     if (!has_cells(address))
         for (int at = 0; at < PAGE >> plane; at++) cells[at].state = FRESH;
-    __atomic_store_n(&DIRECTORY[address >> PAGE_BITS][plane], used, __ATOMIC_RELEASE);
-    used += sizeof *cells * (PAGE >> plane);
+    uintptr_t base = (uintptr_t)cells - scaled(address & -PAGE, plane);
+    __atomic_store_n(&DIRECTORY(plane)[address >> PAGE_BITS], base, __ATOMIC_RELEASE);
+    /* The gap keeps arrays that are a multiple of a page apart from sharing the processor's cache sets. */
+    used += sizeof *cells * (PAGE >> plane) + 64;
 }
 
 INLINE int plane_of(uintptr_t word) {
@@ -84,11 +94,18 @@ INLINE int prepare(uintptr_t address, int wanted) {
 
 INLINE struct memo *recall(uint64_t state, uint64_t access) {
     struct memo *memo = memo_of(state, access);
-    if (LIKELY(memo->from == state && memo->access == access)) return memo;
+    if (fits(memo, state, access)) return memo;
     if (!__atlas_lock()) return NULL;
     __atlas_learn(memo, state, access);
     __atlas_unlock();
     return memo;
+}
+
+INLINE void finish(struct cell *cell, uint64_t access, struct loop *loop) {
+    if ((access & 3) == READ)
+        check_dependence(cell, loop);
+    else
+        cell->written = __atlas_thread.clock;
 }
 
 /* False if it must be tried again, since another thread has changed the cell or its plane. */
@@ -97,10 +114,7 @@ INLINE int apply(struct cell *cell, int plane, uint64_t access, struct loop *loo
     if (!state) return 0;
     struct memo *memo = recall(state, access);
     if (memo && !take_step(cell, state, memo, plane)) return 0;
-    if ((access & 3) == READ)
-        check_dependence(cell, loop);
-    else
-        cell->written = __atlas_thread.clock;
+    finish(cell, access, loop);
     return 1;
 }
 
@@ -109,7 +123,7 @@ INLINE int ready(void) {
     return !__atlas_off && !__atlas_thread.busy;
 }
 
-SPARES_REGISTERS void __atlas_access(uintptr_t start, size_t size, uint64_t access, struct loop *loop) {
+static SPARES_REGISTERS __attribute__((noinline)) void access_range(uintptr_t start, size_t size, uint64_t access, struct loop *loop) {
     if (!ready()) return;
     for (uintptr_t address = start, end = start + size; address < end;) {
         int wanted = fitting(address, end - address), plane = prepare(address, wanted);
@@ -119,6 +133,20 @@ SPARES_REGISTERS void __atlas_access(uintptr_t start, size_t size, uint64_t acce
         if (parts > 1 && size <= WORD && !__atlas_threaded) merge(address & -WORD, plane, wanted);
         address += done << plane;
     }
+}
+
+/* A pair of 4-byte fields that is moved as one word is common, and stays as two cells: merged, it
+ * would be split again at a field's next use. One move in so many does merge, in case the word has
+ * become a pointer for good. */
+SPARES_REGISTERS void __atlas_access(uintptr_t address, size_t size, uint64_t access, struct loop *loop) {
+    struct cell *halves = size == WORD && address % WORD == 0 ? find_cell(address, WHOLE_WORD - 1) : NULL;
+    if (halves && ++__atlas_thread.moves % 61) {
+        for (int half = 0; half < 2; half++, address += WORD / 2, size -= WORD / 2) {
+            if (!change(&halves[half], halves[half].state, WHOLE_WORD - 1, access, NULL)) break;
+            finish(&halves[half], access, loop);
+        }
+    }
+    if (size) access_range(address, size, access, loop);
 }
 
 INLINE void set_value(struct cell *cell, uint32_t readers, uint64_t written) {
@@ -140,7 +168,7 @@ enum { BATCH = 512 };
 /* A copy reads and writes, and the bytes remember who first wrote them. */
 void __atlas_copy(uintptr_t to, uintptr_t from, size_t size, uint64_t place, struct loop *loop) {
     if (!ready()) return;
-    __atlas_access(from, size, access_of(place, READ), loop);
+    access_range(from, size, access_of(place, READ), loop);
     /* In batches, from the end that an overlap does not spoil. */
     for (size_t left = size, batch; left; left -= batch) {
         batch = left < BATCH ? left : BATCH;
@@ -192,7 +220,7 @@ SPARES_REGISTERS void __atlas_forget(uintptr_t address, size_t size) {
         if (address % PAGE == 0 && end - address >= PAGE) {
             for (int plane = 0; plane < PLANES; plane++) {
                 struct cell *cells = cell_of(address, plane);
-                for (int at = 0; cells != (struct cell *)SHADOW && at < PAGE >> plane; at++) clear(cells + at);
+                for (int at = 0; cells != no_cells && at < PAGE >> plane; at++) clear(cells + at);
             }
             address += PAGE;
             continue;
@@ -209,7 +237,7 @@ SPARES_REGISTERS void __atlas_forget(uintptr_t address, size_t size) {
         read_cell(at, plane, place, loop, NULL);                                                 \
     }                                                                                            \
     SPARES_REGISTERS void __atlas_write##plane(uintptr_t at, uint64_t place, struct loop *loop) { \
-        write_cell(at, plane, place, loop);                                                      \
+        write_cell(at, plane, place, loop, NULL);                                                \
     }
 PROBES(0) PROBES(1) PROBES(2) PROBES(3)
 

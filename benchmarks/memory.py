@@ -1,0 +1,56 @@
+"""What `run(memory=True)` and `al.dataflow` cost, beside plain gcc -O2.
+
+python -m benchmarks.memory [NAME...]
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import atlaslab as al
+from benchmarks.tracing import ENOUGH, PROGRAMS, seconds
+
+REPEATS = 2
+
+
+def measure(name: str, folder: Path) -> tuple[float, float, float]:
+    """The seconds of the plain program, of the run with memory, and of `al.dataflow`."""
+    source = ENOUGH if name == "enough" else al.examples.path(name)
+    args = PROGRAMS[name][1].split()
+    subprocess.run(["gcc", "-O2", source, "-o", folder / name, "-lm"], check=True)
+    program = al.load(source)
+    program.run(*args, memory=True, timeout=0.01)  # builds it
+
+    def once() -> tuple[float, float, al.Run]:
+        start = time.perf_counter()
+        plain = subprocess.run([folder / name, *args], capture_output=True, text=True, check=True)
+        middle = time.perf_counter()
+        run = program.run(*args, memory=True)
+        if run.stdout != plain.stdout:
+            raise SystemExit(f"{name}: the traced output differs")
+        return middle - start, time.perf_counter() - middle, run
+
+    plain, traced, runs = zip(*(once() for _ in range(REPEATS)), strict=True)
+    kernels = al.find_kernels(runs[0])
+    return min(plain), min(traced), seconds(lambda: al.dataflow(kernels))
+
+
+def main() -> None:
+    al.dataflow(al.find_kernels(al.load(al.examples.path("sieve")).run(memory=True)))  # warms up
+    print("| program | kind | gcc -O2 | `memory=True` | `al.dataflow` |\n|---|---|--:|--:|--:|")
+    ratios = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or PROGRAMS:
+            plain, traced, analysis = measure(name, Path(folder))
+            ratios.append(traced / plain)
+            figures = f"{plain:.2f} s | {ratios[-1]:.1f}× | {1000 * analysis:.0f} ms"
+            print(f"| {name} | {PROGRAMS[name][0]} | {figures} |", flush=True)
+    print(f"| **geomean** | | | **{statistics.geometric_mean(ratios):.1f}×** | |")
+    print(f"| **worst** | | | **{max(ratios):.1f}×** | |")
+
+
+if __name__ == "__main__":
+    main()
