@@ -128,6 +128,9 @@ def test_time_running_out_gives_the_best_so_far_or_says_so(monkeypatch):
     map_to_cgra(*far_apart, seconds=1e9)
     hurried = map_to_cgra(*far_apart, seconds=next(ticks) - 10)
     assert "ran out of time" in hurried.limit
+    generous = map_to_cgra(*far_apart, seconds=300)
+    assert generous.search.timed_out
+    assert generous.ii == 2 * generous.search.trials[-2].ii
     with pytest.raises(AtlasError, match="Allow more with seconds="):
         map_to_cgra(*far_apart, seconds=3)
 

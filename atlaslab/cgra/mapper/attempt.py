@@ -67,6 +67,11 @@ class Attempt:
     def solved(self) -> bool:
         return self.obstacle is None
 
+    @property
+    def swamped(self) -> bool:
+        """Whether so many values wait that routing them was not even tried."""
+        return self.obstacle == "registers" and self.traffic is None
+
     def run(self) -> Iterator[str]:
         """Search, pausing after each stretch of work to name it."""
         if self._place():

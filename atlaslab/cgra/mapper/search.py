@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from time import monotonic
@@ -40,6 +41,7 @@ class Searcher:
 
     def __init__(self, graph: Dfg, cgra: Cgra, seed: int, seconds: float) -> None:
         self.seconds, self.deadline = seconds, monotonic() + seconds
+        self._reserve = seconds / 3 if math.isfinite(seconds) else 0.0  # kept until one is found
         self.task = Task(graph, cgra, seed)
         refuse_if_hopeless(self.task)
         self.whole = Fabric(self.task.needs, cgra.rows, cgra.cols)
@@ -66,11 +68,20 @@ class Searcher:
                 self._climb(everything, step)
         except TimeoutError:
             self.record = replace(self.record, timed_out=True)
+            if not self.best:
+                self._settle(listed[0] if listed else everything, step)
         if not self.best:
             raise AtlasError(self._failure())
         return replace(self.best, search=self.record)
 
-    def _climb(self, corner: Corner, step: progress.Step) -> None:
+    def _settle(self, corner: Corner, step: progress.Step) -> None:
+        """Spend the reserve on a generous interval: a poor mapping is better than none."""
+        self._reserve = 0.0
+        tried = max((trial.ii for trial in self.record.trials), default=corner.ii)
+        with suppress(TimeoutError):
+            self._climb(corner, step, start=min(2 * tried, self.depth or 2 * tried))
+
+    def _climb(self, corner: Corner, step: progress.Step, start: int = 1) -> None:
         """Raise the interval on one corner until an attempt succeeds, or could not be the best."""
         task, whole = self.task, self.whole
         is_whole = (corner.rows, corner.cols) == (whole.rows, whole.cols)
@@ -79,21 +90,18 @@ class Searcher:
             least = max(bound.ii for bound in bounds(task, fabric))
         except AtlasError:
             return
-        for ii in self._intervals(least, corner):
+        intervals = list(self._intervals(max(least, start), corner))
+        for ii in intervals:
             least = least if task.graph.once else ii
             if self.best and least >= self.best.ii:
                 return
             step.note(f"interval {ii}" + (f", best so far {self.best.ii}" if self.best else ""))
             attempt = Attempt(task, fabric, ii)
-            for _ in attempt.run():
-                progress.check()
-                if not attempt.solved and monotonic() > self.deadline:
-                    raise TimeoutError
+            for _ in self._watched(attempt):
                 least = max(least, attempt.listed_length)
                 if self.best and least >= self.best.ii:
                     return
-            trial = Trial(ii, corner.rows, corner.cols, attempt.obstacle)
-            self.record = replace(self.record, trials=(*self.record.trials, trial))
+            trial = self._note(attempt)
             if attempt.solved:
                 # Should repairs shorten a frame, it idles for the difference. Otherwise a larger
                 # array, which stops early above, could miss what a smaller one finds.
@@ -102,6 +110,25 @@ class Searcher:
                 if found.ii < (self.best.ii if self.best else (self.depth or found.ii) + 1):
                     self.best, self.record = found, replace(self.record, winner=trial)
                 return
+            if attempt.swamped and ii == intervals[0]:
+                # If even the longest interval leaves far too few registers, none between will do.
+                longest = Attempt(task, fabric, intervals[-1])
+                if "route" not in self._watched(longest) and longest.swamped:
+                    self._note(longest)
+                    return
+
+    def _watched(self, attempt: Attempt) -> Iterator[str]:
+        for phase in attempt.run():
+            progress.check()
+            stop = self.deadline - (0 if self.best else self._reserve)
+            if not attempt.solved and monotonic() > stop:
+                raise TimeoutError
+            yield phase
+
+    def _note(self, attempt: Attempt) -> Trial:
+        trial = Trial(attempt.ii, attempt.fabric.rows, attempt.fabric.cols, attempt.obstacle)
+        self.record = replace(self.record, trials=(*self.record.trials, trial))
+        return trial
 
     def _intervals(self, least: int, corner: Corner) -> Iterator[int]:
         """Steps of one, then longer ones, until every operation could have a cycle to itself."""
