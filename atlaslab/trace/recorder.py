@@ -24,6 +24,8 @@ _FREE, _WRITING, _HANDED_OVER = range(3)
 _STREAMS, _USED, _HANDED, _DRAINED, _STOP, _STARVED, _CRASHED, _ADDRESS, _CALLER = range(9)
 _STATE, _STREAM, _SEQUENCE, _LENGTH = range(4)
 
+# Skipping short matches makes a trace smaller, and quicker both to write and to read.
+_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, CHUNK_BYTES, min_match=7)
 _MAX_WORKERS = 8
 _PAUSE_SECONDS = 0.0005
 
@@ -93,7 +95,7 @@ class Recorder:
         return any(worker.done() for worker in self._workers)
 
     def _work(self, patience: int) -> None:
-        compressor = zstandard.ZstdCompressor(level=1)
+        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
         header = self._header
         while not self._over.is_set():
             slot = self._claim() if header[_HANDED] - header[_DRAINED] > patience else None
@@ -116,7 +118,7 @@ class Recorder:
             return slot
 
     def _drain_all(self) -> None:
-        compressor = zstandard.ZstdCompressor(level=1)
+        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
         slots = self._slots[: self._header[_USED]]
         # A slot that was taken in the instant of a kill has no length yet, and holds nothing.
         held = np.flatnonzero((slots[:, _STATE] != _FREE) & (slots[:, _LENGTH] != 0))
