@@ -25,7 +25,9 @@ _STREAMS, _USED, _HANDED, _DRAINED, _STOP, _STARVED, _CRASHED, _ADDRESS, _CALLER
 _STATE, _STREAM, _SEQUENCE, _LENGTH = range(4)
 
 # Skipping short matches makes a trace smaller, and quicker both to write and to read.
-_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, CHUNK_BYTES, min_match=7)
+_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(
+    1, source_size=CHUNK_BYTES, min_match=7
+)
 _MAX_WORKERS = 8
 _PAUSE_SECONDS = 0.0005
 

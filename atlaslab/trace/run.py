@@ -148,7 +148,7 @@ class Run(Displayed):
         if spinning and block.loop:
             return Place(block.loop.function, block.loop.file, block.loop.line, node)
         line = block.lines[0 if spinning else -1] if block.lines else (function.file, function.line)
-        return Place(self.code.function_at(line) or function.name, *line, node)
+        return Place(self.code.function_at(line) or function.name, line[0], line[1], node)
 
     @cached_property
     def outcome(self) -> str:
