@@ -1,5 +1,8 @@
 """The errors that a user can cause."""
 
+import os
+from pathlib import Path
+
 
 class AtlasError(Exception):
     """Something the user can fix. The message names the cause and the next step."""
@@ -11,3 +14,10 @@ class AtlasError(Exception):
 
 class CompileError(AtlasError):
     """The compiler or the linker refused the program. The message quotes it."""
+
+
+def path_from(given: object) -> Path:
+    """A file's name as a user gave it, with `~` expanded."""
+    if not isinstance(given, str | os.PathLike):
+        raise AtlasError(f"{given!r} is not a path. Give a file's name, as a string or a Path.")
+    return Path(given).expanduser()

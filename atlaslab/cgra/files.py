@@ -2,16 +2,15 @@
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 
-from ..errors import AtlasError
+from ..errors import AtlasError, path_from
 
 
 def read_json(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The one JSON object in a file."""
     try:
-        content = json.loads(Path(path).expanduser().read_bytes(), parse_float=_number)
+        content = json.loads(path_from(path).read_bytes(), parse_float=_number)
     except OSError as error:
         raise AtlasError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:

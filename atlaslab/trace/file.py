@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from atlaslab import progress
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, path_from
 from atlaslab.trace.code import Code
 from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.launch import Ending, Invocation
@@ -32,7 +32,7 @@ _UNREADABLE = (
 
 
 def save(run: Run, path: str | os.PathLike[str]) -> None:
-    target = Path(path).expanduser().resolve()
+    target = path_from(path).resolve()
     draft = target.parent / f".{secrets.token_hex(8)}.atlas-draft"
     try:
         with draft.open("xb") as file:
@@ -53,7 +53,7 @@ def save(run: Run, path: str | os.PathLike[str]) -> None:
 
 def open(path: str | os.PathLike[str]) -> Run:
     """Read a run that `Run.save` wrote. Nothing in the file is ever executed."""
-    file = Path(path).expanduser()
+    file = path_from(path)
     try:
         with file.open("rb") as stream:
             start = stream.read(30 + len(_MANIFEST))

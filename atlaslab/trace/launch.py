@@ -14,6 +14,7 @@ from typing import IO
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError
+from atlaslab.toolchain.flags import split_words
 
 # Of each of stdout and stderr, this much is kept from the start and as much from the end.
 KEPT_BYTES = 16 << 20
@@ -153,18 +154,19 @@ def _input(stdin: bytes | Path | None) -> Iterator[IO[bytes] | int]:
 
 
 def invocation_of(
-    args: Sequence[object],
+    words: Sequence[object],
+    listed: Sequence[object] | str,
     stdin: str | bytes | os.PathLike[str] | None,
     cwd: str | os.PathLike[str] | None,
     env: Mapping[str, object] | None,
 ) -> Invocation:
     """Check and normalise what a user passed to `Program.run`."""
-    if len(args) == 1 and isinstance(args[0], list | tuple):
-        args = args[0]
+    args = [*words[0]] if len(words) == 1 and isinstance(words[0], list | tuple) else [*words]
+    args += split_words(listed) if isinstance(listed, str) else listed
     for arg in args:
         if arg is None or isinstance(arg, list | tuple | dict | set):
             raise AtlasError(f"{arg!r} is not an argument. Pass each as a string, number or path.")
-    words = tuple(os.fsdecode(a) if isinstance(a, bytes | os.PathLike) else str(a) for a in args)
+    texts = tuple(os.fsdecode(a) if isinstance(a, bytes | os.PathLike) else str(a) for a in args)
     given: bytes | Path | None
     if isinstance(stdin, os.PathLike):
         given = Path(stdin).absolute()
@@ -177,4 +179,4 @@ def invocation_of(
         raise AtlasError(f"cwd is {folder}, which is not a folder. Create it or name another.")
     if env is not None and not isinstance(env, Mapping):
         raise AtlasError('env must be a dictionary, such as {"OMP_NUM_THREADS": "4"}.')
-    return Invocation(words, given, folder, {str(k): str(v) for k, v in (env or {}).items()})
+    return Invocation(texts, given, folder, {str(k): str(v) for k, v in (env or {}).items()})

@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -87,7 +87,8 @@ class Program(Displayed):
 
     def run(
         self,
-        *args: object,
+        *words: object,
+        args: Sequence[object] = (),
         stdin: str | bytes | os.PathLike[str] | None = None,
         timeout: float | None = None,
         cwd: PathLike | None = None,
@@ -96,7 +97,7 @@ class Program(Displayed):
         trace: bool = True,
         limit: int = DEFAULT_LIMIT,
     ) -> Run:
-        """Run the program with the arguments `args`, and record what it does.
+        """Run the program and record what it does. Its arguments come one by one, or as a list.
 
         `stdin` is text, bytes or a `Path` to read; without it the program sees end of file. `env`
         adds to this process's environment. `memory` also records what `al.dataflow` needs.
@@ -108,7 +109,7 @@ class Program(Displayed):
         _check_positive("limit", limit, "bytes")
         if memory and not trace:
             raise AtlasError("memory=True needs the trace. Leave out trace=False.")
-        invocation = invocation_of(args, stdin, cwd, env)
+        invocation = invocation_of(words, args, stdin, cwd, env)
         if not trace:
             executable = self.executable(trace=False)
             with progress.step(f"Running {self.name}"):

@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, path_from
 
 # The policy holds the page to its promise: it can load nothing from anywhere.
 _PAGE = """<!doctype html>
@@ -84,7 +84,7 @@ def svg_to_png(picture: str, scale: float = 2) -> bytes:
 
 
 def write_file(path: str | os.PathLike[str], content: bytes) -> Path:
-    target = Path(path).expanduser()
+    target = path_from(path)
     try:
         target.write_bytes(content)
     except OSError as error:

@@ -119,6 +119,7 @@ def test_the_program_gets_its_input_and_nothing_of_ours(tmp_path):
     options = {"cwd": folder, "env": {"COLOUR": "red"}}
     assert program.run("a b", **options).stdout == f"a b|{folder}|red|0|3|"
     assert program.run(["x", 2], stdin="é", **options).stdout == f"2|{folder}|red|0|3|é"
+    assert program.run(args=["x", "y z"]).stdout.startswith("y z|")
     assert program.run(stdin=write(tmp_path, "file", "in.txt")).stdout.endswith("|file")
     assert program.run(stdin=b"\xff", trace=False).ending.stdout.endswith(b"|\xff")
 

@@ -73,6 +73,8 @@ def test_each_fault_is_named(saved, tmp_path):
             al.open(broken)
     with pytest.raises(al.AtlasError, match="newer AtlasLab"):
         al.open(rewritten(saved, "run.json", lambda manifest: manifest.update(version=2)))
+    with pytest.raises(al.AtlasError, match="not a path"):
+        al.open(None)
     with pytest.raises(al.AtlasError, match="No such file"):
         al.open(tmp_path / "absent.atlas")
 
