@@ -1,0 +1,5 @@
+"""Parameter sweeps on Dask."""
+
+from atlaslab.sweeps.session import sweep
+
+__all__ = ["sweep"]
