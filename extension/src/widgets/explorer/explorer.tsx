@@ -2,7 +2,7 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { categoryColour, type View } from "../common";
 import { Graph } from "../panes/graph";
-import { useAnswer, useTrait } from "../panes/hooks";
+import { useAnswer, useSettled, useTrait } from "../panes/hooks";
 import { type Outline, useOutline } from "../panes/outline";
 import type { Paint } from "../panes/shapes";
 import { Source } from "../panes/source";
@@ -29,7 +29,7 @@ import {
 export function Explorer({ view }: { view: View }) {
   const start = view.get<Start>("_start");
   const saved = view.get<Saved | undefined>("_saved");
-  const { settings, answered, summary, change } = useSummary(view, start);
+  const { settings, answered, resting, summary, change } = useSummary(view, start);
   const outline = useOutline(view, start.scene);
   const { selected, look, select, goTo } = useSelection(view, outline);
   const tab = useTrait<string>(view, "_tab");
@@ -105,7 +105,7 @@ export function Explorer({ view }: { view: View }) {
         />
         <Why
           view={view}
-          settings={saved?.explainsEveryStop === false ? start.settings : answered}
+          settings={saved?.explainsEveryStop === false ? start.settings : resting}
           selected={selected}
           saved={saved}
         />
@@ -129,7 +129,7 @@ export function Explorer({ view }: { view: View }) {
           <Icicle rows={summary.rows} chosen={chosen} onPick={pickKernel} />
           <Timeline
             view={view}
-            settings={saved ? start.settings : answered}
+            settings={saved ? start.settings : resting}
             instructions={start.instructions}
             chosen={chosen}
             onPick={pickKernel}
@@ -146,7 +146,7 @@ export function Explorer({ view }: { view: View }) {
               <Guest
                 {...{ view, name, selected }}
                 showing={tab === name}
-                settings={answered}
+                settings={resting}
                 stored={saved?.tabs[name]}
               />
             )}
@@ -177,7 +177,11 @@ function useSummary(view: View, start: Start) {
     if (!sameSettings(settings, asked.current)) ask({ settings });
     asked.current = settings;
   }, [settings]);
-  return { settings, change, ...known };
+  // Slower work waits until the sliders are at rest, so that it never holds up a drag.
+  const resting = useRef(known.answered);
+  const still = useSettled(settings, 250) === settings;
+  if (still && sameSettings(settings, known.answered)) resting.current = known.answered;
+  return { settings, change, resting: resting.current, ...known };
 }
 
 /** The selection and the open boxes, both of which Python knows too. */

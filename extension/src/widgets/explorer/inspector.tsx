@@ -1,6 +1,6 @@
 /** The panes that tell about the selection: why it is a kernel or is not, and its IR. */
 import type { View } from "../common";
-import { useAnswer, useSettled } from "../panes/hooks";
+import { useAnswer } from "../panes/hooks";
 import { Tokens } from "../panes/source";
 import { boxesRound, type Detail } from "../panes/types";
 import type { Saved, Selected, Settings } from "./types";
@@ -28,12 +28,7 @@ export function Why({ view, settings, selected, saved }: WhyProps) {
     );
     subject = id ? { id, nth: 0 } : null;
   }
-  const settled = useSettled(settings);
-  const answer = useAnswer<Reasons>(
-    view,
-    "why",
-    subject ? { settings: settled, ...subject } : undefined,
-  );
+  const answer = useAnswer<Reasons>(view, "why", subject ? { settings, ...subject } : undefined);
   const reasons = subject && answer?.reply;
   return (
     <section class="al-pane al-why" aria-label="Why">

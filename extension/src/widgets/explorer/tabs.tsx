@@ -1,7 +1,7 @@
 /** The tabs other than the graph: the program's output, and views of their own. */
 import { useEffect, useRef } from "preact/hooks";
 import { formatShare, type View } from "../common";
-import { useAnswer, useSettled } from "../panes/hooks";
+import { useAnswer } from "../panes/hooks";
 import type { Row, Selected, Settings } from "./types";
 
 interface TabBarProps {
@@ -94,7 +94,7 @@ interface GuestProps {
 /** Another view. Python makes it when first asked, and moves it along while it is showing. */
 export function Guest({ view, name, showing, settings, selected, stored }: GuestProps) {
   const host = useRef<HTMLDivElement>(null);
-  const args = { name, settings: useSettled(settings), selected };
+  const args = { name, settings, selected };
   const answer = useAnswer<{ view?: string; error?: string }>(
     view,
     "tab",

@@ -37,7 +37,7 @@ export function Timeline({ view, settings, instructions, chosen, onPick }: Timel
   const [span, setSpan] = useState<Span>(whole);
   const asked = useSettled(span, 80);
   const answer = useAnswer<Band[], Span & { settings: Settings }>(view, "timeline", {
-    settings: useSettled(settings, 200),
+    settings,
     ...(view.offline ? whole : asked),
   });
 
