@@ -1,7 +1,9 @@
 """Running a tool so that an interrupt leaves nothing behind."""
 
 import contextlib
+import functools
 import os
+import shutil
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -19,7 +21,7 @@ def run_tool(
     """Run `command` to its end, with `env` added to the environment, and collect its output."""
     progress.check()
     with subprocess.Popen(
-        command,
+        [*_dies_with_us(), *command],
         cwd=cwd,
         env={**os.environ, **(env or {})},
         stdin=subprocess.DEVNULL,
@@ -38,6 +40,17 @@ def run_tool(
                 os.killpg(child.pid, signal.SIGKILL)
             child.wait()
             raise
+
+
+@functools.cache
+def _dies_with_us() -> tuple[str, ...]:
+    """A prefix that ends the tool even if this process is killed, as a Jupyter kernel may be."""
+    prefix = ("setpriv", "--pdeathsig", "KILL")
+    works = (
+        shutil.which(prefix[0])
+        and not subprocess.run([*prefix, "true"], capture_output=True).returncode
+    )
+    return prefix if works else ()
 
 
 def messages(result: subprocess.CompletedProcess[bytes]) -> str:

@@ -224,6 +224,16 @@ def test_a_program_with_an_allocator_of_its_own(record):
     assert flows(record(code)) == {("fill", "use"): 4000}
 
 
+def test_a_threaded_interpreter_builds_and_counts(record):
+    """With a probe inlined at each of its accesses, this takes the code generator minutes."""
+    step = "op{0}: b[pc] ^= b[pc / 2] + {0}; if (++pc == N) return; goto *ops[a[pc] % 320];"
+    labels = ", ".join(f"&&op{n}" for n in range(320))
+    code = f"ALONE void run(void) {{ static void *ops[] = {{{labels}}}; int pc = 0;\n"
+    code += "\n".join(map(step.format, range(320))) + "} int main(void) { fill(a); run(); }"
+    graph = al.dataflow(al.find_kernels(record(code), hot=2, recur=0), depth=0)
+    assert graph.size("bytes") == 4 * 999  # all of `a` but the first
+
+
 @pytest.fixture(scope="module")
 def edges():
     return al.load(al.examples.path("edges")).run(100, memory=True)

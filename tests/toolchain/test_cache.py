@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import subprocess
@@ -142,14 +143,25 @@ def test_cancelling_leaves_no_process_and_no_file(write, entries):
     assert not list(entries.glob("*.draft"))
 
 
-def test_control_c_leaves_no_process_and_no_file(write, entries):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_ended_process_leaves_no_compiler_and_no_file(write, entries, ending):
     write("a.cpp", SLOW)
     script = (
         f"from atlaslab import toolchain; toolchain.compile_sources('a.cpp', flags={SLOW_FLAGS})"
     )
     python = psutil.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL)
     seen = compilers_of(python)
-    python.send_signal(signal.SIGINT)
+    seen[0].suspend()  # so that it cannot just finish
+    python.send_signal(ending)
     assert python.wait() != 0
-    assert not any(process.is_running() for process in seen)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for _ in range(200):
+            if seen[0].status() == psutil.STATUS_ZOMBIE:
+                break
+            time.sleep(0.05)
+        else:
+            seen[0].kill()
+            pytest.fail("the compiler is still there")
+    if ending == signal.SIGKILL:
+        cache.trim(1 << 40)
     assert not list(entries.glob("*.draft"))

@@ -18,7 +18,10 @@ from atlaslab.trace.memory.effects import WRAPPED, Effect, Kind, by_value_parame
 from atlaslab.trace.memory.plan import Loop, Plan
 
 # Inlined probes are quicker to run and slower to compile. The deepest loops get them first.
-MOST_INLINED = 1500
+MOST_INLINED, MOST_INLINED_IN_ONE = 1500, 150
+# Habits live through the whole function. In an interpreter's, they take the register allocator
+# many minutes.
+MOST_BLOCKS_WITH_HABITS = 300
 
 # These mirror the structures of runtime/memory.h.
 _LOOP_BYTES, _CALL_BYTES, _CONTEXT_BYTES, _CONTEXT_PLACE = 80, 24, 24, 4
@@ -70,16 +73,19 @@ def add_probes(
 def _inlined_blocks(pieces: Sequence[Piece], plans: Iterable[Plan]) -> set[int]:
     ranked = []
     for plan in plans:
+        own = []
         for block in plan.blocks:
             loop = plan.loop_of.get(block)
             probes = sum(id(i) in plan.effects for i in pieces[block].instructions)
             probes += block == (loop.header if loop else plan.blocks[0])
-            ranked.append(
-                (-loop.depth if loop else 0, len(loop.blocks) if loop else 0, block, probes)
-            )
-    ranked.sort()
-    totals = itertools.accumulate(probes for *_, probes in ranked)
-    return {row[2] for row, total in zip(ranked, totals, strict=True) if total <= MOST_INLINED}
+            own.append((*((-loop.depth, len(loop.blocks)) if loop else (0, 0)), block, probes))
+        ranked += _best(own, MOST_INLINED_IN_ONE)
+    return {block for _, _, block, _ in _best(ranked, MOST_INLINED)}
+
+
+def _best(rows: list[tuple[int, int, int, int]], budget: int) -> list[tuple[int, int, int, int]]:
+    totals = itertools.accumulate(probes for *_, probes in sorted(rows))
+    return [row for row, total in zip(sorted(rows), totals, strict=True) if total <= budget]
 
 
 class _FunctionProbes:
@@ -230,8 +236,9 @@ class _FunctionProbes:
                 f"call preserve_mostcc void @__atlas_{kind.value}{plane}({address}, {where})"
             )
         else:
-            self.slots += [next(self.names)] if loop else []
-            habit = self.slots[-1] if loop else "null"
+            habit = "null"
+            if loop and len(self.plan.blocks) <= MOST_BLOCKS_WITH_HABITS:
+                self.slots.append(habit := next(self.names))
             self._emit(
                 self._call("void", kind.value, f"{address}, i32 {plane}, {where}, ptr {habit}")
             )
