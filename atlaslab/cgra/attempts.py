@@ -92,6 +92,8 @@ class _FrameProbes:
         slot = body.definition.get(live.name)
         if live.kind != "stack" and not (slot and slot.opcode == "alloca"):
             return None
+        if slot and slot not in body.blocks[body.entry]:
+            return None  # a variable-length array, which no frame may make
         index = body.blocks[body.entry].index(slot) + 1 if slot else 0
         for position, visit in enumerate(self.line.visits):
             if (visit.activation, visit.label) == (live.activation, body.entry):

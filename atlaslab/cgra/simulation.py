@@ -113,8 +113,12 @@ class Simulation(Displayed):
             )
         part = ""
         if any(entry.cut for entry in self.entries):
-            ends = "start and end were" if self.entries[-1].skipped else "start was"
-            part = f" Of the last entry, only the {ends} run; iterations=None runs it all."
+            # With no end captured there may be none, so that no `iterations` would reach it.
+            part = " Of the last entry, only the start " + (
+                "and end were run; iterations=None runs it all."
+                if self.entries[-1].skipped
+                else "was run."
+            )
         return f"Matches native execution over {done}, in {self.cycles:,} cycles.{part}"
 
     def to_pandas(self) -> pd.DataFrame:

@@ -48,6 +48,13 @@ class Grams:
             totals = totals[level.parents] + values[level.symbols]
         return totals
 
+    def firsts(self, length: int) -> np.ndarray:
+        """The first symbol of each sequence of this length."""
+        symbols = self.levels[0].symbols
+        for level in self.levels[1:length]:
+            symbols = symbols[level.parents]
+        return symbols
+
     def spell(self, length: int, chosen: np.ndarray) -> np.ndarray:
         """A row of symbols for each chosen sequence."""
         rows = np.empty((len(chosen), length), np.int32)

@@ -36,6 +36,8 @@ class Ranking:
 class Limits:
     max_size: int | None = None
     banned: frozenset[int] = frozenset()  # symbols
+    #: Whether a sequence may start with a path that has no block.
+    empty_start: bool = True
 
 
 class Miner:
@@ -100,6 +102,8 @@ def _candidates(stream: Stream, grams: Grams, length: int, top: int, limits: Lim
     most = np.inf if limits.max_size is None else limits.max_size
     sizes = grams.sums(length, stream.sizes)
     allowed = (sizes <= most) & (grams.sums(length, banned) == 0)
+    if not limits.empty_start:
+        allowed &= stream.sizes[grams.firsts(length)] > 0
     rows = grams.spell(length, _best(grams.counts(length) * sizes * allowed, top))
     if grams.sampled:
         # A very long repeat takes few positions, so that a sample can miss it altogether.

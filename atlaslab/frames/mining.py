@@ -12,7 +12,7 @@ import numpy as np
 
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
-from atlaslab.frames.miner import TOGETHER, Limits, Miner
+from atlaslab.frames.miner import TOGETHER, Limits, Miner, Ranking
 from atlaslab.frames.options import whole
 from atlaslab.frames.route import Guard, Route, route_of
 from atlaslab.frames.scope import Scope
@@ -204,8 +204,10 @@ def _mine(
     length, top = whole("length", length, MAX_LENGTH), whole("top", top)
     if max_operations is not None:
         max_operations = whole("max_operations", max_operations)
-    limits = Limits(max_operations, scope.irreversible if reversible else frozenset())
-    ranking = miner_of(scope).rank(scope.stream, length, top, limits)
+    if reversible:
+        ranking = _rank_reversible(scope, length, top, max_operations)
+    else:
+        ranking = miner_of(scope).rank(scope.stream, length, top, Limits(max_operations))
     total = max(scope.stream.instructions, 1)
     covered = [0, *ranking.covered[:top].tolist()]
     frames = tuple(
@@ -221,6 +223,19 @@ def _mine(
     )
     options = length, top, max_operations, bool(reversible)
     return Frames(frames, scope, kernel, *options, covered[-1] / total, ranking.exhaustive)
+
+
+def _rank_reversible(scope: Scope, length: int, top: int, max_operations: int | None) -> Ranking:
+    """Some effects, such as a callback's return, show only in the path that follows."""
+    banned = scope.irreversible
+    while True:
+        limits = Limits(max_operations, banned, empty_start=False)
+        ranking = miner_of(scope).rank(scope.stream, length, top, limits)
+        rows = (ranking.rows[:top] - 1).tolist()
+        found = {row[at] + 1 for row in rows for at in route_of(scope.run, row).culprits}
+        if not found:
+            return ranking
+        banned |= found
 
 
 def miner_of(scope: Scope) -> Miner:

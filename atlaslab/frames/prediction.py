@@ -113,7 +113,13 @@ def train_predictor(
     policy = _policy(Policy(kind.threshold, kind.budget), confidence, budget)
     targets, stream = _targets(frames), frames.scope.stream
     if only is not None:
+        if not isinstance(only, Iterable):
+            raise AtlasError(f"only is {only!r}, but must be a list of ranks, such as [0, 2].")
         ranks = [whole("A rank in only", rank, least=0) for rank in only]
+        if any(rank >= len(frames) for rank in ranks):
+            raise AtlasError(
+                f"There is no frame {max(ranks)}. There are {len(frames)}, counted from 0."
+            )
         chosen = np.isin(np.arange(len(frames)), ranks)
         targets = replace(targets, launchable=targets.launchable & chosen)
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from atlaslab.errors import AtlasError
 from atlaslab.frames.effects import effects_of, is_idle
 from atlaslab.frames.mining import Frame, Frames, place_of
 from atlaslab.frames.parallelism import Depth, Schedule, touches_memory
@@ -52,6 +53,11 @@ def compare_regions(frames: Frames) -> "pd.DataFrame":
     """A row for each frame, and for as many superblocks and hyperblocks of the same scope."""
     import pandas as pd
 
+    if not isinstance(frames, Frames):
+        raise AtlasError(
+            f"compare_regions needs frames, not {type(frames).__name__}. "
+            "Pass the result of `mine_frames(run)`."
+        )
     table = pd.DataFrame(regions_of(frames), columns=list(Region._fields))
     return table.astype({"ilp": float, "mlp": float}).set_index(["kind", "rank"])
 

@@ -50,6 +50,8 @@ class Route:
     guards: tuple[Guard, ...]
     #: Why the frame cannot run speculatively, or None.
     effect: str | None
+    #: The positions of the paths that have such an effect.
+    culprits: frozenset[int]
 
 
 def route_of(run: Run, paths: Sequence[int]) -> Route:
@@ -62,9 +64,10 @@ def route_of(run: Run, paths: Sequence[int]) -> Route:
     # Calls that are under way, as (activation, block). A tail call returns with its callee.
     waiting: list[tuple[int, int]] = []
     activation = newest = 0
+    culprits = set()
 
     for position, path in enumerate(paths):
-        blocks = known.blocks(path).tolist()
+        blocks, earlier = known.blocks(path).tolist(), len(reasons)
         following = paths[position + 1] if position + 1 < len(paths) else None
         for block, successor in zip(blocks, [*blocks[1:], int(known.next[path])], strict=False):
             here, exit_ = code.blocks[block], code.numbering.exit[block]
@@ -104,6 +107,8 @@ def route_of(run: Run, paths: Sequence[int]) -> Route:
             place = _symbol(code, block), here.label, here.part
             visits.append(Visit(block, *place, activation, position, kind, target))
             activation = then
+        if len(reasons) > earlier:
+            culprits.add(position)
         if not blocks and not visits:
             reasons.append(
                 ("starts between two blocks, on the way back from a call", known.origin[path])
@@ -113,7 +118,7 @@ def route_of(run: Run, paths: Sequence[int]) -> Route:
     if reasons:
         reason, block = reasons[0]
         effect = f"It {reason}{_at(*_line(code, block))}."
-    return Route(tuple(visits), tuple(guards), effect)
+    return Route(tuple(visits), tuple(guards), effect, frozenset(culprits))
 
 
 def failed_guard(route: Route, matched: int, actual: Sequence[int]) -> int | None:

@@ -108,6 +108,8 @@ class StraightLine:
 
 def straighten(frame: Frame, program: Program | None = None) -> StraightLine:
     """`program` is needed only for a run that was opened from a file."""
+    if not isinstance(frame, Frame):
+        raise AtlasError(f"This needs one frame, not {type(frame).__name__}. Pass `frames[0]`.")
     if frame.effect:
         raise AtlasError(
             f"The frame {frame.name} cannot be rolled back. {frame.effect} "

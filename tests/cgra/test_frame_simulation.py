@@ -53,3 +53,19 @@ def test_a_frame_that_prints_is_refused():
 def test_only_one_kernel_or_frame_maps():
     with pytest.raises(al.AtlasError, match=r"kernels\[0\]"):
         al.map_to_cgra(kernels_of("loops.c", 2))
+
+
+@pytest.mark.parametrize("opt", [0, 2])
+def test_a_frame_may_use_a_variable_length_array(tmp_path, opt):
+    source = tmp_path / "vla.c"
+    source.write_text("""
+        #include <stdlib.h>
+        int main(int argc, char **argv) {
+          if (argc < 2) return 1;
+          int n = atoi(argv[1]), squares[n];
+          for (int i = 0; i < n; i++) squares[i] = i * i;
+          return squares[n / 2] & 1;
+        }
+    """)
+    frame = al.mine_frames(al.load(source, opt=opt).run(1000))[0]
+    assert al.map_to_cgra(frame, al.Cgra()).simulate().matches_native

@@ -104,3 +104,18 @@ def test_other_sources_are_refused(awkward, sieve):
         al.mine_frames(al.find_kernels(awkward))
     with pytest.raises(al.AtlasError, match="no trace"):
         al.mine_frames(sieve.run(100, trace=False))
+
+
+def test_reversible_frames_never_return_into_a_library(awkward):
+    frames = al.mine_frames(awkward, 2, top=1000, reversible=True)
+    assert frames and not any(frame.effect for frame in frames)
+
+
+def test_the_wrong_thing_in_place_of_frames_is_explained(awkward):
+    frames = al.mine_frames(awkward)
+    with pytest.raises(al.AtlasError, match="one frame, not Frames"):
+        al.extract(frames)
+    with pytest.raises(al.AtlasError, match="frames, not Run"):
+        al.compare_regions(awkward)
+    with pytest.raises(al.AtlasError, match="no frame 5"):
+        al.train_predictor(frames, only=[5])

@@ -97,3 +97,28 @@ def test_a_program_that_goes_another_way_is_reported(kernels, log):
     log.unlink()
     with pytest.raises(al.AtlasError, match="ended with status 3 without"):
         capture(kernels[0])
+
+
+def test_a_run_in_place_of_a_kernel_is_explained(kernels):
+    with pytest.raises(al.AtlasError, match="one kernel, not Run"):
+        capture(kernels.run)
+
+
+@pytest.mark.parametrize("opt", [0, 2])
+@pytest.mark.parametrize("ending", ["exit(0)", "longjmp(back, 1)", "*nowhere = 1"])
+def test_a_loop_that_is_never_left_is_cut_halfway(tmp_path, ending, opt):
+    source = tmp_path / "endless.c"
+    source.write_text(f"""
+        #include <setjmp.h>
+        #include <stdlib.h>
+        int squares[2000], *nowhere;
+        jmp_buf back;
+        __attribute__((noinline)) void check(int i) {{ if (i == 999) {ending}; }}
+        int main(void) {{
+          if (!setjmp(back)) for (int i = 0;; i++) squares[i] = i * i, check(i);
+        }}
+    """)
+    kernels = al.find_kernels(al.load(source, opt=opt).run())
+    (snapshot,) = capture(kernels[-1])
+    assert snapshot.ending == Ending.CUT
+    assert ints(snapshot.written) == [i * i for i in range(500)]

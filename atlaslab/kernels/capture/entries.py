@@ -11,9 +11,9 @@ from atlaslab.kernels.capture.loop import Exit, Live, Loop, natural_loop
 from atlaslab.kernels.capture.probes import Point, Probes, Use, after_phis, before_branch
 from atlaslab.kernels.capture.rerun import Plan, bodies_of, program_of, rerun, whole_number
 from atlaslab.kernels.capture.snapshot import Ending, Record, Snapshot
+from atlaslab.kernels.kernel import Kernel
 
 if TYPE_CHECKING:
-    from atlaslab.kernels.kernel import Kernel
     from atlaslab.trace.program import Program
 
 
@@ -42,6 +42,8 @@ def capture(
     at a `multiple` of iterations, is followed by a snapshot of its end. `loop` narrows the kernel.
     Memory that a library function touches is not seen, apart from memcpy and its kin.
     """
+    if not isinstance(kernel, Kernel):
+        raise AtlasError(f"This needs one kernel, not {type(kernel).__name__}. Pass `kernels[0]`.")
     run, program = kernel.run, program_of(kernel.run, program)
     what = f"the loop in {kernel.name}"
     wanted = whole_number("entries", entries)
@@ -52,8 +54,20 @@ def capture(
     probes = Probes(loop.bodies)
     _probe_boundary(probes, loop, _probe_context(probes, kernel, program))
     _probe_memory(probes, loop)
+    if kernel.entries == 1 and kernel.iterations > multiple and not _was_left(kernel, loop):
+        # There is no exit to compare at. A crash blurs the count, so cut it well before its end.
+        budget = min(budget, max(int(kernel.iterations) // 2 // multiple, 1) * multiple)
     plan = Plan(min(wanted, max(int(kernel.entries), 1)), budget, multiple)
     return tuple(_snapshot(record, loop) for record in rerun(run, program, probes, plan, what))
+
+
+def _was_left(kernel: Kernel, loop: Loop) -> bool:
+    """Whether the run took one of the loop's exits, and did not crash, exit or jump out of it."""
+    graph, blocks = kernel.run.graph, kernel.run.code.blocks
+    own = graph.context == graph.context[kernel.header]
+    within = own[graph.src] & own[graph.dst]
+    ends = zip(graph.block[graph.src[within]], graph.block[graph.dst[within]], strict=True)
+    return any(Exit(blocks[a].label, blocks[b].label) in loop.exits for a, b in ends)
 
 
 def _probe_boundary(probes: Probes, loop: Loop, in_context: str) -> None:
