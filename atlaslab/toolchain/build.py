@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -100,7 +101,7 @@ def _paths(sources: PathLike | Iterable[PathLike]) -> tuple[Path, ...]:
     for source in listed:
         if not isinstance(source, str | os.PathLike) or not str(source):
             raise AtlasError(f"{source!r} is not a path. Name a source file, a list or a folder.")
-        if "\n" in str(source) or "\0" in str(source) or len(str(source)) > 4000:
+        if len(str(source)) > 4000 or re.search(r"[\n\0]|[^/]{256}|\) *\{.*\}$", str(source)):
             raise AtlasError(
                 "That looks like source text, not a path. Save it in a file, or use %%atlas."
             )

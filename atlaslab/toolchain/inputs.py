@@ -25,6 +25,8 @@ def units_of(paths: Sequence[Path], flags: Flags) -> list[Unit]:
             units += _folder(path, flags)
         elif path.suffix.lower() == ".json":
             units += database.read(path, flags)
+        elif path.suffix.lower() == ".atlas":
+            raise AtlasError(f"{path.name} is a saved run, not a program. Open it with al.open.")
         elif language := language_of(path, flags.language):
             units.append(Unit(path, language, flags.compile, _directory(path, flags)))
         elif path.suffix.lower() not in _HEADERS:

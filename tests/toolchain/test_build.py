@@ -212,6 +212,7 @@ def test_a_large_module_is_split_without_capturing_the_runtimes_calls(write, mon
         ("a.c", SUM, {"opt": 0, "flags": ["-O3"]}, "disagree"),
         ("a.c", SUM, {"compiler": "gcc"}, "is not clang"),
         ("a.c", SUM, {"compiler": "no-such-clang"}, "no compiler no-such-clang"),
+        ("a.atlas", "PK", {}, "Open it with al.open"),
         ("a.rs", "fn main() {}", {}, "not a kind of file"),
         ("a.ll", "define i32 @main() {\n  ret i32 %x\n}", {}, r"a\.ll:2:11: error"),
         ("a.ll", "define i8 @main() {\n%a = add i8 %a, 1\nret i8 %a\n}", {}, "reference their own"),
@@ -235,6 +236,8 @@ def test_mistakes_name_their_cause(write, name, text, options, message):
         ([], "an empty list"),
         (None, "not a path"),
         (SUM, "source text"),
+        ("int main(){}", "source text"),
+        ("int x;" * 100, "source text"),
     ],
 )
 def test_what_is_not_a_program(write, sources, message):
