@@ -23,6 +23,8 @@ from .kernels.kernel import Kernels as Kernels
 from .kernels.regions import find_regions as find_regions
 from .kernels.thresholds import Thresholds as Thresholds
 from .magics import load_ipython_extension as load_ipython_extension
+from .sweeps import sweep as sweep
+from .sweeps.pareto import pareto_front as pareto_front
 from .trace.file import open as open
 from .trace.program import Program as Program
 from .trace.program import load as load
@@ -31,3 +33,4 @@ from .views.cgra import animate as animate
 from .views.explorer import Explorer as Explorer
 from .views.explorer import explore as explore
 from .views.frames import explore_frames as explore_frames
+from .views.sweep import explore_sweep as explore_sweep

@@ -52,8 +52,8 @@ def _edges(paths: Paths) -> Edges:
 
 
 def _lines(code: Code, edges: Edges) -> dict[int, set[Line]]:
-    """The lines of each block that ran. A function's own line goes with its entry. A block in the
-    middle of a statement keeps the lines of those before it, so that the statement counts once."""
+    """The lines of each block that ran. A function's own line goes with its entry. A bare jump, or a
+    block in the middle of a statement, keeps the lines before it, so that they count once."""
     sources = defaultdict(list)
     for source, target in edges:
         sources[target].append(source)
@@ -64,7 +64,7 @@ def _lines(code: Code, edges: Edges) -> dict[int, set[Line]]:
         lines[index] = set(block.lines)
         if index == function.entry and function.line:
             lines[index].add((function.file, function.line))
-        if block.part or block.label.startswith(_MID_STATEMENT):
+        if block.part or not block.lines or block.label.startswith(_MID_STATEMENT):
             lines[index] |= set.intersection(*(lines.get(s, set()) for s in sources[index]))
     return lines
 

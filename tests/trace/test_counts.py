@@ -38,6 +38,21 @@ def test_blocks_equal_plain_counters(name, opt):
     assert_exact(al.load(source, opt=opt).run(*args))
 
 
+def test_statements_that_share_a_line_or_span_several(tmp_path):
+    text = """int s;
+    int f(int a, int b) { return a + b; }
+    int main(void) {
+        for (int i = 0; i < 100; i++) {
+            int n = i % 5;
+            if (n) { do s += i; while (--n); }
+            for (int j = 0; j < 3; j++) for (int k = 0; k < j; k++) s++;
+            s += f(i,
+                   i % 3 ? 1 : f(i, 2));
+        }
+    }"""
+    assert_lines_equal_gcov(write(tmp_path, text))
+
+
 def test_flow_is_conserved():
     cfg = al.load(al.examples.path("blur")).run(20).cfg
     for node, count in cfg.nodes(data="count"):

@@ -22,6 +22,7 @@ from atlaslab.frames.switching import run_with_frames
 from atlaslab.frames.tiling import LANES
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.toolchain.flags import split_words
 from atlaslab.trace.run import Run
 from atlaslab.views.base import View, latest_request, slow_request
 from atlaslab.views.frames.cards import poster
@@ -197,11 +198,7 @@ class FramesView(Panes, View):
     @slow_request
     def test_on(self, arguments: str) -> None:
         """Run the program with these arguments, and otherwise as the mined run was."""
-        try:
-            words = shlex.split(arguments)
-        except ValueError as error:
-            raise AtlasError(f"Cannot read the arguments: {error}. Check their quotes.") from None
-        given = self.run.invocation
+        given, words = self.run.invocation, split_words(arguments)
         test = program_of(self.run).run(*words, stdin=given.stdin, cwd=given.cwd, env=given.env)
         if test.interrupted:
             raise KeyboardInterrupt
