@@ -1,6 +1,5 @@
 import dataclasses
 import json
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ import click
 import atlaslab as al
 from atlaslab.cli.options import ProgramCommand, Source, run_options
 from atlaslab.kernels.export import printable, table
+from atlaslab.toolchain.flags import split_words
 
 if TYPE_CHECKING:
     from atlaslab.frames import Frames
@@ -71,7 +71,7 @@ def command(
         report["regions"] = [region._asdict() for region in regions_of(frames)]
         text.append(_regions(report["regions"]))
     if test is not None:
-        other = dataclasses.replace(source, args=_words(test)).run()
+        other = dataclasses.replace(source, args=tuple(split_words(test))).run()
     elif test_run:
         other = al.open(test_run)
     if predict:
@@ -92,13 +92,6 @@ def _pick(items: Any, index: int, noun: str) -> Any:
     if not 0 <= index < len(items):
         raise al.AtlasError(f"There is no {noun} {index}. There are {len(items)}, counted from 0.")
     return items[index]
-
-
-def _words(text: str) -> tuple[str, ...]:
-    try:
-        return tuple(shlex.split(text))
-    except ValueError as error:
-        raise al.AtlasError(f"Cannot read --test: {error}. Check its quotes.") from None
 
 
 def _frames(frames: "Frames") -> str:

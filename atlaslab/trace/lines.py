@@ -52,8 +52,11 @@ def _edges(paths: Paths) -> Edges:
 
 
 def _lines(code: Code, edges: Edges) -> dict[int, set[Line]]:
-    """The lines of each block that ran. A function's own line goes with its entry. A bare jump, or a
-    block in the middle of a statement, keeps the lines before it, so that they count once."""
+    """The lines of each block that ran. A function's own line goes with its entry.
+
+    A bare jump, or a block in the middle of a statement, keeps the lines of those before it, so
+    that they count once.
+    """
     sources = defaultdict(list)
     for source, target in edges:
         sources[target].append(source)
