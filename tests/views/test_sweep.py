@@ -51,7 +51,7 @@ grid = {"hot": [8**n for n in range(1, 8)], "recur": [0.3, 0.5, 0.9, 0.99, 2]}
 table = al.sweep(measure, grid, workers=1)""")
     expect(out.get_by_role("status").filter(has_text="35 of 35 points · 7 failed")).to_be_visible()
     out.locator("[data-row='6']").click()
-    expect(out.locator(".al-opened .al-view")).to_contain_text("gradient", timeout=60_000)
+    expect(out.locator(".al-sweep-opened .al-view")).to_contain_text("gradient", timeout=60_000)
     notebook.screenshots("sweep-heatmap", out)
     opened = "[w for w in __import__('ipywidgets').widgets.widget._instances.values()]"
     thresholds = f"[w.settings for w in {opened} if isinstance(w, al.Explorer)][-1]"
@@ -59,17 +59,35 @@ table = al.sweep(measure, grid, workers=1)""")
 
     out = notebook.run("view = al.explore_sweep(table, 'parallel', open=lambda **p: 0); view")
     axis = out.locator("[data-axis='0']")
-    axis.hover(position={"x": 8, "y": 1})
+    axis.hover()
+    box = axis.bounding_box()
     notebook.page.mouse.down()
-    axis.hover(position={"x": 8, "y": 80})
+    notebook.page.mouse.move(box["x"], box["y"])
     notebook.page.mouse.up()
-    expect(out.locator("polyline:not(.al-faint)")).to_have_count(10)
+    expect(out.locator("polyline.al-sweep-faint").first).to_be_attached()
+    # The drag starts on the middle of the seven values of `hot`.
+    assert out.locator("polyline:not(.al-sweep-faint)").count() in (15, 20)
     notebook.screenshots("sweep-parallel", out)
     out.get_by_role("button", name="Pareto front").click()
     expect(out.locator("circle")).to_have_count(28)
-    out.locator(".al-plot").press("ArrowLeft")
-    out.locator(".al-plot").press("Enter")
-    expect(out.locator(".al-opened pre")).to_have_text("0")
+    out.locator(".al-sweep-plot").press("ArrowLeft")
+    out.locator(".al-sweep-plot").press("Enter")
+    expect(out.locator(".al-sweep-opened pre")).to_have_text("0")
     notebook.screenshots("sweep-pareto", out)
     best = "table.coverage.max() == measure(**view.selection)['coverage']"
     assert notebook.value(f"bool({best})")
+
+
+def test_points_show_while_the_cell_runs_and_stay_after_an_interrupt(notebook):
+    notebook.page.evaluate("""() => {
+        const timer = setInterval(() => {
+            const plot = document.querySelector(".al-sweep:has(progress):has([data-row])");
+            if (!plot) return;
+            clearInterval(timer);
+            jupyterapp.commands.execute("notebook:interrupt-kernel");
+        }, 50);
+    }""")
+    code = "al.sweep(lambda x: time.sleep(0.2) or x, {'x': range(100)}, workers=1, resume=False)"
+    out = notebook.run(f"import time, atlaslab as al; {code}", fails=True)
+    expect(out.get_by_role("status").filter(has_text="of 100 points · stopped")).to_be_visible()
+    expect(out.locator("[data-row='0']")).to_be_visible()

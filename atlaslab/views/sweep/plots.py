@@ -1,6 +1,6 @@
 """The three plots as SVG. The browser shows the same drawing, and gives its marks behaviour.
 
-A mark's data-row is the position of its row. Classes let a dark theme replace the plain colours.
+A mark's data-row is the position of its row.
 """
 
 from dataclasses import dataclass
@@ -57,8 +57,8 @@ class Plot:
             parts.append(tag("rect", **box, fill=colour, data_row=row))
             text = "×" * int(self.failed[row]) if missing else label(value.values[row])
             if text and high > 11 and wide > 7 * len(text):
-                ink = {"fill": "white" if heat > 0.62 else INK, "class_": "al-figure"}
-                parts.append(_text(text, left + wide / 2, top + high / 2 + 3, **ink))
+                ink = "white" if heat > 0.62 else INK
+                parts.append(_text(text, left + wide / 2, top + high / 2 + 3, fill=ink))
         x_ticks = [((at + 0.5) / len(x_names), name) for at, name in enumerate(x_names)]
         y_ticks = [((at + 0.5) / len(y_names), name) for at, name in enumerate(y_names)]
         return parts + self._axes(x.name, x_ticks, y.name if y else "", y_ticks) + self._key(value)

@@ -1,7 +1,6 @@
 """The sweep view's state, and its answers to the browser: see extension/src/widgets/sweep."""
 
 import contextlib
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -19,7 +18,7 @@ from atlaslab.sweeps.grid import ERROR, point_at
 from atlaslab.sweeps.results import Failure, failure_of
 from atlaslab.sweeps.session import Sweep, sweep_of
 from atlaslab.views.base import View, latest_request, request
-from atlaslab.views.sweep.columns import Column, label
+from atlaslab.views.sweep.columns import Column
 from atlaslab.views.sweep.opening import main_result, view_of
 from atlaslab.views.sweep.plots import Plot
 from atlaslab.views.wording import clip, counted
@@ -58,7 +57,7 @@ class Sheet:
 
     def describe(self, row: int) -> str:
         cells = self.cells(row, self.columns).items()
-        return ", ".join(f"{name} = {label(value, 60)}" for name, value in cells)
+        return ", ".join(f"{name} = {_exactly(value)}" for name, value in cells)
 
 
 class SweepView(View):
@@ -69,13 +68,14 @@ class SweepView(View):
     settings = traitlets.Dict().tag(sync=True)
     row = traitlets.Int(-1).tag(sync=True)
     tally = traitlets.Dict().tag(sync=True)
+    # Sent unasked, since the browser's requests may have to wait for the running cell.
+    _preview = traitlets.Unicode().tag(sync=True)
 
     def __init__(
         self, sheet: Sheet, sweep: Sweep | None, show: Callable[..., Any] | None, **settings: Any
     ) -> None:
         self._sheet, self._sweep, self._show = sheet, sweep, show
         self._opened: View | None = None
-        self.stopping = threading.Event()
         tally = {"text": _summary(sheet), "done": len(sheet.table)}
         super().__init__(title=sweep.title if sweep else "Sweep", settings=settings, tally=tally)
 
@@ -94,6 +94,7 @@ class SweepView(View):
         sweep, done = self._sweep, len(self._sweep.outcomes)
         if done != self.tally["done"] or not running:
             self._sheet = Sheet(sweep.table())
+        self._preview = self.to_svg() if running else ""
         total = len(sweep.grid.choices)
         notes = [f"{done:,} of {counted(total, 'point')}", state, sweep.note]
         notes += [f"{sweep.failed:,} failed"] * bool(sweep.failed)
@@ -157,10 +158,6 @@ class SweepView(View):
         choice = tuple(_position(sweep.grid.axes[name], point.get(name)) for name in axes)
         return None if -1 in choice else main_result(function, point_at(axes, choice))
 
-    @request
-    def stop(self) -> None:
-        self.stopping.set()
-
     def offline_requests(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for kind in KINDS:
             yield "scene", {"settings": self.settings | {"kind": kind}, "width": WIDTH, "done": 0}
@@ -213,7 +210,7 @@ def explore_sweep(
 
 @contextlib.contextmanager
 def live(sweep: Sweep) -> Iterator[None]:
-    """Show a sweep while it runs. Its progress goes to the view, which can also stop it."""
+    """Show a sweep while it runs. Its progress goes to the view."""
     view = SweepView(Sheet(sweep.table()), sweep, None)
     output, due = display(view, display_id=True), 0.0
 
@@ -226,13 +223,17 @@ def live(sweep: Sweep) -> Iterator[None]:
 
     state = "stopped: run the cell again to go on"
     try:
-        with progress.listen(redraw, view.stopping):
+        with progress.listen(redraw):
             yield
         state = ""
     finally:
         view.update(state, running=False)
         if output and not getattr(view.comm, "kernel", None):  # No browser will renew its picture.
             output.update(view)
+
+
+def _exactly(value: Any) -> str:
+    return f"{value:.8g}" if isinstance(value, float) else clip(str(value), 80)
 
 
 def _summary(sheet: Sheet) -> str:

@@ -89,7 +89,7 @@ function Opened({ view, row }: { view: View; row: number }) {
     return () => removal.abort();
   }, [opened]);
   return (
-    <section class="al-opened" aria-label="The point">
+    <section class="al-sweep-opened" aria-label="The point">
       <div class="al-toolbar">
         <b>{point?.text}</b>
         <button type="button" class="al-button" onClick={() => view.set({ row: -1 })}>
@@ -106,12 +106,18 @@ function Sweep({ view }: { view: View }) {
   const settings = useTrait<object>(view, "settings");
   const { text, done, total, running } = useTrait<Tally>(view, "tally");
   const row = useTrait<number>(view, "row");
+  const preview = useTrait<string>(view, "_preview");
   const root = useRef<HTMLDivElement>(null);
   const room = Math.min(1200, Math.round(useSize(root).width));
   const asked = { settings, width: view.offline ? SAVED_WIDTH : room, done };
-  const scene = useAnswer<Scene>(view, "scene", room ? asked : undefined)?.reply;
+  const scene = useAnswer<Scene>(view, "scene", room && !running ? asked : undefined)?.reply;
+  const drawing = preview || scene?.svg;
   const [hovered, hover] = useState(-1);
-  const hint = useAnswer<Point>(view, "point", hovered < 0 ? undefined : { row: hovered })?.reply;
+  const hint = useAnswer<Point>(
+    view,
+    "point",
+    hovered < 0 || running ? undefined : { row: hovered },
+  )?.reply;
   // Rows are renumbered as points arrive.
   const pick = (chosen: number) => running || view.set({ row: chosen });
   const [buttons] = useState(() => exportButtons(view));
@@ -122,23 +128,22 @@ function Sweep({ view }: { view: View }) {
         <b>{view.get<string>("title")}</b>
         {running && <progress value={done} max={total} />}
         <span role="status">{text}</span>
-        {running && (
-          <button type="button" class="al-button" onClick={() => view.request("stop")}>
-            Stop
-          </button>
-        )}
         {!running &&
           scene?.failures.map((failure) => (
             <button type="button" class="al-button" onClick={() => pick(failure)}>
               First failure
             </button>
           ))}
-        <span class="al-end" ref={(end) => end?.append(buttons)} />
+        <span class="al-sweep-end" ref={(end) => end?.append(buttons)} />
       </div>
-      {scene && <Controls view={view} scene={scene} />}
-      {scene && <Plot drawing={scene.svg} row={row} hover={hover} pick={pick} />}
-      <p class="al-hint al-muted">
-        {hovered >= 0 && hint ? hint.text : running ? "" : `Click a point to open it.${brushing}`}
+      {scene && !running && <Controls view={view} scene={scene} />}
+      {drawing && <Plot drawing={drawing} row={row} hover={hover} pick={pick} />}
+      <p class="al-sweep-hint al-muted">
+        {hovered >= 0 && hint
+          ? hint.text
+          : running
+            ? "Interrupt the cell to stop."
+            : `Click a point to open it.${brushing}`}
       </p>
       {row >= 0 && <Opened key={row} view={view} row={row} />}
     </div>

@@ -16,18 +16,20 @@ const marksOf = (root: Element) => [...root.querySelectorAll<SVGElement>("[data-
 const rowOf = (target: EventTarget | null) => Number((target as SVGElement).dataset?.row ?? -1);
 
 function showBrushes(picture: SVGSVGElement, brushes: Brushes): void {
-  picture.querySelectorAll(".al-brush").forEach((each) => each.remove());
+  picture.querySelectorAll(".al-sweep-brush").forEach((each) => each.remove());
   for (const [axis, [top, bottom]] of brushes) {
     const x = picture.querySelector(`[data-axis="${axis}"]`)?.getAttribute("x");
     if (!x) continue;
-    picture.append(svg("rect", { class: "al-brush", x, y: top, width: 16, height: bottom - top }));
+    picture.append(
+      svg("rect", { class: "al-sweep-brush", x, y: top, width: 16, height: bottom - top }),
+    );
   }
   for (const line of picture.querySelectorAll("polyline")) {
     const outside = [...brushes].some(([axis, [top, bottom]]) => {
       const y = line.points[axis]?.y;
       return y < top || y > bottom;
     });
-    line.classList.toggle("al-faint", outside);
+    line.classList.toggle("al-sweep-faint", outside);
   }
 }
 
@@ -54,18 +56,18 @@ export function Plot({ drawing, row, hover, pick }: Props) {
   }, [drawing, row]);
 
   const move = (by: number) => {
-    const marks = marksOf(picture()).filter((mark) => !mark.classList.contains("al-faint"));
+    const marks = marksOf(picture()).filter((mark) => !mark.classList.contains("al-sweep-faint"));
     const at = marks.findIndex((mark) => rowOf(mark) === cursor.current);
     const next = marks.at((at < 0 ? Math.min(by, 0) : at + by) % marks.length);
     if (!next) return;
-    marks.forEach((mark) => mark.classList.toggle("al-cursor", mark === next));
+    marks.forEach((mark) => mark.classList.toggle("al-sweep-cursor", mark === next));
     hover((cursor.current = rowOf(next)));
   };
 
   return (
     <div
       ref={frame}
-      class="al-plot"
+      class="al-sweep-plot"
       tabIndex={0}
       role="application"
       aria-label="Plot. Arrow keys move among the points, and Enter opens one."
