@@ -39,6 +39,8 @@ def generate_code(ir: str, opt: int, work: Path) -> Path:
     # The linker's LTO takes any pipeline, and can split code generation across cores.
     parts = min(progress.cores(), MOST_PARTS)
     options = [f"--lto-newpm-passes={_LIGHT_PIPELINE}", f"--lto-partitions={parts}", "--lto-O2"]
+    # clang has just verified the module, and line tables have no variables to follow.
+    options += ["--disable-verify", "-mllvm", "-experimental-debug-variable-locations=false"]
     _run([zig(), "ld.lld", "--relocatable", *_KEEP_STORES, *options, bitcode, "-o", output])
     return output
 

@@ -4,6 +4,7 @@ import math
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -78,12 +79,14 @@ class Program(Displayed):
         """The program's file in the build cache, built now if it is not there."""
         if not trace:
             return toolchain.build_executable(self.build, "plain", lambda: self.build.ir)
-        return toolchain.build_executable(
-            self.build,
-            f"traced {self.key}",
-            lambda: instrument(self.module, self.pieces, self.numbering),
-            [RUNTIME],
-        )
+        with ThreadPoolExecutor(1) as beside:
+
+            def make_ir() -> str:
+                probed = instrument(self.module, self.pieces, self.numbering)
+                beside.submit(lambda: self.code)  # Python would only wait for the compiler.
+                return probed
+
+            return toolchain.build_executable(self.build, f"traced {self.key}", make_ir, [RUNTIME])
 
     def run(
         self,
