@@ -15,6 +15,8 @@ from typing import Any
 
 from atlaslab.sweeps import origin
 from atlaslab.sweeps.parcel import CACHED_FUNCTION, essence, is_ours
+from atlaslab.toolchain import Build
+from atlaslab.trace.code import Code
 from atlaslab.trace.launch import Ending
 from atlaslab.trace.store import Trace
 
@@ -85,6 +87,8 @@ class _Visitor(pickle.Pickler):
     def _parts(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # without its file and lines, since cells are renumbered
             return [getattr(value, f"co_{name}") for name in _CODE]
+        if isinstance(value, Code | Build):  # large, and with a digest of their own
+            return [value.name, value.key]
         if isinstance(value, Trace):
             hashed = ((c.stream, hashlib.sha256(value.compressed(c))) for c in value.chunks())
             return [(stream, summary.digest()) for stream, summary in hashed]
