@@ -43,7 +43,7 @@ def split_words(text: str) -> list[str]:
     try:
         return shlex.split(text)
     except ValueError as error:
-        raise AtlasError(f"Cannot read the command line {text!r}: {error}.") from None
+        raise AtlasError(f"Cannot read {text!r}: {error}. Check its quotes.") from None
 
 
 def sort_flags(words: Iterable[str], directory: Path) -> Flags:

@@ -115,6 +115,8 @@ export class View {
         const args = next;
         next = undefined;
         const worked = await this.attempt(async () => use(await this.request<T>(name, args), args));
+        // Going back to earlier arguments will succeed, which must not clear the message.
+        if (!worked && fail) this.#failed = undefined;
         if (!worked && !next) fail?.();
       }
       busy = false;

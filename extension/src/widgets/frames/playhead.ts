@@ -12,11 +12,12 @@ export function usePlayhead(view: View, asked: Predicted, paths: number) {
   const [speed, setSpeed] = useState(3);
   const [notice, setNotice] = useState("");
   const turn = useRef(0);
+  const awaited = useRef(-1);
   const current: Decision | undefined = page[at];
 
   /** Load the page from `start`. `pick` chooses the decision on it. */
   const load = async (start: number, miss: boolean, pick?: (page: Decision[]) => number) => {
-    const mine = ++turn.current;
+    const mine = (awaited.current = ++turn.current);
     const worked = await view.attempt(async () => {
       const page = await view.request<Decision[]>("decisions", { ...asked, start, miss });
       if (mine !== turn.current) return;
@@ -24,6 +25,7 @@ export function usePlayhead(view: View, asked: Predicted, paths: number) {
       if (page.length) setPlace({ page, at: Math.max(0, pick?.(page) ?? 0) });
       else setPlaying(false);
     });
+    if (awaited.current === mine) awaited.current = -1;
     if (!worked) setPlaying(false);
   };
   const moveTo = (at: number) => {
@@ -60,7 +62,8 @@ export function usePlayhead(view: View, asked: Predicted, paths: number) {
   useEffect(() => void load(0, false), []);
   useEffect(() => {
     if (!playing) return;
-    const timer = setTimeout(forward, 1000 / speed);
+    // Playing on would cancel a seek. The page that it brings starts the timer again.
+    const timer = setTimeout(() => awaited.current === turn.current || forward(), 1000 / speed);
     return () => clearTimeout(timer);
   }, [playing, speed, page, at]);
 
