@@ -37,11 +37,12 @@ int main(int argc, char **argv) {
     for (int i = 0; i < count; i++) pthread_join(threads[i], 0);
 }"""
 BILLION = """
-import resource, time, atlaslab as al
+import time, atlaslab as al
 run = al.load(al.examples.path("nqueens")).run(15)
 start = time.perf_counter()
 al.find_kernels(run)
-megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+# getrusage would count the memory of the process that started this one.
+megabytes = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
 print(f"| {run.graph.count.sum() / 1e9:.1f} billion | {run.trace.size / 1e6:.0f} MB |",
       f"{time.perf_counter() - start:.1f} s | {megabytes:.0f} MB |")
 """
