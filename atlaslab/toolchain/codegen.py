@@ -23,6 +23,9 @@ _LIGHT_PIPELINE = (
 )
 # A probe's store must stay inside its loop, or a crash would lose the count.
 _KEEP_STORES = ("-mllvm", "-disable-licm-promotion")
+# That store is 64 bits wide, and would otherwise limit a vector to two elements of any size.
+_FULL_VECTORS = ("-mllvm", "-vectorizer-maximize-bandwidth")
+_FOR_PROBES = (*_KEEP_STORES, *_FULL_VECTORS)
 
 
 def generate_code(ir: str, opt: int, work: Path) -> Path:
@@ -32,7 +35,7 @@ def generate_code(ir: str, opt: int, work: Path) -> Path:
     ir = _unrestricted(ir)
     if opt == 0 or ir.count("\n") < LARGE_LINES:
         module.write_text(ir, encoding="utf-8")
-        _run([*clang, f"-O{opt}", *_KEEP_STORES, "-ffunction-sections", "-o", output])
+        _run([*clang, f"-O{opt}", *_FOR_PROBES, "-ffunction-sections", "-o", output])
         return output
     module.write_text(_without_libc_names(ir), encoding="utf-8")
     _run([*clang, "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", bitcode])
@@ -41,7 +44,7 @@ def generate_code(ir: str, opt: int, work: Path) -> Path:
     options = [f"--lto-newpm-passes={_LIGHT_PIPELINE}", f"--lto-partitions={parts}", "--lto-O2"]
     # clang has just verified the module, and line tables have no variables to follow.
     options += ["--disable-verify", "-mllvm", "-experimental-debug-variable-locations=false"]
-    _run([zig(), "ld.lld", "--relocatable", *_KEEP_STORES, *options, bitcode, "-o", output])
+    _run([zig(), "ld.lld", "--relocatable", *_FOR_PROBES, *options, bitcode, "-o", output])
     return output
 
 
