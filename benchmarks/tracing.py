@@ -1,6 +1,6 @@
 """What tracing and finding kernels cost, beside plain gcc -O2 and callgrind.
 
-python benchmarks/tracing.py [--no-callgrind] [NAME...]
+python benchmarks/tracing.py [--no-callgrind] [--hard] [NAME...]
 """
 
 import argparse
@@ -35,6 +35,8 @@ PROGRAMS = {
     "nqueens": ("call-heavy", "13"),
     "enough": ("call-heavy", "200 9 15"),
 }
+# Written to be the worst for a tracer.
+HARD = {path.stem: path for path in sorted(Path(__file__).with_name("hard").glob("*.c"))}
 REPEATS = 3
 
 
@@ -46,8 +48,8 @@ def seconds(work: Callable[[], object]) -> float:
 
 def measure(name: str, folder: Path, callgrind: bool) -> tuple[float, list[float]]:
     """The plain program's seconds, and the other times as multiples of that."""
-    source = ENOUGH if name == "enough" else al.examples.path(name)
-    args = PROGRAMS[name][1].split()
+    source = HARD.get(name) or (ENOUGH if name == "enough" else al.examples.path(name))
+    args = [] if name in HARD else PROGRAMS[name][1].split()
     plain = [str(folder / name), *args]
     subprocess.run(["gcc", "-O2", source, "-o", plain[0], "-lm"], check=True)
     expected = subprocess.run(plain, capture_output=True, text=True, check=True).stdout
@@ -73,6 +75,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(PROGRAMS))
     parser.add_argument("--no-callgrind", dest="callgrind", action="store_false")
+    parser.add_argument("--hard", action="store_true", help="only the programs in hard/")
     options = parser.parse_args()
     al.find_kernels(al.load(al.examples.path("sieve")).run())  # loads the compiled reader
 
@@ -81,11 +84,12 @@ def main() -> None:
     print("|---|---|" + "--:|" * (len(columns) + 1))
     table = []
     with tempfile.TemporaryDirectory() as folder:
-        for name in options.names:
+        for name in HARD if options.hard else options.names:
             base, ratios = measure(name, Path(folder), options.callgrind)
             table.append(ratios)
             cells = " | ".join(f"{ratio:.2f}×" for ratio in ratios)
-            print(f"| {name} | {PROGRAMS[name][0]} | {base:.2f} s | {cells} |", flush=True)
+            kind = "hard" if name in HARD else PROGRAMS[name][0]
+            print(f"| {name} | {kind} | {base:.2f} s | {cells} |", flush=True)
     for title, summary in (("geomean", statistics.geometric_mean), ("worst", max)):
         cells = " | ".join(f"**{summary(column):.2f}×**" for column in zip(*table, strict=True))
         print(f"| **{title}** | | | {cells} |")

@@ -24,7 +24,8 @@ _LIGHT_PIPELINE = (
 # A probe's store must stay inside its loop, or a crash would lose the count.
 _KEEP_STORES = ("-mllvm", "-disable-licm-promotion")
 # That store is 64 bits wide, and would otherwise limit a vector to two elements of any size.
-_FULL_VECTORS = ("-mllvm", "-vectorizer-maximize-bandwidth")
+# Interleaving leaves one such store for every four vectors.
+_FULL_VECTORS = ("-mllvm", "-vectorizer-maximize-bandwidth", "-mllvm", "-force-vector-interleave=4")
 _FOR_PROBES = (*_KEEP_STORES, *_FULL_VECTORS)
 
 
