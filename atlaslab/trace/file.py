@@ -143,7 +143,7 @@ def _read(archive: zipfile.ZipFile, file: Path) -> Run:
 def _check(code: Code) -> None:
     """The compiled reader trusts these tables: each index is in range and each walk ends."""
     n, blocks = code.numbering, len(code.blocks)
-    target = np.repeat(np.arange(blocks), np.diff(n.arrivals))
+    target = n.target
     backward = (n.source >= target) & (n.exit[n.source] == Exit.FLOW)
     _require(
         all(column.ndim == 1 for column in n)

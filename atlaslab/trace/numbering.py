@@ -51,6 +51,11 @@ class Numbering(NamedTuple):
     base: NDArray[np.int32]
     probe: NDArray[np.int32]
 
+    @property
+    def target(self) -> NDArray[np.int64]:
+        """The block that each arrival reaches."""
+        return np.repeat(np.arange(len(self.exit)), np.diff(self.arrivals))
+
     def as_lists(self) -> "Numbering":
         """The same in lists, which Python indexes faster."""
         return Numbering(*(column.tolist() for column in self))
@@ -152,8 +157,7 @@ def path_of(numbering: Numbering, identity: int) -> Path:
 
 def in_loops(numbering: Numbering) -> NDArray[np.bool_]:
     """Marks the blocks from each loop's header to its latch, which include all of its own."""
-    blocks = len(numbering.exit)
-    target = np.repeat(np.arange(blocks), np.diff(numbering.arrivals))
+    blocks, target = len(numbering.exit), numbering.target
     back = numbering.source >= target
     opened = np.bincount(target[back], minlength=blocks + 1)
     return np.cumsum(opened - np.bincount(numbering.source[back] + 1, minlength=blocks + 1)) > 0

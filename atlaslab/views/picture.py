@@ -24,7 +24,7 @@ LEGIBLE_WIDTH, LEGIBLE_HEIGHT = 1100, 1400
 POINTS_PER_INCH = 72
 
 # Graphviz keeps its state in globals.
-_graphviz = threading.Lock()
+graphviz_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ def _arrange(shapes: list[Figure], edges: list[dict[str, Any]], colour: str) -> 
     for key, ((source, target), edge) in enumerate(zip(ends, edges, strict=True)):
         weight = round(4 * edge["width"]) if target > source else 1
         graph.add_edge(source, target, key=str(key), weight=weight)
-    with _graphviz:
+    with graphviz_lock:
         graph.layout("dot")
 
     left, _, right, top = map(float, graph.graph_attr["bb"].split(","))

@@ -11,7 +11,15 @@ from atlaslab.kernels.dataflow import INCOMPLETE, KernelMemory, describe_depende
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.views.markup import tag
 from atlaslab.views.panes.listing import Listing
-from atlaslab.views.picture import BORDER, EDGE, PANEL, POINTS_PER_INCH, TONES, Figure, _graphviz
+from atlaslab.views.picture import (
+    BORDER,
+    EDGE,
+    PANEL,
+    POINTS_PER_INCH,
+    TONES,
+    Figure,
+    graphviz_lock,
+)
 from atlaslab.views.wording import clip, counted, percent, place
 
 MOST_TASKS, MOST_FLOWS, MOST_PARTNERS, MOST_LINES = 24, 40, 8, 14
@@ -115,7 +123,7 @@ def _lay_out(tasks: list[Scene], flows: list[Scene]) -> Scene:
     for key, (pair, flow) in enumerate(zip(ends, flows, strict=True)):
         way = "forward" if pair[0] == flow["from"] else "back"
         graph.add_edge(*pair, str(key), dir=way, label=label, weight=round(flow["width"]))
-    with _graphviz:
+    with graphviz_lock:
         graph.layout("dot")
     *_, right, top = map(float, graph.graph_attr["bb"].split(","))
 

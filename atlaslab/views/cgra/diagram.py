@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from atlaslab.cgra import Cgra, Dfg
 from atlaslab.cgra.mapper.dependences import Dependences
-from atlaslab.views.picture import POINTS_PER_INCH, _graphviz
+from atlaslab.views.picture import POINTS_PER_INCH, graphviz_lock
 
 NODE_WIDTH, NODE_HEIGHT = 62, 28
 # Graphviz cannot be interrupted, and is slow on more than this.
@@ -75,7 +75,7 @@ def _by_dot(graph: Dfg, order: list[int], direction: str, gap: float) -> Diagram
     for edge, ends, key in zip(graph.edges, downward, keys, strict=True):
         if edge.src != edge.dst:
             dot.add_edge(*ends, key=key, dir="none", weight=1 if edge.distance else 4)
-    with _graphviz:
+    with graphviz_lock:
         dot.layout("dot")
 
     def points(item: pygraphviz.Node | pygraphviz.Edge) -> list[complex]:
