@@ -16,8 +16,9 @@ from atlaslab.errors import AtlasError
 if TYPE_CHECKING:
     import pandas as pd
 
-_INSTALLED = Path(__file__).parent / "data" / "examples"
-_FOLDER = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parents[1] / "data" / "examples"
+_INSTALLED = Path(__file__).parent / "data"
+_DATA = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parents[1] / "data"
+_FOLDER = _DATA / "examples"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ class Catalog(tuple[Example, ...]):
         import pandas as pd
 
         return pd.DataFrame(self).set_index("name")
+
+
+def data(name: str) -> Path:
+    """A folder of bundled programs, such as "kernels", "arrays" or "corpus"."""
+    known = sorted(folder.name for folder in _DATA.iterdir())
+    if name not in known:
+        raise AtlasError(f"There is no folder called {name!r}. Choose from: {', '.join(known)}.")
+    return _DATA / name
 
 
 def names() -> list[str]:
