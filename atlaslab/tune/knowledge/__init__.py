@@ -1,0 +1,5 @@
+"""What has been measured, and the models and plans that are built on it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
