@@ -1,0 +1,76 @@
+"""`find_phases`."""
+
+import math
+from itertools import pairwise
+from numbers import Real
+from types import MappingProxyType
+
+import numpy as np
+
+from atlaslab.classify.phases.boundaries import find_boundaries, group_alike, smoothed
+from atlaslab.classify.phases.clustering import silhouette, squared_distances
+from atlaslab.classify.phases.features import describe, window_mix
+from atlaslab.classify.phases.mix import KINDS, node_mix
+from atlaslab.classify.phases.result import Phase, Phases, Window
+from atlaslab.classify.phases.windows import Windows, cut
+from atlaslab.errors import AtlasError
+from atlaslab.kernels.capture.rerun import whole_number
+from atlaslab.kernels.find import find_kernels
+from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.trace.run import Run
+
+MOST_WINDOWS = 4096
+_FEWEST_WINDOWS = 3  # of a phase
+_LEAST_KERNEL_SHARE = 0.05
+
+
+def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.03) -> Phases:
+    """The stretches of a run in which it behaves steadily, in order.
+
+    The run is cut into `windows` of equal length, and no phase is less than the share `shortest` of
+    it. Given a run's kernels, the phases list those in place of the default ones.
+    """
+    most = whole_number("windows", windows, MOST_WINDOWS)
+    if not isinstance(shortest, Real) or not 0 <= float(shortest) <= 1:
+        raise AtlasError(f"shortest is {shortest!r}. Give a share of the run, from 0 to 1.")
+    kernels = run if isinstance(run, Kernels) else find_kernels(run)
+    run = kernels.run
+    if not run.instructions:
+        return Phases(kernels, (), 0.0, np.zeros(1, np.int64), np.zeros((0, 1)))
+    counted = cut(run, most)
+    least = max(_FEWEST_WINDOWS, math.ceil(shortest * len(counted)))
+    mix = window_mix(counted, node_mix(run))
+    # A phase holds several iterations of a loop before their length says anything about it.
+    rows = describe(run, counted, mix, longest=least * run.instructions / len(counted) / 4)
+    cuts = find_boundaries(rows, least)
+    clusters, edges = group_alike(rows, cuts), counted.edges.tolist()
+
+    phases = []
+    for index, (start, stop) in enumerate(pairwise(cuts)):
+        # The windows at a boundary hold some of the neighbour's work.
+        first, last = start + (start > 0), stop - (stop < len(counted))
+        inner, operations = rows[first:last], mix[first:last].sum(axis=0)
+        typical = first + int(((inner - inner.mean(axis=0)) ** 2).sum(axis=1).argmin())
+        shares = dict(zip(KINDS, (operations / operations.sum()).tolist(), strict=True))
+        phases.append(
+            Phase(
+                run, index, edges[start], edges[stop], clusters[index],
+                Window(edges[typical], edges[typical + 1]),
+                *_kernels_in(kernels, counted, first, last), MappingProxyType(shares),
+            )
+        )  # fmt: skip
+    points = smoothed(rows, least)
+    distances = np.sqrt(squared_distances(points, points))
+    score = silhouette(distances, np.repeat(clusters, np.diff(cuts)))
+    return Phases(kernels, tuple(phases), score, counted.edges, points)
+
+
+def _kernels_in(
+    kernels: Kernels, windows: Windows, start: int, stop: int
+) -> tuple[tuple[Kernel, ...], tuple[float, ...]]:
+    graph = kernels.run.graph
+    ran = windows.counted(start, stop, len(graph)) * graph.code.sizes[graph.block]
+    own = np.bincount(kernels.owner + 1, ran, len(kernels) + 1)[1:]
+    shares = kernels.forest.inclusive(own) / ran.sum()
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares >= _LEAST_KERNEL_SHARE)]
+    return tuple(kernels[index] for index in order), tuple(shares[order].tolist())
