@@ -8,7 +8,9 @@ from .cgra.cost import CostModel as CostModel
 from .cgra.cost import estimate as estimate
 from .cgra.cost import speedup_by_length as speedup_by_length
 from .classify.domain import find_domain as find_domain
+from .classify.labels import LabelModel as LabelModel
 from .classify.labels import label as label
+from .classify.labels import train_labels as train_labels
 from .classify.phases import find_phases as find_phases
 from .classify.precision import tune_precision as tune_precision
 from .classify.widths import profile_widths as profile_widths
@@ -34,6 +36,8 @@ from .nests import Recipe as Recipe
 from .outlining import outline as outline
 from .sweeps import sweep as sweep
 from .sweeps.pareto import pareto_front as pareto_front
+from .synth import NotFound as NotFound
+from .synth import read_model as read_model
 from .synth import synthesize as synthesize
 from .synth.matching import match as match
 from .trace.file import open as open
@@ -42,9 +46,13 @@ from .trace.program import load as load
 from .trace.run import Run as Run
 from .tune import autotune as autotune
 from .tune.knowledge import KnowledgeBase as KnowledgeBase
+from .tune.knowledge import Machine as Machine
+from .tune.knowledge import calibrate as calibrate
 from .tune.knowledge import plan as plan
+from .tune.knowledge import predict_time as predict_time
 from .views.cgra import animate as animate
 from .views.explorer import Explorer as Explorer
 from .views.explorer import explore as explore
 from .views.frames import explore_frames as explore_frames
 from .views.sweep import explore_sweep as explore_sweep
+from .views.synthesis import explore_synthesis as explore_synthesis

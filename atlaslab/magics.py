@@ -1,4 +1,4 @@
-"""`%load_ext atlaslab` gives `%%atlas`, which explores the C or C++ in its cell."""
+"""`%load_ext atlaslab` gives `%%atlas`, which explores the C, C++ or Python in its cell."""
 
 import dataclasses
 import os
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     from atlaslab.trace.run import Run
     from atlaslab.views.explorer import Explorer
 
-_FILE_NAMES = {"c": "cell.c", "c++": "cell.cpp"}
+_FILE_NAMES = {"c": "cell.c", "c++": "cell.cpp", "python": "cell.py"}
 _LOOKS_LIKE_CPP = re.compile(
     r"^\s*(#\s*include\s*<[\w/]+>|template\s*<|(using\s+)?namespace\s+\w|class\s+\w+\s*[{:])", re.M
 )
+_LOOKS_LIKE_PYTHON = re.compile(r"^(def \w+\(|import \w|from [\w.]+ import )", re.M)
 
 
 @click.command("%%atlas", cls=ProgramCommand)
@@ -32,6 +33,8 @@ _LOOKS_LIKE_CPP = re.compile(
 @threshold_options
 def _options(**options: Any) -> None:
     """Build, run and explore the C or C++ in this cell, with any further FILEs.
+
+    A cell of Python ends with the call to be traced, and shares the notebook's variables.
 
     \b
     %%atlas -O0 --flags "-DN=64 -lz" --hot 100 -- first "second argument"
@@ -43,7 +46,7 @@ def load_ipython_extension(shell: "InteractiveShell") -> None:
     explorers: dict[str, Explorer] = {}
 
     def atlas(line: str, cell: str) -> "Explorer | None":
-        explorer = explore_cell(line, cell)
+        explorer = explore_cell(line, cell, shell.user_ns)
         # Running a cell again replaces its output, so the earlier explorer can go.
         cell_id = getattr(shell, "parent_header", {}).get("metadata", {}).get("cellId")
         if cell_id and explorer:
@@ -56,7 +59,8 @@ def load_ipython_extension(shell: "InteractiveShell") -> None:
     shell.register_magic_function(atlas, "cell")
 
 
-def explore_cell(line: str, cell: str) -> "Explorer | None":
+def explore_cell(line: str, cell: str, names: dict[str, Any] | None = None) -> "Explorer | None":
+    """`names` are the notebook's variables."""
     from atlaslab.views.explorer import Explorer
 
     try:
@@ -71,8 +75,22 @@ def explore_cell(line: str, cell: str) -> "Explorer | None":
             "Run %%atlas? for the options."
         ) from None
     thresholds: Thresholds = context.obj["thresholds"]
-    run = _run_cell(cell, context.obj["source"], context.obj["language"])
+    source, language = context.obj["source"], context.obj["language"]
+    if language == "python" or (not language and _LOOKS_LIKE_PYTHON.search(cell)):
+        run = _run_python(cell, source, {} if names is None else names)
+    else:
+        run = _run_cell(cell, source, language)
     return Explorer(run, **dataclasses.asdict(thresholds))
+
+
+def _run_python(cell: str, source: Source, names: dict[str, Any]) -> "Run":
+    from atlaslab.trace.python.script import call_in
+
+    if source.files[1:]:
+        raise AtlasError(f"Python takes no further files. Import {source.files[1]} in the cell.")
+    function, values, keywords = call_in(_write(_FILE_NAMES["python"], cell), source.main, names)
+    program = dataclasses.replace(source, main=None).program(function)
+    return source.execute(program, *values, **keywords)
 
 
 def _run_cell(cell: str, source: Source, language: str | None) -> "Run":
@@ -93,7 +111,7 @@ def _run_cell(cell: str, source: Source, language: str | None) -> "Run":
 
 def _write(name: str, cell: str) -> Path:
     # A comment takes the place of the magic's line, so that line numbers are the cell's.
-    text = f"// %%atlas\n{cell}".encode()
+    text = f"{'#' if name.endswith('.py') else '//'} %%atlas\n{cell}".encode()
 
     def make(folder: Path) -> None:
         (folder / name).write_bytes(text)

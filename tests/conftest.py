@@ -1,6 +1,7 @@
 """Settings and fixtures that all tests share."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ pytest_plugins = ["tests.browser.fixtures"]
 
 # Builds are kept between test sessions, but apart from the user's own.
 os.environ["ATLASLAB_CACHE"] = str(Path(__file__).parents[1] / ".build_cache")
+
+_knowledge = tempfile.TemporaryDirectory(prefix="atlaslab-tests-")
+os.environ["ATLASLAB_KNOWLEDGE"] = str(Path(_knowledge.name, "knowledge.sqlite"))
 
 _patient = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("quick", _patient, max_examples=50, derandomize=True)

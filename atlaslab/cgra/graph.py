@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from atlaslab.trace.code import file_name
+
 from ..errors import AtlasError
 from .files import read_json
 
@@ -81,7 +83,7 @@ class Dfg:
     def describe(self, index: int) -> str:
         """A node as a message names it: "load 3 (blur.c:12)"."""
         node = self.nodes[index]
-        place = f" ({Path(node.file).name}:{node.line})" if node.file and node.line else ""
+        place = f" ({file_name(node.file)}:{node.line})" if node.file and node.line else ""
         return f"{node.op} {index if node.id is None else node.id}{place}"
 
     def to_json(self) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from atlaslab.errors import AtlasError
+from atlaslab.trace.code import file_name
 
 if TYPE_CHECKING:
     from atlaslab.kernels.kernel import Kernel
@@ -27,7 +27,7 @@ class Unmappable(AtlasError):
         self.inner: tuple[Kernel, ...] = ()
 
     def __str__(self) -> str:
-        place = f"{Path(self.file).name}:{self.line}: " if self.file and self.line else ""
+        place = f"{file_name(self.file)}:{self.line}: " if self.file and self.line else ""
         quoted = f"\n{self.line:6} | {self.source}\n" if self.source else " "
         return f"{place}{self.reason}{quoted}{self.advice}".rstrip()
 

@@ -57,17 +57,22 @@ class Source:
     env: tuple[str, ...]
     limit: float | None
 
-    def program(self) -> "Program":
+    def program(self, function: Callable[..., Any] | None = None) -> "Program":
+        """From the files, or from a Python function in their place."""
         from atlaslab.toolchain.flags import split_words
 
         flags = [word for text in self.flags for word in split_words(text)]
         return al.load(
-            self.files, flags=flags, opt=self.opt, compiler=self.compiler, main=self.main
+            function or self.files,
+            flags=flags,
+            opt=self.opt,
+            compiler=self.compiler,
+            main=self.main,
         )
 
     def run(self, **options: Any) -> "Run":
         """The run, with a line on stderr if it did not end well. `options` go to `Program.run`."""
-        run = self._open() if self._saved else self._execute(**options)
+        run = self._open() if self._saved else self.execute(self.program(), **options)
         if run.exit_code or run.truncated:
             click.echo(run.outcome, err=True)
             click.echo("".join(run.stderr.splitlines(keepends=True)[-10:]), err=True, nl=False)
@@ -82,15 +87,16 @@ class Source:
             raise al.AtlasError("A saved run is not run again. Give it alone, or give the sources.")
         return al.open(self.files[0])
 
-    def _execute(self, **options: Any) -> "Run":
+    def execute(self, program: "Program", /, *first: object, **options: Any) -> "Run":
         if unnamed := [setting for setting in self.env if "=" not in setting[1:]]:
             raise al.AtlasError(f"--env {unnamed[0]} has no value. Write it as NAME=VALUE.")
         if self.limit is not None:
             options["limit"] = int(self.limit * 1e6)
         stdin = sys.stdin.buffer.read() if self.stdin == Path("-") else self.stdin
         env = dict(setting.split("=", 1) for setting in self.env)
-        return self.program().run(
-            *self.args, stdin=stdin, timeout=self.timeout, cwd=self.cwd, env=env, **options
+        values = (*first, *program.values_from(self.args))
+        return program.run(
+            *values, stdin=stdin, timeout=self.timeout, cwd=self.cwd, env=env, **options
         )
 
 
@@ -100,7 +106,7 @@ _RUN_OPTIONS = (
     click.option("--flags", "--flag", "-f", multiple=True, help='Compiler flags: -f "-DN=9 -lz".'),
     click.option("--opt", "-O", default=2, show_default=True, help="Optimisation level, 0 to 3."),
     click.option("--compiler", help="A clang to use in place of the bundled one."),
-    click.option("--main", help="Which program, where the sources hold several."),
+    click.option("--main", help="Which program or Python function, among several."),
     click.option("--stdin", type=_PATH, help="A file for the program to read; - passes ours on."),
     click.option("--timeout", type=float, help="Stop the program after so many seconds."),
     click.option("--cwd", type=_PATH, help="The folder to run the program in."),

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 from weakref import WeakKeyDictionary
 
@@ -17,6 +16,7 @@ from atlaslab.frames.options import whole
 from atlaslab.frames.route import Guard, Route, route_of
 from atlaslab.frames.scope import Scope
 from atlaslab.kernels.kernel import Kernel
+from atlaslab.trace.code import file_name
 from atlaslab.trace.run import Run
 
 if TYPE_CHECKING:
@@ -260,4 +260,4 @@ def place_of(run: Run, blocks: Sequence[int]) -> str:
     lines = (line for block in blocks if block >= 0 for line in run.code.blocks[block].lines)
     file, line = next(lines, (function.file, function.line))
     name = run.code.function_at((file, line)) or function.name
-    return f"{name} at {Path(file).name}:{line}" if line else name
+    return f"{name} at {file_name(file)}:{line}" if line else name

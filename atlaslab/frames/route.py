@@ -5,11 +5,10 @@ This needs only what a saved run holds, so it works without the program.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from atlaslab.frames.effects import effects_of
-from atlaslab.trace.code import Code
+from atlaslab.trace.code import Code, file_name
 from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.run import Run
 
@@ -151,4 +150,4 @@ def _line(code: Code, block: int) -> tuple[str, int]:
 
 
 def _at(file: str, line: int) -> str:
-    return f" ({Path(file).name}:{line})" if line else ""
+    return f" ({file_name(file)}:{line})" if line else ""

@@ -44,8 +44,8 @@ class Trial(Displayed):
 
     @property
     def differences(self) -> tuple[str, ...]:
-        """Which of stdout, stderr and exit_code are not what they were."""
-        names = ("stdout", "stderr", "exit_code")
+        """Which of stdout, stderr, exit_code and a Python result are not what they were."""
+        names = ("stdout", "stderr", "exit_code", "result")
         return tuple(n for n in names if getattr(self.ending, n) != getattr(self.run.ending, n))
 
     @property

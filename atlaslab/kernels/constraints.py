@@ -2,7 +2,6 @@
 or why not?"""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import networkx as nx
@@ -11,6 +10,7 @@ import numpy as np
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.find import loops
 from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.trace.code import file_name
 from atlaslab.trace.graph import Edge, Graph
 from atlaslab.trace.ragged import Ints, totals
 
@@ -47,7 +47,7 @@ def explain(kernels: Kernels, subject: Kernel | int) -> Explanation:
     written = graph.code.blocks[graph.block[node]].loop
     if written and not _went_round(graph, node) and node not in every.headers:
         detail = f"It was entered {graph.count[node]:,} times, and never went round."
-        title = f"{written.function} at {Path(written.file).name}:{written.line}"
+        title = f"{written.function} at {file_name(written.file)}:{written.line}"
         check = Check("Strongly connected", False, detail, node)
         return Explanation(title, None, f"It is not a kernel. {detail}", (check,))
     if every.owner[node] < 0:

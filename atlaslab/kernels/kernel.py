@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -12,7 +11,7 @@ from atlaslab.displayed import Displayed
 from atlaslab.kernels.forest import Forest
 from atlaslab.kernels.location import locate
 from atlaslab.kernels.thresholds import Thresholds
-from atlaslab.trace.code import Loop
+from atlaslab.trace.code import Loop, file_name
 from atlaslab.trace.ragged import Ints, totals
 from atlaslab.trace.run import Run
 
@@ -65,7 +64,7 @@ class Kernel(Displayed):
     @property
     def name(self) -> str:
         return (
-            f"{self.function} at {Path(self.file).name}:{self.line}" if self.line else self.function
+            f"{self.function} at {file_name(self.file)}:{self.line}" if self.line else self.function
         )
 
     @property

@@ -41,6 +41,13 @@ class Build:
     loops: tuple[Extent, ...] = field(default=(), repr=False)
     # Why files that the program seemed not to need did not compile.
     left_out: tuple[str, ...] = field(default=(), repr=False)
+    units: tuple[Unit, ...] = field(default=(), repr=False, compare=False)  # that went in
+    # For a Python function, the IR that goes with it untraced. The two make a shared library.
+    plumbing: str = field(default="", repr=False, compare=False)
+
+    @property
+    def is_python(self) -> bool:
+        return bool(self.plumbing)
 
 
 def compile_sources(
@@ -90,7 +97,8 @@ def compile_sources(
     used = tuple(each.unit.source for each in members)
     loops = tuple(sorted({loop for each in members for loop in each.loops}))
     left_out = tuple(map(str, failures))
-    return Build(name, opt, paths, used, link_flags, key, ir, texts, loops, left_out)
+    kept = tuple(each.unit for each in members)
+    return Build(name, opt, paths, used, link_flags, key, ir, texts, loops, left_out, kept)
 
 
 def _paths(sources: PathLike | Iterable[PathLike]) -> tuple[Path, ...]:
@@ -121,12 +129,17 @@ def _flags(flags: str | Iterable[PathLike]) -> Flags:
     return given
 
 
-def _level(opt: int, given: Flags) -> int:
+def checked_level(opt: int) -> int:
     if opt not in (0, 1, 2, 3):
         raise AtlasError(f"opt is {opt!r}, but must be 0, 1, 2 or 3.")
+    return int(opt)
+
+
+def _level(opt: int, given: Flags) -> int:
+    opt = checked_level(opt)
     if given.opt is not None and opt not in (given.opt, DEFAULT_OPT):
         raise AtlasError(f"opt={opt} and the flag -O{given.opt} disagree. Give only one of them.")
-    return int(opt) if given.opt is None else given.opt
+    return opt if given.opt is None else given.opt
 
 
 def _name(path: Path) -> str:

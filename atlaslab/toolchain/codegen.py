@@ -29,12 +29,20 @@ _FULL_VECTORS = ("-mllvm", "-vectorizer-maximize-bandwidth", "-mllvm", "-force-v
 _FOR_PROBES = (*_KEEP_STORES, *_FULL_VECTORS)
 
 
-def generate_code(ir: str, opt: int, work: Path) -> Path:
+def placement(shared: bool) -> tuple[str, ...]:
+    """The flags for code that goes into a shared library, or into an executable."""
+    return ("-fPIC", "-ftls-model=initial-exec") if shared else ("-fno-pic",)
+
+
+def generate_code(ir: str, opt: int, work: Path, shared: bool = False) -> Path:
     """An object file for the module `ir`, written in the folder `work`."""
     module, bitcode, output = (work / f"module.{suffix}" for suffix in ("ll", "bc", "o"))
-    clang = [*bundled().c, "-w", "-fno-pic", "-fverify-intermediate-code", "-c", str(module)]
+    clang = [*bundled().c, "-w", *placement(shared), "-fverify-intermediate-code"]
+    clang += ["-c", str(module)]
     ir = _unrestricted(ir)
-    if opt == 0 or ir.count("\n") < LARGE_LINES:
+    if shared:
+        ir = ir.replace(" thread_local(localexec) ", " thread_local(initialexec) ")
+    if opt == 0 or shared or ir.count("\n") < LARGE_LINES:
         module.write_text(ir, encoding="utf-8")
         _run([*clang, f"-O{opt}", *_FOR_PROBES, "-ffunction-sections", "-o", output])
         return output
@@ -47,6 +55,15 @@ def generate_code(ir: str, opt: int, work: Path) -> Path:
     options += ["--disable-verify", "-mllvm", "-experimental-debug-variable-locations=false"]
     _run([zig(), "ld.lld", "--relocatable", *_FOR_PROBES, *options, bitcode, "-o", output])
     return output
+
+
+def loop_remarks(ir: str, opt: int, work: Path) -> str:
+    """What the second optimisation says that it does to the loops of `ir`, as clang prints it."""
+    module = work / "module.ll"
+    module.write_text(_unrestricted(ir), encoding="utf-8")
+    asked = ["-Rpass=loop-(vectorize|unroll|idiom|delete)", "-c", "-emit-llvm"]
+    command = [*bundled().c, f"-O{opt}", *_FOR_PROBES, *asked]
+    return messages(run_tool([*command, module, "-o", work / "module.bc"]))
 
 
 def _run(command: Sequence[str | Path]) -> None:

@@ -21,6 +21,7 @@ def build_executable(
 
     The result is cached on the build, `variant` and the content of `runtime`, where headers may
     be listed too. `make_ir` is called only on a miss; `lambda: build.ir` gives the plain program.
+    A Python function gives a shared library.
     """
     runtime_key = cache.digest(bundled().identity, *(file.read_bytes() for file in runtime))
     name = re.sub(r"[^\w-]", "_", Path(build.name).stem) or "program"
@@ -29,10 +30,10 @@ def build_executable(
         work = folder / "work.tmp"
         work.mkdir()
         with progress.step(f"Building {build.name}"):
-            objects = [codegen.generate_code(make_ir(), build.opt, work)]
-            objects += [
-                _runtime_object(file, runtime_key) for file in runtime if file.suffix == ".c"
-            ]
+            shared, sources = build.is_python, [file for file in runtime if file.suffix == ".c"]
+            objects = [codegen.generate_code(make_ir(), build.opt, work, shared)]
+            objects += [_runtime_object(file, runtime_key, shared) for file in sources]
+            objects += [_plumbing_object(build)] if shared else []
         with progress.step(f"Linking {build.name}") as step:
             step.note("the first link on a machine also builds the compiler's libraries")
             _link(build, objects, folder / name, work)
@@ -47,27 +48,35 @@ def build_executable(
 
 def with_inline_code(ir: str, file: Path) -> str:
     """The module `ir` joined with a C file of the runtime, whose functions it can then inline."""
-    return modules.join_text(ir, _compile_runtime(file, "-emit-llvm"))
+    return modules.join_text(ir, _compile_runtime(file, "-emit-llvm", "-fno-pic"))
 
 
 def _compile_runtime(file: Path, *options: str) -> bytes:
-    options += ("-O2", "-fno-pic", "-pthread", f"-I{INCLUDE}", "-D__ATLASLAB__")
+    options += ("-O2", "-pthread", f"-I{INCLUDE}", "-D__ATLASLAB__")
     result = run_tool([*bundled().c, *options, "-c", file, "-o", "-"])
     if result.returncode:
         raise CompileError(diagnostics.compile_failure(file, messages(result)))
     return result.stdout
 
 
-def _runtime_object(file: Path, runtime_key: str) -> Path:
+def _runtime_object(file: Path, runtime_key: str, shared: bool) -> Path:
     def make(folder: Path) -> None:
-        (folder / "runtime.o").write_bytes(_compile_runtime(file))
+        (folder / "runtime.o").write_bytes(_compile_runtime(file, *codegen.placement(shared)))
 
-    return cache.entry(cache.digest("runtime", file, runtime_key), make) / "runtime.o"
+    return cache.entry(cache.digest("runtime", file, runtime_key, shared), make) / "runtime.o"
+
+
+def _plumbing_object(build: Build) -> Path:
+    def make(folder: Path) -> None:
+        codegen.generate_code(build.plumbing, 0, folder, shared=True)
+
+    return cache.entry(cache.digest("plumbing", build.key), make) / "module.o"
 
 
 def _link(build: Build, objects: Sequence[Path], output: Path, work: Path) -> None:
-    # zig builds its support library once for each set of these options, so there is only one set.
+    # zig builds its support library once for each set of these options, so they seldom differ.
     command: list[str | Path] = [zig(), "cc", "-O2", "-g", "-mcpu=baseline", "-o", output]
+    command += ["-shared", "-Wl,-Bsymbolic"] if build.is_python else []
     # So that a shared library outside the system's folders is found at run time too.
     search = [f"-Wl,-rpath,{folder}" for folder in _named_folders(build)]
     command += [*objects, *build.link_flags, *search, "-lm", *bundled().c_libraries]

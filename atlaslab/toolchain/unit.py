@@ -26,9 +26,10 @@ _FORMAT = 2  # Of a cache entry. Raise it when what goes into one changes.
 _ALWAYS = ("-D__ATLASLAB__", f"-idirafter{INCLUDE}", "-pthread", "-fno-pic", "-w")
 _TO_IR = ("-c", "-emit-llvm", "-fno-discard-value-names", "-gdwarf-4", "-gline-tables-only")
 # A loop that is unrolled, vectorised, or replaced by memset or a formula is not the user's loop.
+KEEP_LOOPS = ("-disable-loop-idiom-all", "-replexitval=never")
 _KEEP_LOOPS = (
     *("-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize"),
-    *("-mllvm", "-disable-loop-idiom-all", "-mllvm", "-replexitval=never"),
+    *(word for option in KEEP_LOOPS for word in ("-mllvm", option)),
 )
 _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument:?|unsupported option) '([^']+)'")
 

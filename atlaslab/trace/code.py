@@ -1,9 +1,11 @@
 """What a run needs to know of its program: functions, blocks, sources and path numbers."""
 
 import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,12 @@ from numpy.typing import NDArray
 from atlaslab.trace.numbering import Numbering
 
 Line = tuple[str, int]
+_NOTEBOOK_CELL = re.compile(r"/ipykernel_\d+/\d+\.py$")
+
+
+def file_name(file: str) -> str:
+    """For people to read. A Jupyter kernel names each cell by a hash."""
+    return "cell" if _NOTEBOOK_CELL.search(file) else PurePath(file).name
 
 
 class Function(NamedTuple):
@@ -21,6 +29,7 @@ class Function(NamedTuple):
     file: str  # "" without debug information
     line: int
     entry: int  # its first block; the others follow
+    parameters: tuple[str, ...] | None = None  # as the IR prints them; a saved run may lack them
 
 
 class Loop(NamedTuple):
@@ -56,6 +65,7 @@ class Code:
     scopes: tuple[tuple[str, str, int], ...]  # name, file and line of inlined functions too
     sources: Mapping[str, str]
     numbering: Numbering
+    types: Mapping[str, str] = field(default_factory=dict)  # the named struct types
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
@@ -72,13 +82,16 @@ class Code:
 
     def to_json(self) -> str:
         numbering = {name: column.tolist() for name, column in self.numbering._asdict().items()}
-        fields = ("name", "key", "opt", "functions", "blocks", "scopes", "sources")
+        fields = ("name", "key", "opt", "functions", "blocks", "scopes", "sources", "types")
         return json.dumps({name: getattr(self, name) for name in fields} | {"numbering": numbering})
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Code":
         data = json.loads(text)
-        functions = tuple(map(Function._make, data["functions"]))
+        functions = tuple(
+            Function(*(tuple(part) if isinstance(part, list) else part for part in each))  # type: ignore[arg-type]
+            for each in data["functions"]
+        )
         blocks = tuple(
             Block._make(
                 (
@@ -94,7 +107,8 @@ class Code:
         columns = {name: np.array(values, np.int32) for name, values in data["numbering"].items()}
         head = (data["name"], data["key"], data["opt"])
         scopes = tuple(map(tuple, data["scopes"]))
-        return cls(*head, functions, blocks, scopes, data["sources"], Numbering(**columns))
+        tail = (data["sources"], Numbering(**columns), data.get("types", {}))
+        return cls(*head, functions, blocks, scopes, *tail)
 
     def __repr__(self) -> str:
         return f"<Code of {self.name}: {len(self.functions)} functions, {len(self.blocks)} blocks>"

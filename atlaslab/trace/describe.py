@@ -5,6 +5,7 @@ from itertools import groupby
 
 from atlaslab import ir, toolchain
 from atlaslab.ir.edit import without_metadata
+from atlaslab.ir.grammar import parse_signature
 from atlaslab.trace.code import Block, Code, Function, Line, Loop
 from atlaslab.trace.flow import Exit
 from atlaslab.trace.layout import MARKS, Piece
@@ -18,7 +19,7 @@ _HINTS = ("llvm.lifetime.", "llvm.dbg.", "llvm.assume", "llvm.experimental.noali
 def describe(
     build: toolchain.Build, key: str, module: ir.Module, pieces: Sequence[Piece], paths: Numbering
 ) -> Code:
-    loops = find_loops(module.debug, pieces, build.loops)
+    loops = find_loops(module.debug, pieces, build.loops, build.is_python)
     functions: list[Function] = []
     blocks: list[Block] = []
     for _, group in groupby(pieces, lambda piece: piece.function.name):
@@ -32,7 +33,7 @@ def describe(
         functions.append(function)
     scopes = {(name_of(s), s.file, s.line) for s in module.debug.scopes_seen}
     parts = (tuple(functions), tuple(blocks), tuple(sorted(scopes)))
-    return Code(build.name, key, build.opt, *parts, build.texts, paths)
+    return Code(build.name, key, build.opt, *parts, build.texts, paths, module.types)
 
 
 def _working(piece: Piece) -> list[ir.Instruction]:
@@ -65,7 +66,8 @@ def _function(module: ir.Module, function: ir.Function, entry: int) -> Function:
     if scope and scope.name and function.name.startswith(scope.name + "."):
         short = scope.name  # LLVM numbers static functions whose names clash.
     file, line = (scope.file, scope.line) if scope else ("", 0)
-    return Function(short, full, function.name, file, line, entry)
+    parameters = tuple(value.text for value in parse_signature(function.header).operands)
+    return Function(short, full, function.name, file, line, entry, parameters)
 
 
 def _block(

@@ -73,6 +73,7 @@ def open(path: str | os.PathLike[str]) -> Run:
 def _write(run: Run, archive: zipfile.ZipFile) -> None:
     ending = {field.name: getattr(run.ending, field.name) for field in dataclasses.fields(Ending)}
     outputs = {name: ending.pop(name) for name in ("stdout", "stderr")}
+    del ending["result"]  # a pickle
     chunks = run.trace.chunks() if run.trace else []
     manifest = {
         "format": FORMAT,

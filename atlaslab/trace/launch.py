@@ -1,6 +1,7 @@
 """Run an executable to its end, its time limit or an interrupt, and leave nothing behind."""
 
 import contextlib
+import functools
 import os
 import selectors
 import signal
@@ -8,13 +9,16 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.toolchain.flags import split_words
+
+if TYPE_CHECKING:
+    from atlaslab.trace.python.call import Call
 
 # Of each of stdout and stderr, this much is kept from the start and as much from the end.
 KEPT_BYTES = 16 << 20
@@ -31,6 +35,7 @@ class Invocation:
     stdin: bytes | Path | None = None
     cwd: Path | None = None
     env: Mapping[str, str] | None = None  # added to this process's environment
+    call: "Call | None" = None  # for a Python function, whose values `args` only describes
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Ending:
     stderr: bytes
     timed_out: bool = False
     interrupted: bool = False
+    result: bytes = b""  # what a Python function gave back, for its `Call` to read
 
 
 class _Output:
@@ -68,25 +74,52 @@ def launch(
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Ending:
     """Run the program. `share` passes it open files, each named by an environment variable."""
-    share = share or {}
-    env = {**os.environ, **(invocation.env or {}), **{k: str(v) for k, v in share.items()}}
+    share, call = share or {}, invocation.call
+    env = {**(invocation.env or {}), **{name: str(file) for name, file in share.items()}}
+    files = list(share.values())
+    if call is None:
+        return _finish(_start(executable, invocation, env, files), timeout, should_stop)
+    with open(os.memfd_create("atlaslab-result"), "rb") as answer:  # noqa: PTH123
+        files.append(answer.fileno())
+        instead = functools.partial(call.make, executable, env, files, answer.fileno())
+        with call.forking:
+            process = _start(executable, invocation, env, files, instead)
+        ending = _finish(process, timeout, should_stop)
+        answer.seek(0)
+        return ending if ending.exit_code else replace(ending, result=answer.read())
+
+
+def _start(
+    executable: Path,
+    invocation: Invocation,
+    env: Mapping[str, str],
+    files: Sequence[int],
+    instead: Callable[[], object] | None = None,
+) -> subprocess.Popen[bytes]:
+    """`instead` runs in the fork, in place of the executable, and must not return."""
     try:
         with _input(invocation.stdin) as stdin:
-            process = subprocess.Popen(
+            return subprocess.Popen(
                 [executable.name, *invocation.args],
                 executable=executable,
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=invocation.cwd,
-                env=env,
-                pass_fds=tuple(share.values()),
+                env={**os.environ, **env},
+                pass_fds=files,
+                preexec_fn=instead,
                 start_new_session=True,
             )
     except (OSError, ValueError) as error:
         raise AtlasError(
             f"Cannot start the program: {error}. Check its arguments, stdin, cwd and env."
         ) from error
+
+
+def _finish(
+    process: subprocess.Popen[bytes], timeout: float | None, should_stop: Callable[[], bool]
+) -> Ending:
     with process:
         try:
             return _watch(process, timeout, should_stop)

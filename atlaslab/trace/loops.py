@@ -12,10 +12,11 @@ from atlaslab.trace.names import name_of
 Extent = tuple[str, int, int, int, int]
 # LLVM names the phis so when it turns a tail call into a loop.
 _FROM_TAIL_CALL = re.compile(r"\.tr\d*(?:\.|$)")
+_WORK = frozenset({"add", "sub", "mul", "fadd", "fsub", "fmul", "fdiv", "call"})
 
 
 def find_loops(
-    debug: ir.DebugInfo, pieces: Sequence[Piece], extents: Iterable[Extent]
+    debug: ir.DebugInfo, pieces: Sequence[Piece], extents: Iterable[Extent], python: bool
 ) -> dict[int, Loop]:
     """By header. `extents` are those of the source's loops, from before any optimisation."""
     sources: dict[int, list[int]] = defaultdict(list)
@@ -38,7 +39,7 @@ def find_loops(
             )
         else:
             body = [pieces[index] for index in _body(header, latches, sources)]
-            loop = _recovered(debug, body, by_file)
+            loop = _recovered(debug, body, by_file, python)
         loops[header] = loop
     return loops
 
@@ -52,13 +53,17 @@ def _body(header: int, latches: list[int], sources: dict[int, list[int]]) -> lis
     return sorted(body)
 
 
-def _recovered(debug: ir.DebugInfo, body: list[Piece], extents: dict[str, list[Extent]]) -> Loop:
+def _recovered(
+    debug: ir.DebugInfo, body: list[Piece], extents: dict[str, list[Extent]], python: bool
+) -> Loop:
     """For a loop without metadata, which a pass has dropped or a goto never had: the smallest
     source loop around its branches and stores, in the innermost function that holds them all."""
     header = body[0]
     # Other instructions may have been moved here from outside the loop.
     anchors = [piece.instructions[-1] for piece in body if len(piece.successors) > 1]
     anchors += [i for piece in body for i in piece.instructions if i.opcode == "store"]
+    if python:  # Any statement may hold a loop, so `if x: break` alone would seem to be one.
+        anchors += [i for piece in body for i in piece.instructions if i.opcode in _WORK]
     anchored = [frames for frames in map(debug.frames, anchors) if frames]
     opening = [frames for frames in map(debug.frames, header.instructions) if frames]
     if not (evidence := anchored or opening):

@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -47,6 +47,14 @@ class Program(Displayed):
     @property
     def name(self) -> str:
         return self.build.name
+
+    @property
+    def is_python(self) -> bool:
+        return False
+
+    def values_from(self, words: Sequence[str]) -> Sequence[object]:
+        """Words that were typed, as `run` takes them."""
+        return words
 
     @cached_property
     def key(self) -> str:
@@ -108,11 +116,22 @@ class Program(Displayed):
 
         A crash, a `timeout` in seconds or an interrupt is no error: the run has the trace so far.
         """
+        invocation = invocation_of(words, args, stdin, cwd, env)
+        return self.invoke(invocation, timeout, memory, trace, limit)
+
+    def invoke(
+        self,
+        invocation: Invocation,
+        timeout: float | None = None,
+        memory: bool = False,
+        trace: bool = True,
+        limit: int = DEFAULT_LIMIT,
+    ) -> Run:
+        """`run`, with what an earlier run was given."""
         _check_positive("timeout", math.inf if timeout is None else timeout, "seconds")
         _check_positive("limit", limit, "bytes")
         if memory and not trace:
             raise AtlasError("memory=True needs the trace. Leave out trace=False.")
-        invocation = invocation_of(words, args, stdin, cwd, env)
         if not trace:
             executable = self.executable(trace=False)
             with progress.step(f"Running {self.name}"):
@@ -150,7 +169,7 @@ class Program(Displayed):
 
 
 def load(
-    sources: PathLike | Iterable[PathLike],
+    sources: PathLike | Iterable[PathLike] | Callable[..., object],
     *,
     flags: str | Iterable[PathLike] = (),
     opt: int = 2,
@@ -161,13 +180,29 @@ def load(
 
     `flags` go to the compiler and the linker. `opt=0` keeps the textbook graph. `compiler` names
     a clang to use in place of the bundled one, and `main` chooses among several programs.
+
+    A Python function is a program too, and so is the function `main` of a .py file.
     """
     flags = split_words(flags) if isinstance(flags, str) else [str(flag) for flag in flags or ()]
+    if isinstance(sources, Iterable) and not isinstance(sources, str):
+        sources = list(sources)
+    if python := _python_in(sources):
+        from atlaslab.trace.python import load_python
+
+        return load_python(python, opt, main, flags=flags, compiler=compiler)
+    assert not callable(sources)
     build = toolchain.compile_sources(sources, flags=flags, opt=opt, compiler=compiler, main=main)
     given = {"flags": flags, "compiler": compiler and str(compiler), "main": main and str(main)}
     program = Program(build, {name: value for name, value in given.items() if value})
     program.executable()  # so that a link error belongs to loading
     return program
+
+
+def _python_in(sources: object) -> Callable[..., object] | Path | None:
+    only = sources[0] if isinstance(sources, list) and len(sources) == 1 else sources
+    if isinstance(only, str | os.PathLike) and os.fspath(only).lower().endswith(".py"):
+        return Path(only).expanduser().absolute()
+    return only if callable(only) else None
 
 
 def _check_positive(name: str, value: object, unit: str) -> None:

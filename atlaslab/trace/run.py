@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
-from atlaslab.trace.code import Code, Line
+from atlaslab.trace.code import Code, Line, file_name
 from atlaslab.trace.launch import Ending, Invocation
 from atlaslab.trace.store import Trace
 
@@ -32,7 +32,7 @@ class Place(NamedTuple):
     node: int  # the nearest node of the graph, or -1
 
     def __str__(self) -> str:
-        at = f" at {Path(self.file).name}:{self.line}" if self.line else ""
+        at = f" at {file_name(self.file)}:{self.line}" if self.line else ""
         return self.function + at
 
 
@@ -84,6 +84,23 @@ class Run(Displayed):
     @cached_property
     def stderr(self) -> str:
         return self.ending.stderr.decode(errors="replace")
+
+    @cached_property
+    def _returned(self) -> tuple[Any, tuple[Any, ...] | None]:
+        if self.file:
+            raise AtlasError("A saved run holds no values. Load the function and run it again.")
+        call = self.invocation.call
+        return call.outcome(self.ending.result) if call and self.ending.result else (None, None)
+
+    @property
+    def result(self) -> Any:
+        """What a Python function returned. None if it raised, crashed or was stopped."""
+        return self._returned[0]
+
+    @property
+    def values(self) -> tuple[Any, ...] | None:
+        """A Python function's arguments, as it left them. It works on copies."""
+        return self._returned[1]
 
     @cached_property
     def _profile(self) -> "Profile":
@@ -159,6 +176,8 @@ class Run(Displayed):
             what = "was interrupted"
         elif self.exit_code < 0:
             what = f"died of signal {-self.exit_code} ({signal.strsignal(-self.exit_code)})"
+        elif self.exit_code and self.invocation.call and self.stderr:
+            what = f"raised {self.stderr.strip().splitlines()[-1]}"
         else:
             what = f"exited with status {self.exit_code}" if self.exit_code else "finished"
         where = f", in {self.stack[-1]}" if self.stack else ""

@@ -117,6 +117,11 @@ static void note_crash(int number, siginfo_t *info, void *context) {
         shared->crash_address = machine->pc;
         shared->crash_caller = machine->regs[30];
 #endif
+#ifdef __PIC__ /* A library's line table counts from where it was loaded. */
+        extern char __ehdr_start __attribute__((visibility("hidden")));
+        shared->crash_address -= (int64_t)&__ehdr_start;
+        shared->crash_caller -= (int64_t)&__ehdr_start;
+#endif
     }
     raise(number);
 }

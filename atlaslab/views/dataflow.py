@@ -88,17 +88,9 @@ class TaskGraph(View):
             raise AtlasError(
                 "A saved run is never run again. Load its sources and use memory=True."
             )
-        given = run.invocation
         # A program that was stopped may never end by itself.
         timeout = run.seconds if run.timed_out or run.interrupted else None
-        again = run.program.run(
-            *given.args,
-            stdin=given.stdin,
-            cwd=given.cwd,
-            env=given.env,
-            timeout=timeout,
-            memory=True,
-        )
+        again = run.program.invoke(run.invocation, timeout, memory=True)
         if not again.interrupted:
             self._again, self.selected = again, None
             self.revision += 1

@@ -32,6 +32,16 @@ DISPLAYS = {
     "atlaslab.cgra.cost.model.CostModel": "atlaslab.views.cost:show_model",
     "atlaslab.cgra.cost.estimates.Estimate": "atlaslab.views.cost:show_estimate",
     "atlaslab.cgra.cost.lengths.Scaling": "atlaslab.views.cost:show_scaling",
+    "atlaslab.classify.phases.result.Phases": "atlaslab.views.phases:show_phases",
+    "atlaslab.classify.phases.result.Phase": "atlaslab.views.phases:show_phase",
+    "atlaslab.classify.domain.result.Domain": "atlaslab.views.phases:show_domain",
+    "atlaslab.classify.widths.result.Widths": "atlaslab.views.widths:show_widths",
+    "atlaslab.classify.precision.result.Precision": "atlaslab.views.precision:show_precision",
+    "atlaslab.classify.precision.history.Training": "atlaslab.views.precision:show_training",
+    "atlaslab.classify.labels.results.Label": "atlaslab.views.labels:show_label",
+    "atlaslab.classify.labels.results.Labels": "atlaslab.views.labels:show_labels",
+    "atlaslab.synth.model.Model": "atlaslab.views.synthesis:model_card",
+    "atlaslab.arrays.explanation.Explanation": "atlaslab.views.arrays:show_explanation",
 }
 
 MOST_ROWS = 40
@@ -51,6 +61,9 @@ def mimebundle(result: object) -> dict[str, Any]:
 
 
 def program(shown: "Program") -> str:
+    if shown.is_python:
+        hint = note("Numba compiles it for the types of the values that you give to .run().")
+        return card(shown.name, "a Python function", (), (), hint)
     code, files = shown.code, [file.name for file in shown.build.files]
     named = ", ".join(files[:MOST_FILES]) + _more(len(files) - MOST_FILES, ", and {} more")
     sizes = [len(code.functions), len(code.blocks), sum(block.size for block in code.blocks)]
@@ -67,6 +80,7 @@ def run(shown: "Run") -> str:
     )
     texts = [
         ("Where it was, innermost call first", stack),
+        ("Result", repr(shown.result) if shown.ending.result else ""),
         ("Standard output", shown.stdout),
         ("Standard error", shown.stderr),
     ]

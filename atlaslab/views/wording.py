@@ -1,8 +1,9 @@
 """Numbers and names as the views write them. The browser's common/format.ts agrees with this."""
 
 import re
-from pathlib import PurePath
 from typing import TYPE_CHECKING
+
+from atlaslab.trace.code import file_name
 
 if TYPE_CHECKING:
     from atlaslab.kernels.kernel import Kernels
@@ -31,7 +32,7 @@ def counted(count: int, noun: str) -> str:
 
 def place(file: str | None, line: int | None) -> str:
     """blur.c:12"""
-    return f"{PurePath(file).name}:{line}" if file and line else "no source"
+    return f"{file_name(file)}:{line}" if file and line else "no source"
 
 
 def clip(text: str, width: int) -> str:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from atlaslab.cgra import Cgra, Dfg, Place
 from atlaslab.cgra.architecture import Tile
+from atlaslab.trace.code import file_name
 from atlaslab.views.cgra.diagram import NODE_HEIGHT, NODE_WIDTH
 from atlaslab.views.cgra.film import FAMILIES, Film, family, memory_tiles, short_name
 from atlaslab.views.panes.syntax import highlight_source
@@ -146,9 +146,9 @@ def _source_lines(graph: Dfg) -> list[Message]:
         shown = sorted(number for number in near if 1 <= number <= len(text))
         for _, run in groupby(enumerate(shown), key=lambda pair: pair[1] - pair[0]):
             numbers = [number for _, number in run]
-            coloured = highlight_source(text, numbers[0] - 1, numbers[-1])
+            coloured = highlight_source(text, numbers[0] - 1, numbers[-1], path)
             found += [
-                {"path": path, "file": PurePath(path).name, "number": number, "tokens": tokens}
+                {"path": path, "file": file_name(path), "number": number, "tokens": tokens}
                 for number, tokens in zip(numbers, coloured, strict=False)
             ]
     return found

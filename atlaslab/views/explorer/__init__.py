@@ -1,7 +1,7 @@
 """The explorer: a run's kernels on its graph and its source, with live thresholds."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -18,7 +18,7 @@ __all__ = ["Explorer", "explore"]
 
 
 def explore(
-    subject: PathLike | Iterable[PathLike] | Program | Run | Kernels | Kernel,
+    subject: PathLike | Iterable[PathLike] | Callable[..., Any] | Program | Run | Kernels | Kernel,
     args: Sequence[object] | str = (),
     *,
     flags: str | Iterable[PathLike] | None = None,
@@ -41,6 +41,8 @@ def explore(
     """
     loading = _given(flags=flags, opt=opt, compiler=compiler, main=main)
     running = _given(stdin=stdin, timeout=timeout, cwd=cwd, env=env, memory=memory, limit=limit)
+    if not isinstance(args, Sequence | None):
+        raise AtlasError(f"args is a {type(args).__name__}. Put the arguments in a list.")
     words = split_words(args) if isinstance(args, str) else args or ()
     found = isinstance(subject, Kernel | Kernels)
     # Checked first, since the run may be long.
@@ -51,11 +53,11 @@ def explore(
     if isinstance(subject, Run | Kernel | Kernels):
         _refuse([*loading, *running, *["args"] * bool(words)], "has run")
         run = subject if isinstance(subject, Run) else subject.run
-    elif isinstance(subject, Program):
-        _refuse(list(loading), "is built")
-        run = subject.run(words, **running)
     else:
-        run = load(subject, **loading).run(words, **running)
+        _refuse(list(loading) if isinstance(subject, Program) else [], "is built")
+        program = subject if isinstance(subject, Program) else load(subject, **loading)
+        values = program.values_from(words) if isinstance(args, str) else words
+        run = program.run(args=values, **running)
     explorer = Explorer(run, **asdict(chosen))
     if isinstance(subject, Kernel):
         explorer.selection = subject

@@ -32,6 +32,11 @@ def _running(run: Run) -> list[str]:
         return [f"run = al.open({_short(run.file or Path('run.atlas'))!r})"]
     build, given = run.program.build, run.invocation
     sources = [_source(source) for source in build.sources]
+    values = list(map(repr, given.args))
+    if given.call:
+        # A function and its arrays are the notebook's own, so only their names can be given.
+        sources = sources if run.program.options else [_Code(build.name)]
+        values = list(given.call.written)
     loading = dict(run.program.options) | ({} if build.opt == 2 else {"opt": build.opt})
     stopped = run.timed_out or run.interrupted
     running = {
@@ -43,7 +48,7 @@ def _running(run: Run) -> list[str]:
     }
     return [
         "program = " + _call("al.load", repr(sources if sources[1:] else sources[0]), **loading),
-        "run = " + _call("program.run", *map(repr, given.args), **running),
+        "run = " + _call("program.run", *values, **running),
     ]
 
 

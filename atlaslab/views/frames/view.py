@@ -198,8 +198,9 @@ class FramesView(Panes, View):
     @slow_request
     def test_on(self, arguments: str) -> None:
         """Run the program with these arguments, and otherwise as the mined run was."""
-        given, words = self.run.invocation, split_words(arguments)
-        test = program_of(self.run).run(*words, stdin=given.stdin, cwd=given.cwd, env=given.env)
+        given, program = self.run.invocation, program_of(self.run)
+        values = program.values_from(split_words(arguments))
+        test = program.run(*values, stdin=given.stdin, cwd=given.cwd, env=given.env)
         if test.interrupted:
             raise KeyboardInterrupt
         if test.exit_code != self.run.exit_code and not test.timed_out:

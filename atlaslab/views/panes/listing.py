@@ -4,11 +4,11 @@ import bisect
 import math
 from collections import Counter, defaultdict
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
+from atlaslab.trace.code import file_name
 from atlaslab.trace.run import Run
 from atlaslab.views.panes.syntax import highlight_source
 from atlaslab.views.wording import compact, place
@@ -43,12 +43,12 @@ class Listing:
         for file, line in sorted(counts, key=counts.__getitem__, reverse=True):
             if counts[file, line] and file in self._run.code.sources:
                 hottest.setdefault(file, line)
-        names = Counter(PurePath(file).name for file in hottest)
+        names = Counter(file_name(file) for file in hottest)
         return [
             {
                 "file": file,
                 "line": line,
-                "name": PurePath(file).name if names[PurePath(file).name] == 1 else file,
+                "name": file_name(file) if names[file_name(file)] == 1 else file,
                 "length": len(self.lines(file)),
             }
             for file, line in hottest.items()
@@ -77,7 +77,7 @@ class Listing:
     def page(self, file: str, page: int) -> list[dict[str, Any]]:
         shown: list[dict[str, Any]] = []
         start = page * PAGE
-        for tokens in highlight_source(self.lines(file), start, start + PAGE):
+        for tokens in highlight_source(self.lines(file), start, start + PAGE, file):
             shown.append({"tokens": tokens})
             if count := self._run.line_counts.get((file, start + len(shown))):
                 shown[-1] |= {"count": compact(count), "exact": f"{count:,}"}

@@ -2,6 +2,7 @@
 
 from pygments.lexers.asm import LlvmLexer
 from pygments.lexers.c_cpp import CppLexer
+from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Literal
 
 Tokens = list[tuple[str, str]]
@@ -18,8 +19,11 @@ _KINDS = [
 ]
 
 
-def highlight_source(lines: list[str], start: int, stop: int) -> list[Tokens]:
-    """These lines of a C or C++ file, without the cost of reading all that comes before."""
+def highlight_source(lines: list[str], start: int, stop: int, file: str = "") -> list[Tokens]:
+    """These lines of a file. C and C++ are spared the cost of reading all that comes before."""
+    if file.lower().endswith((".py", ">")):  # Code with no file is called, say, <stdin>.
+        whole = "".join(f"{line}\n" for line in _shortened(lines[:stop]))
+        return _by_line(PythonLexer().get_tokens_unprocessed(whole))[start:-1]
     text = "".join(f"{line}\n" for line in _shortened(lines[start:stop]))
     before = next((line for line in reversed(lines[:start]) if "/*" in line or "*/" in line), "")
     # A comment may have been open where these lines begin.

@@ -215,7 +215,7 @@ static void start(int argc, char **argv, char **environment) {
     __atlas_off = 0;
     __atlas_join();
 }
-__attribute__((section(".preinit_array"), used)) static void (*early)(int, char **, char **) = start;
+__attribute__((section(EARLIEST), used)) static void (*early)(int, char **, char **) = start;
 
 __attribute__((constructor(101))) static void finish_starting(void) {
     unsetenv(VARIABLE);

@@ -65,7 +65,14 @@ struct thread {
     unsigned slot, busy, moves;
 };
 
-extern __thread struct thread __atlas_thread __attribute__((tls_model("local-exec")));
+#ifdef __PIC__ /* in the library of a Python function */
+#define NEAREST_TLS "initial-exec"
+#define EARLIEST ".init_array.00000"
+#else
+#define NEAREST_TLS "local-exec"
+#define EARLIEST ".preinit_array"
+#endif
+extern __thread struct thread __atlas_thread __attribute__((tls_model(NEAREST_TLS)));
 extern int __atlas_threaded;
 extern struct memo __atlas_no_memos[];
 

@@ -1,0 +1,71 @@
+"""Line tables for the user's functions alone.
+
+Numba's own functions get none. Once inlined, their loops stand at the line that called them.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from types import CodeType
+from typing import Any, ClassVar
+
+from llvmlite import ir
+from numba.core import debuginfo
+
+from atlaslab.toolchain.python.freezing import file_of, nested
+
+
+class LineTables(debuginfo.DummyDIBuilder):
+    """Takes the place of the builder that Numba uses when it is not debugging."""
+
+    _codes: ClassVar[list[CodeType]] = []
+    #: The Python name of each function that has lines, by its symbol.
+    names: ClassVar[dict[str, str]] = {}
+
+    @classmethod
+    def install(cls, codes: Iterable[CodeType]) -> None:
+        cls._codes[:] = codes
+        debuginfo.DummyDIBuilder = cls
+
+    def __init__(self, module: ir.Module, filepath: str, **unused: Any) -> None:
+        self._module, self._filepath = module, filepath
+        self._lines: set[int | None] = set()
+        self._unit: Any = None
+
+    def mark_subprogram(self, function: ir.Function, qualname: str, **unused: Any) -> None:
+        code = self._code_of(qualname, unused["line"])
+        if code is None:
+            return
+        add, path = self._module.add_debug_info, Path(file_of(code))
+        file = add("DIFile", {"directory": str(path.parent), "filename": path.name})
+        if self._unit is None:
+            kind = {"emissionKind": ir.DIToken("LineTablesOnly"), "producer": "Numba, then clang"}
+            unit = {"language": ir.DIToken("DW_LANG_Python"), "file": file, **kind}
+            self._unit = add("DICompileUnit", unit, is_distinct=True)
+            self._module.add_named_metadata("llvm.dbg.cu", self._unit)
+            for flag, version in (("Dwarf Version", 4), ("Debug Info Version", 3)):
+                number = ir.IntType(32)
+                self._module.add_named_metadata(
+                    "llvm.module.flags", [number(2), flag, number(version)]
+                )
+        signature = add("DISubroutineType", {"types": self._module.add_metadata([])})
+        place = {"scope": file, "file": file, "line": code.co_firstlineno, "unit": self._unit}
+        about = {"name": code.co_name, "type": signature, "isDefinition": True}
+        self._scope = add("DISubprogram", place | about, is_distinct=True)
+        function.set_metadata("dbg", self._scope)
+        self._lines = {line for each in nested(code) for *_, line in each.co_lines()}
+        self.names[function.name] = code.co_name
+
+    def mark_location(self, builder: ir.IRBuilder, line: int) -> None:
+        # Any other line is from code of Numba's that it has inlined already.
+        if line in self._lines:
+            place = {"line": line, "scope": self._scope}
+            builder.debug_metadata = self._module.add_debug_info("DILocation", place)
+
+    def _code_of(self, qualname: str, line: int) -> CodeType | None:
+        named = [
+            each
+            for code in self._codes
+            for each in nested(code)
+            if each.co_filename == self._filepath and each.co_name == qualname.rpartition(".")[2]
+        ]
+        return min(named, key=lambda code: abs(code.co_firstlineno - line), default=None)
