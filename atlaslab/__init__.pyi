@@ -44,6 +44,7 @@ from .trace.file import open as open
 from .trace.program import Program as Program
 from .trace.program import load as load
 from .trace.run import Run as Run
+from .tune import Tuning as Tuning
 from .tune import autotune as autotune
 from .tune.knowledge import KnowledgeBase as KnowledgeBase
 from .tune.knowledge import Machine as Machine

@@ -24,6 +24,7 @@ SYSTEM_LIBRARY_FOLDERS = tuple(
 )
 # What changes below /usr when a C or C++ development package comes or goes.
 _INSTALLED = ("include/stdio.h", "include/c++/*", "lib*/gcc/*/*")
+_RECIPE = 2  # Raise it when what is asked of the system changes.
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,13 @@ def bundled() -> Compiler:
         c = [] if has("c", "stdio.h", folder) else _zig_header_flags("cc", folder / "empty.c")
         native_cxx = not c and has("c++", "vector", folder)
         cxx = [] if native_cxx else _zig_header_flags("c++", folder / "empty.cpp")
-        libgcc, libstdcxx = (_system_library(clang, n) for n in ("libgcc_s.so.1", "libstdc++.so.6"))
+        # Only the archive has what __builtin_cpu_supports reads, and zig's copy says no to all.
+        libgcc = [*_system_library(clang, "libgcc_s.so.1"), *_system_library(clang, "libgcc.a")]
+        libstdcxx = _system_library(clang, "libstdc++.so.6")
         (folder / "flags.json").write_text(json.dumps([c, cxx, libgcc, libstdcxx]))
 
     installed = [sorted(Path("/usr").glob(pattern)) for pattern in _INSTALLED]
-    folder = cache.entry(cache.digest("system", identity, installed), probe)
+    folder = cache.entry(cache.digest("system", identity, installed, _RECIPE), probe)
     c, cxx, libgcc, libstdcxx = json.loads((folder / "flags.json").read_text())
     cxx_libraries = ("-lc++",) if cxx else tuple(libstdcxx)
     return Compiler(identity, (*clang, *c), (*clang, *cxx), tuple(libgcc), cxx_libraries)

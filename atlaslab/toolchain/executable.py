@@ -39,9 +39,9 @@ def build_executable(
             _link(build, objects, folder / name, work)
         shutil.rmtree(work)
 
-    recipe = Path(codegen.__file__).read_bytes()
+    recipe = Path(codegen.__file__).read_bytes(), bundled().c_libraries
     key = cache.digest(
-        "executable", build.key, variant, runtime_key, recipe, _library_stamps(build)
+        "executable", build.key, variant, runtime_key, *recipe, _library_stamps(build)
     )
     return cache.entry(key, make) / name
 

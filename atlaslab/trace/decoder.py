@@ -20,6 +20,7 @@ from atlaslab.trace.numbering import JUMP_WORD, WIDE
 from atlaslab.trace.ragged import Ints, Ragged
 from atlaslab.trace.recorder import STRIDE
 from atlaslab.trace.store import Trace
+from atlaslab.trace.tallies import Tallies
 
 _STRETCH = 1 << 17
 _PADDING = 8  # zero words behind a chunk, more than the longest record
@@ -89,7 +90,9 @@ class Survey:
             code, trace, np.zeros(1024, np.int64), np.zeros((1024, 3), np.int64)
         )
         unlisted = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64)
-        with progress.step(f"Reading the trace of {code.name}", len(trace.chunks())) as step:
+        chunks = len(trace.chunks())
+        self.tallies = Tallies(chunks)
+        with progress.step(f"Reading the trace of {code.name}", chunks) as step:
             for thread, data in reader.chunks():
                 if data is _JUMP_NOWHERE:
                     self.stacks[thread] = self._standing()
@@ -97,9 +100,13 @@ class Survey:
                 reader.load(data)
                 while not reader.advance(*unlisted):
                     self._learn(*reader.registers[a.MISSED_KEY :].tolist())
+                self.tallies.add(self.moves, last=data is _JUMP_NOWHERE)
                 step.advance(data is not _JUMP_NOWHERE)
-        self.moves = reader.moves[: len(self.meanings) * a.MOVE_FIELDS].reshape(-1, a.MOVE_FIELDS)
         self.known = reader.known
+
+    @property
+    def moves(self) -> Ints:
+        return self._reader.moves[: len(self.meanings) * a.MOVE_FIELDS].reshape(-1, a.MOVE_FIELDS)
 
     def _standing(self) -> list[int]:
         reader = self._reader
@@ -140,6 +147,21 @@ class Replayer(NamedTuple):
     scripts: Ragged
     script_times: Ints
     first_script: int
+    tallies: Tallies
+
+    def totals(self) -> Iterator[tuple[Ints, Ints]]:
+        """For each tallied part, steps and their counts. A step may be listed more than once."""
+        for moved, counts in self.tallies.parts:
+            steps, times = self.steps_of.reshape(-1, 2)[moved].ravel(), counts.ravel()
+            plain, played = (steps >= 0) & (steps < self.first_script), steps >= self.first_script
+            if not played.any():
+                yield steps[plain], times[plain]
+                continue
+            rows = Ragged(self.scripts.offsets, np.arange(len(self.script_times)))
+            rows = rows.take(steps[played] - self.first_script)
+            spelt = self.scripts.values[rows.values]
+            often = self.script_times[rows.values] * rows.spread(times[played])
+            yield np.append(steps[plain], spelt), np.append(times[plain], often)
 
     def stretches(self) -> Iterator[Stretch]:
         reader = _Reader(self.code, self.trace, self.moves.flatten(), self.known)

@@ -64,7 +64,7 @@ def profile(code: Code, trace: Trace) -> Profile:
     step = np.where(script < 0, step, len(summary.steps) + script)
     steps_of = np.stack([step, cycle], axis=1).astype(np.int32).ravel()
     scripts = *summary.scripts, len(summary.steps)
-    replayer = Replayer(code, trace, survey.moves, survey.known, steps_of, *scripts)
+    replayer = Replayer(code, trace, survey.moves, survey.known, steps_of, *scripts, survey.tallies)
     sites, standing = survey.calls.sites.items, survey.stacks.items()
     stacks = {thread: summary.node_of_site[stack].tolist() for thread, stack in standing}
     unfinished = frozenset(

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from atlaslab.trace.graph import Graph
     from atlaslab.trace.profile import Paths, Profile, Steps
     from atlaslab.trace.program import Program
+    from atlaslab.trace.ragged import Ints
 
 
 class Place(NamedTuple):
@@ -142,6 +143,11 @@ class Run(Displayed):
     def replay(self) -> Iterator["Stretch"]:
         """The steps in the order that they ran, one thread after another."""
         return self._profile.replayer.stretches()
+
+    def part_totals(self) -> "Iterator[tuple[Ints, Ints]]":
+        """Steps and their counts in each of many consecutive parts of a long trace, without
+        reading it again. A short trace has none, and nor has one of a very large program."""
+        return self._profile.replayer.totals()
 
     @cached_property
     def stack(self) -> tuple[Place, ...]:

@@ -42,6 +42,7 @@ DISPLAYS = {
     "atlaslab.classify.labels.results.Labels": "atlaslab.views.labels:show_labels",
     "atlaslab.synth.model.Model": "atlaslab.views.synthesis:model_card",
     "atlaslab.arrays.explanation.Explanation": "atlaslab.views.arrays:show_explanation",
+    "atlaslab.tune.result.Tuning": "atlaslab.views.tune:display",
 }
 
 MOST_ROWS = 40

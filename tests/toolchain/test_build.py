@@ -1,3 +1,4 @@
+import platform
 import re
 
 import pytest
@@ -243,3 +244,10 @@ def test_mistakes_name_their_cause(write, name, text, options, message):
 def test_what_is_not_a_program(write, sources, message):
     with pytest.raises(AtlasError, match=message):
         compile_sources(sources)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the feature is x86's")
+def test_a_program_that_asks_what_the_processor_has_is_told_as_under_gcc(write, tmp_path):
+    source = write("cpu.c", printing('!!__builtin_cpu_supports("sse2")'))
+    run("gcc", source, "-o", tmp_path / "cpu")
+    assert output(source) == run(tmp_path / "cpu").strip() == "1"

@@ -174,6 +174,17 @@ def test_each_set_of_types_gets_its_own_build_and_a_changed_global_a_new_one(mon
     assert al.load(scaled).run(2).result == 10
 
 
+def test_numbas_containers_go_in_and_come_out():
+    def lengths(arrays):
+        arrays[0][0] = 7
+        return {len(each): each.sum() for each in arrays}
+
+    given = numba.typed.List([np.ones(2), np.ones(3)])
+    run = al.load(lengths).run(given)
+    assert run.result == {2: 8, 3: 3}
+    assert (given[0][0], run.values[0][0][0]) == (1, 7)
+
+
 def unsupported(n):
     total = 0
     return total + len(open(str(n)).read())  # noqa: PTH123

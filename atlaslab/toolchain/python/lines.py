@@ -1,8 +1,9 @@
-"""Line tables for the user's functions alone.
+"""Line tables and loop marks, for the user's functions alone.
 
 Numba's own functions get none. Once inlined, their loops stand at the line that called them.
 """
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from types import CodeType
@@ -10,8 +11,11 @@ from typing import Any, ClassVar
 
 from llvmlite import ir
 from numba.core import debuginfo
+from numba.core.controlflow import CFGraph
 
 from atlaslab.toolchain.python.freezing import file_of, nested
+
+_FROM_BYTECODE = re.compile(r"B\d+")
 
 
 class LineTables(debuginfo.DummyDIBuilder):
@@ -24,15 +28,18 @@ class LineTables(debuginfo.DummyDIBuilder):
     @classmethod
     def install(cls, codes: Iterable[CodeType]) -> None:
         cls._codes[:] = codes
-        debuginfo.DummyDIBuilder = cls
+        debuginfo.DummyDIBuilder = cls  # type: ignore[misc]
 
     def __init__(self, module: ir.Module, filepath: str, **unused: Any) -> None:
         self._module, self._filepath = module, filepath
         self._lines: set[int | None] = set()
         self._unit: Any = None
+        self._functions: list[ir.Function] = []
 
-    def mark_subprogram(self, function: ir.Function, qualname: str, **unused: Any) -> None:
-        code = self._code_of(qualname, unused["line"])
+    def mark_subprogram(
+        self, function: ir.Function, qualname: str, argnames: Any, argtypes: Any, line: int
+    ) -> None:
+        code = self._code_of(qualname, line)
         if code is None:
             return
         add, path = self._module.add_debug_info, Path(file_of(code))
@@ -54,12 +61,17 @@ class LineTables(debuginfo.DummyDIBuilder):
         function.set_metadata("dbg", self._scope)
         self._lines = {line for each in nested(code) for *_, line in each.co_lines()}
         self.names[function.name] = code.co_name
+        self._functions.append(function)
 
     def mark_location(self, builder: ir.IRBuilder, line: int) -> None:
         # Any other line is from code of Numba's that it has inlined already.
         if line in self._lines:
             place = {"line": line, "scope": self._scope}
             builder.debug_metadata = self._module.add_debug_info("DILocation", place)
+
+    def finalize(self) -> None:
+        for function in self._functions:
+            _keep_loops(function)
 
     def _code_of(self, qualname: str, line: int) -> CodeType | None:
         named = [
@@ -69,3 +81,29 @@ class LineTables(debuginfo.DummyDIBuilder):
             if each.co_filename == self._filepath and each.co_name == qualname.rpartition(".")[2]
         ]
         return min(named, key=lambda code: abs(code.co_firstlineno - line), default=None)
+
+
+def _keep_loops(function: ir.Function) -> None:
+    """Forbid unrolling the loops that the user wrote, but not Numba's, as over an array's axes."""
+    module, graph = function.module, CFGraph()
+    numbers = {block: number for number, block in enumerate(function.blocks)}
+    for number in numbers.values():
+        graph.add_node(number)
+    for block, number in numbers.items():
+        ending = block.terminator
+        # The way from the entry to the first block of the bytecode is written last.
+        targets = list(ending.operands) if ending else [function.blocks[1]]
+        if isinstance(ending, ir.SwitchInstr):
+            targets += [ending.default, *(target for _, target in ending.cases)]
+        for target in targets:
+            if isinstance(target, ir.Block):
+                graph.add_edge(number, numbers[target])
+    graph.set_entry_point(0)
+    graph.process()
+    for header, loop in graph.loops().items():
+        if _FROM_BYTECODE.fullmatch(function.blocks[header].name):
+            # A loop's node starts with itself, so it is first made unlike any other.
+            node = module.add_metadata([f"{function.name} {header}"])
+            node.operands = (node, module.add_metadata(["llvm.loop.unroll.disable"]))
+            for latch in loop.body & {source for source, _ in graph.predecessors(header)}:
+                function.blocks[latch].terminator.set_metadata("llvm.loop", node)

@@ -12,6 +12,10 @@ from atlaslab.toolchain.unit import KEEP_LOOPS
 _COUNTING = ("NRT_incref", "NRT_decref")
 POINTER_PREFIX, ENVIRONMENT_PREFIX = "numba.dynamic.globals.", "_ZN08NumbaEnv"
 _LATE = re.compile(r'(@"\.numba\.unresolved\$([^"]+)") = external global ptr')
+_UNROLL_ONLY_SHORT_LOOPS = (
+    *("-unroll-full-max-count=8", "-unroll-max-upperbound=0", "-unroll-runtime=false"),
+    *("-unroll-allow-partial=false", "-unroll-allow-peeling=false"),
+)
 _FORWARDER = """
 @"{slot}" = global ptr null
 define hidden void @"{name}"(...) "thunk" {{
@@ -105,19 +109,20 @@ def with_forwarders(ir: str, helpers: list[str], words: list[str]) -> str:
 
 
 def _optimise(module: llvm.ModuleRef, opt: int) -> None:
-    for option in KEEP_LOOPS:
+    for option in (*KEEP_LOOPS, *_UNROLL_ONLY_SHORT_LOOPS):
         llvm.set_option("", option)
     tidy = ("sroa", "instruction_combine", "simplify_cfg", "refprune")
     _run(module, 0, "always_inliner", "global_dead_code_eliminate", *tidy)
     # Counts that cancel are seen only in optimised code, and until they go, they hold loads back.
-    for _ in range(2 if opt else 0):
-        _run(module, opt, "refprune", "simplify_cfg")
+    # Only level 3 takes the tests for broadcasting out of an array expression's loop.
+    for level in [[], [1, 1], [2, 3], [3, 3]][opt]:
+        _run(module, level, "refprune", "simplify_cfg")
 
 
 def _run(module: llvm.ModuleRef, opt: int, *passes: str) -> None:
     """LLVM's pipeline for `opt`, if that is above 0, and then these passes."""
     tuning = llvm.create_pipeline_tuning_options(opt)
-    tuning.loop_unrolling = tuning.loop_interleaving = False
+    tuning.loop_unrolling, tuning.loop_interleaving = True, False
     tuning.loop_vectorization = tuning.slp_vectorization = False
     machine = llvm.Target.from_triple(module.triple).create_target_machine()
     builder = llvm.create_pass_builder(machine, tuning)

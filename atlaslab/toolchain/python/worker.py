@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 from numba.core import base, errors, event
 from numba.core.environment import lookup_environment
+from numba.np import npyimpl
 
 from atlaslab.toolchain.python import splitting
 from atlaslab.toolchain.python.lines import LineTables
@@ -32,12 +33,25 @@ def _note_arrays(objects: dict[str, Any], data: dict[str, Any]) -> None:
         data[f"{splitting.POINTER_PREFIX}{array.ctypes.data:x}"] = array
         return make(context, builder, kind, array)
 
-    base.BaseContext.make_constant_array = noting
+    base.BaseContext.make_constant_array = noting  # type: ignore[method-assign]
+
+
+def _broadcast(helper: Any, loop_indices: list[Any], name: str) -> None:
+    """An operand's index is the loop's, or 0 along an axis that is broadcast.
+
+    Numba stores it under a condition, and that looks like a value carried between iterations.
+    """
+    array, builder = helper.array, helper.array.builder
+    own = loop_indices[len(loop_indices) - len(helper.indices) :]
+    for index, variable, length in zip(own, helper.indices, array.shape, strict=True):
+        moves = builder.icmp_unsigned(">", length, length.type(1))
+        builder.store(builder.select(moves, index, index.type(0)), variable)
 
 
 def _compile(pickled: bytes, kinds: tuple[Any, ...], opt: int) -> tuple[str, str, Linkage]:
     dispatcher, codes = pickle.loads(pickled)
     LineTables.install(codes)
+    npyimpl._ArrayIndexingHelper.update_indices = _broadcast  # type: ignore[method-assign]
     objects: dict[str, Any] = {}
     data: dict[str, Any] = {}
     _note_arrays(objects, data)

@@ -1,5 +1,6 @@
 """One call of a compiled function, made in a fork so that a crash ends only that."""
 
+import ctypes
 import gc
 import os
 import pickle
@@ -11,10 +12,13 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import cloudpickle
+from numba import typed
 from numba.core.compiler_lock import global_compiler_lock
 
 from atlaslab.toolchain.python import Linkage
 from atlaslab.trace.python.values import copied, is_unchanged
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,7 @@ class Call:
             gc.disable()  # The parent's garbage, such as a temporary file, is not ours to collect.
             _close_all_but(kept)
             os.environ.update(env)
+            _keep_freed_memory()
             # The parent's streams may lead to a notebook. Unbuffered lines survive a crash.
             sys.stdout, sys.stderr = (
                 open(number, "w", 1, "utf-8", closefd=False)  # noqa: SIM115
@@ -53,13 +58,31 @@ class Call:
         pairs = enumerate(zip(self.values, values, strict=True))
         changed = {at: after for at, (before, after) in pairs if not is_unchanged(before, after)}
         with open(answer, "wb", closefd=False) as file:
-            cloudpickle.dump((result, changed), file, protocol=5)
+            _Pickler(file, protocol=5).dump((result, changed))
 
     def outcome(self, answer: bytes) -> tuple[Any, tuple[Any, ...]]:
         """The result, and the arguments as the call left them."""
         result, changed = pickle.loads(answer)
         unchanged = copied(self.values)
         return result, tuple(changed.get(at, value) for at, value in enumerate(unchanged))
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Numba's containers live in this process's memory, so they leave it as Python's."""
+
+    def reducer_override(self, value: object) -> object:
+        if isinstance(value, typed.Dict):
+            return dict, (list(value.items()),)
+        for own, plain in ((typed.List, list), (typed.Set, set)):
+            if isinstance(value, own):
+                return plain, (list(value),)
+        return super().reducer_override(value)
+
+
+def _keep_freed_memory() -> None:
+    """As a process that has used NumPy for a while does, or each temporary costs page faults."""
+    for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+        ctypes.CDLL(None).mallopt(option, 32 << 20)
 
 
 def _close_all_but(kept: list[int]) -> None:

@@ -77,7 +77,14 @@ class PythonProgram(Program):
         linkage = program._built[1]
         pairs = zip(self._frozen.signature.parameters, given, strict=True)
         written = tuple(literal(value) or name for name, value in pairs)
-        call = Call(linkage, linkage.addresses(), copied(given), written)
+        try:
+            kept = copied(given)
+        except TypeError as error:
+            raise AtlasError(
+                f"{self.name} works on copies of its arguments, and one cannot be made ({error}). "
+                "Pass the numbers and arrays inside it."
+            ) from None
+        call = Call(linkage, linkage.addresses(), kept, written)
         invocation = invocation_of((), [described(value) for value in given], stdin, cwd, env)
         return program.invoke(replace(invocation, call=call), timeout, memory, trace, limit)
 
@@ -120,8 +127,8 @@ class PythonProgram(Program):
             kind = getattr(value, "dtype", "")
             raise AtlasError(
                 f"Numba has no type for {name}, which is {type(value).__name__} {kind}".strip()
-                + ". Pass numbers, NumPy arrays or tuples of them; of a DataFrame or a sparse "
-                "matrix, pass the arrays inside."
+                + ". Pass numbers, NumPy arrays, tuples, or lists of one type that are not empty. "
+                "Of a DataFrame or a sparse matrix, pass the arrays inside."
             ) from None
 
     def __repr__(self) -> str:

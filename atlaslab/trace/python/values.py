@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numba import typed
 from numpy.lib.array_utils import byte_bounds
 
+_CONTAINERS = (typed.Dict, typed.List, typed.Set)
 _ALIGNMENT = 64
 _MOST_CHARACTERS = 40
 
 
 def copied(values: tuple[Any, ...]) -> tuple[Any, ...]:
     """A deep copy in which arrays keep their strides, and overlap as they did."""
-    arrays = sorted((each for each in _arrays(values) if each.size), key=byte_bounds)
-    copies: dict[int, Any] = {}
+    parts = list(_parts(values))
+    arrays = sorted((a for a in parts if isinstance(a, np.ndarray) and a.size), key=byte_bounds)
+    copies = {id(each): _refilled(each) for each in parts if isinstance(each, _CONTAINERS)}
     while arrays:
         (start, stop), count = byte_bounds(arrays[0]), 1
         while count < len(arrays) and byte_bounds(arrays[count])[0] < stop:
@@ -32,14 +35,24 @@ def copied(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return copy.deepcopy(values, copies)
 
 
-def _arrays(values: tuple[Any, ...]) -> Iterator[np.ndarray]:
+def _refilled(container: Any) -> Any:
+    """Numba's own `copy` shares the arrays inside."""
+    twin = container.copy()
+    if not isinstance(container, typed.Set):
+        keys = list(container) if isinstance(container, typed.Dict) else range(len(container))
+        for key, value in zip(keys, copied(tuple(container[key] for key in keys)), strict=True):
+            twin[key] = value
+    return twin
+
+
+def _parts(values: tuple[Any, ...]) -> Iterator[Any]:
     waiting = list(values)
     while waiting:
         value = waiting.pop()
-        if isinstance(value, np.ndarray):
-            yield value
-        elif isinstance(value, tuple | list):
+        if isinstance(value, tuple | list):
             waiting += value
+        else:
+            yield value
 
 
 def is_unchanged(before: object, after: object) -> bool:

@@ -56,7 +56,7 @@ def explore(
     else:
         _refuse(list(loading) if isinstance(subject, Program) else [], "is built")
         program = subject if isinstance(subject, Program) else load(subject, **loading)
-        values = program.values_from(words) if isinstance(args, str) else words
+        values = program.values_from(split_words(args)) if isinstance(args, str) else words
         run = program.run(args=values, **running)
     explorer = Explorer(run, **asdict(chosen))
     if isinstance(subject, Kernel):

@@ -28,6 +28,11 @@ class Overlay:
         """The kernels on a loop, outermost first. More than one is rare."""
         return [self.kernels[index] for index in np.flatnonzero(self.loop_of == loop)]
 
+    def address(self, kernel: Kernel) -> dict[str, int]:
+        """How the browser names a kernel, whatever the thresholds."""
+        loop = int(self.loop_of[kernel.index])
+        return {"loop": loop, "nth": self.on(loop).index(kernel)}
+
     def kernel_at(self, item: Item, nth: int = 0) -> Kernel | None:
         """The kernel on a loop's box, or the innermost kernel round another item."""
         if item.kind == "loop":
@@ -135,7 +140,7 @@ class Overlay:
         for index in np.sort(busiest[shares[busiest].any(axis=1)]).tolist():
             kernel, loop = self.kernels[index], int(self.loop_of[index])
             name = f"{clip(kernel.function, 80)}:{kernel.line}"
-            about = {"loop": loop, "nth": self.on(loop).index(kernel), "name": name}
+            about = self.address(kernel) | {"name": name}
             around = self.loop_of[: index + 1][self.kernels.forest.stop[: index + 1] > index]
             band = {"kernel": about | {"hue": self.chart.hues[loop]}, "loops": around.tolist()}
             bands.append(band | {"shares": shares[index]})

@@ -45,6 +45,8 @@ class SavedPage:
 
         whole = {"start": 0, "stop": explorer.run.instructions}
         yield "timeline", {"settings": asdict(saved)} | whole
+        yield "tags", {"settings": asdict(saved), "marked": explorer._marked}
+        yield "phases", {"settings": asdict(saved)}
         yield "functions", {}
         yield "output", {}
         start = explorer._start

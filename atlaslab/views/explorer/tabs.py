@@ -15,6 +15,7 @@ TABS = {
     "Dataflow": "atlaslab.views.dataflow:TaskGraph",
     "Frames": "atlaslab.views.frames:tab",
     "CGRA": "atlaslab.views.cgra.tab:CgraTab",
+    "Tune": "atlaslab.views.tune:tab",
 }
 
 

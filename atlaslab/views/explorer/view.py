@@ -17,7 +17,7 @@ from atlaslab.kernels.thresholds import METHODS, Thresholds
 from atlaslab.kernels.timeline import MAX_CELLS, timeline
 from atlaslab.trace.run import Run
 from atlaslab.views.base import View, request, slow_request
-from atlaslab.views.explorer import outcome
+from atlaslab.views.explorer import notes, outcome
 from atlaslab.views.explorer.overlay import Overlay
 from atlaslab.views.explorer.poster import poster
 from atlaslab.views.explorer.recipe import recipe
@@ -57,12 +57,14 @@ class Explorer(Panes, View):
     selected: Any = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
     opened = traitlets.List(traitlets.Unicode()).tag(sync=True)
     _tab = traitlets.Unicode("Graph").tag(sync=True)
+    _marked = traitlets.Int().tag(sync=True)  # how often `mark` has been called
     _start = traitlets.Dict().tag(sync=True)
 
     def __init__(self, run: Run, **thresholds: Any) -> None:
         first = changed(Thresholds(), thresholds)
         self.run = require_run(run)
         self.sliders, self._tabs = Sliders(run), Tabs()
+        self._marks: dict[int, tuple[str, str]] = {}
         self._overlay = lru_cache(4)(partial(_overlay, self.chart))
         self._loop_timeline = lru_cache(2)(partial(timeline, self.chart.loops))
         scene = self.chart.scene()
@@ -173,6 +175,15 @@ class Explorer(Panes, View):
         if self.run.graph.instructions[overlay.left_out].sum() > (stop - start) / slices / 50:
             return overlay.bands(timeline(overlay.kernels, start, stop, slices).own)
         return overlay.bands(overlay.regroup(self._loop_timeline(start, stop, slices)))
+
+    @slow_request
+    def tags(self, settings: Settings, marked: int) -> list[dict[str, Any]]:
+        """`marked` only tells the browser's requests apart."""
+        return notes.tags(self._laid(settings), self._marks)
+
+    @slow_request
+    def phases(self, settings: Settings) -> list[dict[str, Any]]:
+        return notes.phases(self._laid(settings))
 
     @request
     def functions(self) -> list[dict[str, Any]]:

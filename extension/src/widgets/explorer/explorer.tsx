@@ -11,6 +11,7 @@ import { Controls } from "./controls";
 import { Heading } from "./heading";
 import { Icicle } from "./icicle";
 import { Ir, Why } from "./inspector";
+import { type Phase, type Tag, tagsOn } from "./notes";
 import { Search } from "./search";
 import { Guest, KernelChooser, Output, TabBar } from "./tabs";
 import { Timeline } from "./timeline";
@@ -26,12 +27,16 @@ import {
   type Summary,
 } from "./types";
 
+// In characters. It is kept from the start, so that nothing moves when the tags arrive.
+const TAG_ROOM = 10;
+
 export function Explorer({ view }: { view: View }) {
   const start = view.get<Start>("_start");
   const saved = view.get<Saved | undefined>("_saved");
   const { settings, answered, resting, summary, change } = useSummary(view, start);
   const outline = useOutline(view, start.scene);
   const { selected, look, select, goTo } = useSelection(view, outline);
+  const { tags, phases } = useNotes(view, saved ? start.settings : resting);
   const tab = useTrait<string>(view, "_tab");
   const setTab = (name: string) => view.set({ _tab: name });
   const visited = useRef(new Set<string>()).current.add(tab);
@@ -75,7 +80,7 @@ export function Explorer({ view }: { view: View }) {
     <div
       class="al-explorer"
       style={{
-        "--longest-name": `${Math.max(0, ...start.summary.rows.map(({ name }) => name.length))}ch`,
+        "--longest-name": `${Math.max(0, ...start.summary.rows.map(({ name }) => name.length)) + TAG_ROOM}ch`,
       }}
     >
       <Heading view={view} start={start} onPick={pickLandmark} />
@@ -99,6 +104,7 @@ export function Explorer({ view }: { view: View }) {
         <Tree
           summary={summary}
           regions={start.regions}
+          tags={tags}
           chosen={chosen}
           onPick={pickKernel}
           onPickRegion={pickLandmark}
@@ -107,6 +113,7 @@ export function Explorer({ view }: { view: View }) {
           view={view}
           settings={saved?.explainsEveryStop === false ? start.settings : resting}
           selected={selected}
+          tags={tagsOn(tags, chosen)}
           saved={saved}
         />
         <Graph
@@ -131,6 +138,7 @@ export function Explorer({ view }: { view: View }) {
             view={view}
             settings={saved ? start.settings : resting}
             instructions={start.instructions}
+            phases={phases}
             chosen={chosen}
             onPick={pickKernel}
           />
@@ -182,6 +190,17 @@ function useSummary(view: View, start: Start) {
   const still = useSettled(settings, 250) === settings;
   if (still && sameSettings(settings, known.answered)) resting.current = known.answered;
   return { settings, change, resting: resting.current, ...known };
+}
+
+/** Labels, matches and phases, which are asked for only once the first picture is up. */
+function useNotes(view: View, settings: Settings) {
+  const [painted, setPainted] = useState(false);
+  useEffect(() => setPainted(true), []);
+  const ready = useSettled(painted, 300);
+  const marked = useTrait<number>(view, "_marked");
+  const tags = useAnswer<Tag[]>(view, "tags", ready ? { settings, marked } : undefined);
+  const phases = useAnswer<Phase[]>(view, "phases", tags && { settings });
+  return { tags: tags?.reply ?? [], phases: phases?.reply ?? [] };
 }
 
 /** The selection and the open boxes, both of which Python knows too. */

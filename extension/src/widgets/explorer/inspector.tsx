@@ -3,6 +3,7 @@ import type { View } from "../common";
 import { useAnswer } from "../panes/hooks";
 import { Tokens } from "../panes/source";
 import { boxesRound, type Detail } from "../panes/types";
+import { type Tag, Tags } from "./notes";
 import type { Saved, Selected, Settings } from "./types";
 
 interface Reasons {
@@ -16,10 +17,11 @@ interface WhyProps {
   view: View;
   settings: Settings;
   selected: Selected | null;
+  tags: Tag[];
   saved?: Saved;
 }
 
-export function Why({ view, settings, selected, saved }: WhyProps) {
+export function Why({ view, settings, selected, tags, saved }: WhyProps) {
   let subject = selected;
   if (saved && selected) {
     // A saved page explains only loops, so the nearest one stands for a block.
@@ -40,6 +42,12 @@ export function Why({ view, settings, selected, saved }: WhyProps) {
         {reasons ? (
           <>
             {reasons.verdict && <p>{reasons.verdict}</p>}
+            {tags.map((tag) => (
+              <p>
+                <Tags tags={[tag]} />
+                {tag.about}
+              </p>
+            ))}
             {saved && !saved.explainsEveryStop && (
               <p class="al-muted">At the thresholds that this page was saved with:</p>
             )}

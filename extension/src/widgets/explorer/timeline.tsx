@@ -5,6 +5,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { categoryColour, formatCompact, formatCount, type View } from "../common";
 import { takesGesture } from "../panes/camera";
 import { classes, obey, useAnswer, useSettled } from "../panes/hooks";
+import { type Phase, Phases } from "./notes";
 import type { Row, Settings } from "./types";
 
 const FEWEST_INSTRUCTIONS = 400;
@@ -27,11 +28,12 @@ interface TimelineProps {
   view: View;
   settings: Settings;
   instructions: number;
+  phases: Phase[];
   chosen?: Row;
   onPick: (kernel: Pick<Row, "loop" | "nth">) => void;
 }
 
-export function Timeline({ view, settings, instructions, chosen, onPick }: TimelineProps) {
+export function Timeline({ view, settings, instructions, phases, chosen, onPick }: TimelineProps) {
   const chart = useRef<HTMLDivElement>(null);
   const whole = useMemo(() => ({ start: 0, stop: instructions }), [instructions]);
   const [span, setSpan] = useState<Span>(whole);
@@ -122,6 +124,7 @@ export function Timeline({ view, settings, instructions, chosen, onPick }: Timel
           All
         </button>
       </header>
+      <Phases {...{ phases, span, onPick }} />
       <div
         class="al-chart"
         ref={chart}

@@ -2,6 +2,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { categoryColour, formatCompact, formatCount, formatShare } from "../common";
 import { obey } from "../panes/hooks";
+import { type Tag, Tags, tagsOn } from "./notes";
 import { childrenOf, lineage, type Region, type Row, type Summary } from "./types";
 
 const COLUMNS = ["share", "entries", "iterations"] as const;
@@ -12,6 +13,7 @@ const DEEPEST_INDENT = 8;
 interface TreeProps {
   summary: Summary;
   regions: Region[];
+  tags: Tag[];
   chosen?: Row;
   onPick: (row: Row) => void;
   onPickRegion: (region: Region) => void;
@@ -20,6 +22,7 @@ interface TreeProps {
 export function Tree({
   summary: { rows, count },
   regions,
+  tags,
   chosen,
   onPick,
   onPickRegion,
@@ -34,6 +37,15 @@ export function Tree({
   const setOpen = (row: Row, open: boolean) => {
     setToggled(new Map(toggled).set(row.loop, open));
     if (!open && round.has(row)) onPick(row);
+  };
+
+  // Every loop of a nest has the nest's label, which is shown once.
+  const newTags = (row: Row) => {
+    const above = tagsOn(
+      tags,
+      rows.find(({ index }) => index === row.parent),
+    );
+    return tagsOn(tags, row).filter((tag) => !above.some(({ text }) => text === tag.text));
   };
 
   const listed: { row: Row; depth: number }[] = [];
@@ -117,6 +129,7 @@ export function Tree({
                   <i class={`al-swatch al-${row.kind.split(" ").at(-1)}`} />
                   <span>{row.name}</span>
                   <small>:{row.line}</small>
+                  <Tags tags={newTags(row)} />
                 </span>
                 <Share share={row.share} />
                 <Count count={row.entries} />
