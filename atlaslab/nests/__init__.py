@@ -1,0 +1,5 @@
+"""C loop nests: their affine model, their dependences, and recipes that transform them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

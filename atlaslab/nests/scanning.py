@@ -1,0 +1,157 @@
+"""One loop as C, from the values that it must visit."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import islpy as isl
+
+from atlaslab.nests import sets
+from atlaslab.nests.index import TESTS, Factor, Index, apply
+
+# The lines for one of the sets, given which, the loop's value there, and whether it is in a `for`.
+Visit = Callable[[int, Index, bool], list[str]]
+
+isl.DEFAULT_CONTEXT.set_ast_build_scale_strides(0)
+
+
+def indented(lines: Sequence[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+def braced(head: str, lines: Sequence[str]) -> list[str]:
+    outermost = [line for line in lines if line[0] not in " }"]
+    if outermost == ["{"]:
+        return [f"{head} {{".lstrip(), *lines[1:]]
+    if (
+        head
+        and len(outermost) == 1
+        and not any(line.lstrip().startswith("} else") for line in lines)
+    ):
+        return [head, *indented(lines)]
+    return [f"{head} {{".lstrip(), *indented(lines), "}"] if lines else []
+
+
+def defining(name: str, value: Index, lines: Sequence[str]) -> list[str]:
+    return braced("", [f"const long {name} = {value};", *lines]) if lines else []
+
+
+def unscaled(index: Index, steps: Mapping[str, int], times: int = 1) -> Index:
+    """A multiple of an index, turned from the numbers of loops' steps to the loops' variables."""
+    op = index.op
+    if op and op.kind in TESTS - {"&&", "||", "!"}:
+        scale = _denominator(op.args, steps)
+        first, second = (unscaled(arg, steps, scale) for arg in op.args)
+        return apply(op.kind, first, second)
+    found = Index()
+    for product, count in index.terms:
+        found += _unscaled(product[0], steps, count * times) if product else count * times
+    return found
+
+
+def _unscaled(factor: Factor, steps: Mapping[str, int], times: int) -> Index:
+    if isinstance(factor, str):
+        step = steps.get(factor, 1)
+        return (
+            apply("/", factor, step) * times if times % step else Index.of(factor) * (times // step)
+        )
+    if factor.kind in ("min", "max") and times > 0:
+        return apply(factor.kind, *(unscaled(arg, steps, times) for arg in factor.args))
+    scale = _denominator(factor.args, steps) if factor.kind in ("/", "floor") else 1
+    return apply(factor.kind, *(unscaled(arg, steps, scale) for arg in factor.args)) * times
+
+
+def _denominator(indices: Sequence[Index], steps: Mapping[str, int]) -> int:
+    """The least multiple of the indices that needs no division."""
+    terms = [(p[0], count) for index in indices for p, count in index.terms if p]
+    found = [
+        steps.get(f, 1) // math.gcd(steps.get(f, 1), c) for f, c in terms if isinstance(f, str)
+    ]
+    return math.lcm(*found)
+
+
+def _last(bound: Index, steps: Mapping[str, int], step: int) -> Index:
+    """A multiple of `step` is at most this if it is at most `step * bound`."""
+    for product, count in bound.terms:
+        op = product[0] if product else ""
+        if isinstance(op, str) or count != 1:
+            continue
+        rest = bound - Index.of(op)
+        if op.kind == "min":
+            return apply("min", *(_last(arg + rest, steps, step) for arg in op.args))
+        if op.kind in ("/", "floor") and op.args[1].constant == step:
+            return unscaled(op.args[0] + rest * step, steps)
+    return unscaled(bound, steps, step)
+
+
+def _goes_on(test: Index, name: str, steps: Mapping[str, int]) -> Index:
+    op, step = test.op, steps.get(name, 1)
+    if op is None or op.kind not in ("<", "<=") or op.args[0] != Index.of(name):
+        return unscaled(test, steps)
+    last = _last(op.args[1] - int(op.kind == "<"), steps, step)
+    return apply("<", name, _plus_one(last)) if _reads_better(last) else apply("<=", name, last)
+
+
+def _reads_better(last: Index) -> bool:
+    ends = last.op.args if last.op and last.op.kind == "min" else ()
+    return any(map(_reads_better, ends)) or last.offset < 0
+
+
+def _plus_one(last: Index) -> Index:
+    return (
+        apply("min", *map(_plus_one, last.op.args))
+        if last.op and last.op.kind == "min"
+        else last + 1
+    )
+
+
+def either(test: Index, then: Sequence[str], otherwise: Sequence[str] = ()) -> list[str]:
+    if test.constant is not None:
+        return list(then if test.constant else otherwise)
+    if not otherwise:
+        return braced(f"if ({test})", then)
+    return [f"if ({test}) {{", *indented(then), "} else {", *indented(otherwise), "}"]
+
+
+def scan(
+    name: str,
+    values: Sequence[isl.Set],
+    context: isl.Set,
+    visit: Visit,
+    steps: Mapping[str, int],
+    pragma: str = "",
+) -> list[str]:
+    """Visit the points of sets of one dimension in ascending order, and the sets in turn."""
+    order, scale = isl.UnionMap("{ }"), steps.get(name, 1)
+    for place, points in enumerate(values):
+        when = isl.Map(f"{{ S{place}[x] -> [x, {place}] }}")
+        order = order.union(when.intersect_domain(points.set_tuple_name(f"S{place}")))
+    build = isl.AstBuild.from_context(context.align_params(order.get_space()))
+    build = build.set_iterators(isl.IdList.from_id(isl.Id(f"p_{name}")))
+    if len(values) == 1:
+        build = build.set_options(isl.UnionMap("{ [x, place] -> atomic[0] }"))
+
+    def lines(node: isl.AstNode, looping: bool) -> list[str]:
+        kind = node.get_type()
+        if kind == isl.ast_node_type.block:
+            children = node.block_get_children()
+            nodes = (children.get_at(place) for place in range(children.n_ast_node()))
+            return [line for child in nodes for line in lines(child, looping)]
+        if kind == isl.ast_node_type.if_:
+            otherwise = lines(node.if_get_else_node(), looping) if node.if_has_else_node() else []
+            then = lines(node.if_get_then_node(), looping)
+            return either(unscaled(sets.from_ast(node.if_get_cond()), steps), then, otherwise)
+        if kind == isl.ast_node_type.user:
+            call = node.user_get_expr()
+            place = int(call.get_op_arg(0).get_id().get_name()[1:])
+            return visit(place, unscaled(sets.from_ast(call.get_op_arg(1)), steps, scale), looping)
+        body = lines(node.for_get_body(), True)
+        first = unscaled(sets.from_ast(node.for_get_init()), steps, scale)
+        if node.for_is_degenerate():
+            return defining(name, first, body)
+        test = _goes_on(sets.from_ast(node.for_get_cond()), name, steps)
+        step = sets.from_ast(node.for_get_inc()) * scale
+        advance = f"{name}++" if step.constant == 1 else f"{name} += {step}"
+        loop = braced(f"for (long {name} = {first}; {test}; {advance})", body)
+        return [pragma, *loop] if pragma and loop else loop
+
+    return lines(build.node_from_schedule_map(order), False)

@@ -1,0 +1,109 @@
+"""Recipes for any affine nest, chosen by a few parameters that a search can drive."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from atlaslab.errors import AtlasError
+from atlaslab.nests.nest import Nest
+from atlaslab.nests.planning import Planner
+from atlaslab.nests.recipe import Recipe
+
+Suggest = Callable[[str, Sequence[Any]], Any]
+Point = dict[str, Any]
+
+CHOICES: dict[str, tuple[Any, ...]] = {
+    # How loops are rearranged before any is tuned.
+    "structure": ("distribute", "reschedule", "keep"),
+    # Whether outer loops stay around all the statements of a deep nest.
+    "outer_loops": ("shared", "split"),
+    # Whether neighbours that sweep the same array are fused.
+    "fuse": (0, 1),
+    # Unrolled rows by vectors, of the results that are held in registers.
+    "registers": ("6x2", "4x3", "4x2", "3x3", "2x4", "2x2", "8x1", "4x1", "8x3", "6x4", "12x2"),
+    "pack": ("both", "columns", "none"),
+    "row_tile": (24, 48, 96, 192, 384),
+    "column_tile": (96, 192, 384, 768, 1536, 3072),
+    "depth_tile": (64, 128, 256, 384, 512, 1024),
+    # For sums that reuse nothing: which loop is innermost, and how many sums run at once.
+    "inner": ("auto", "sum", "result"),
+    "jam": (1, 2, 4, 8),
+    # How many vectors are written out. With 0 the compiler vectorises as it sees fit.
+    "vectors": (0, 1, 2, 4, 8),
+    # For loops that reuse nothing. 0 leaves a loop whole.
+    "square_tile": (0, 16, 32, 64, 128),
+    "rows": (1, 2, 3, 4),
+    # After rescheduling: the outermost, middle and innermost loops' tiles.
+    "time_tile": (4, 8, 16, 32, 64),
+    "middle_tile": (4, 8, 16, 32, 64, 128),
+    "inner_tile": (0, 128, 256, 512, 1024, 2048),
+    "interleave": (0, 1),
+    "parallel": (0, 1),
+}
+# What to try after the first plan, most promising first. Those that change nothing are dropped.
+_VARIATIONS: tuple[Point, ...] = (
+    {"registers": "4x3"},
+    {"structure": "reschedule"},
+    {"structure": "distribute"},
+    {"parallel": 0},
+    {"fuse": 0},
+    {"rows": 2},
+    {"time_tile": 32, "inner_tile": 256},
+    {"inner_tile": 0, "middle_tile": 8},
+    {"jam": 4},
+    {"registers": "4x2", "pack": "columns"},
+    {"registers": "4x2", "pack": "none"},
+    {"outer_loops": "split"},
+    {"vectors": 0},
+    {"vectors": 2},
+    {"inner": "sum"},
+    {"inner": "result"},
+    {"structure": "keep"},
+)
+
+
+class Space:
+    """The legal recipes that AtlasLab can write for a nest.
+
+    `sizes` are typical values, which the first guesses are made for.
+    """
+
+    def __init__(
+        self,
+        nest: Nest,
+        threads: int = 1,
+        reassociate: bool = False,
+        sizes: Mapping[str, int] | None = None,
+    ) -> None:
+        self.nest, self.threads, self.reassociate = nest, threads, reassociate
+        self.sizes = nest.all_sizes(sizes or {})
+
+    def recipe(self, suggest: Suggest | Mapping[str, Any] | None = None) -> Recipe:
+        """The recipe at a point. `suggest(name, choices)` is asked only what matters."""
+        return self._plan(suggest or {})[0]
+
+    def guesses(self) -> list[Point]:
+        """Points with different recipes, the likeliest to be fastest first."""
+        found: dict[Recipe, Point] = {}
+        for changes in itertools.chain([{}], _VARIATIONS):
+            recipe, point = self._plan(changes)
+            found.setdefault(recipe, point)
+        return list(found.values())
+
+    def _plan(self, suggest: Suggest | Mapping[str, Any]) -> tuple[Recipe, Point]:
+        point: Point = {}
+
+        def choose(name: str, default: Any) -> Any:
+            """`default` is the planner's own choice, which may differ from loop to loop."""
+            if name not in point:
+                given = (
+                    suggest(name, CHOICES[name])
+                    if callable(suggest)
+                    else suggest.get(name, default)
+                )
+                if given not in CHOICES[name]:
+                    raise AtlasError(f"{name} cannot be {given!r}. Choose from {CHOICES[name]}.")
+                point[name] = given
+            return point[name]
+
+        return Planner(self.nest, self.sizes, self.threads, self.reassociate, choose).plan(), point
