@@ -18,6 +18,7 @@ os.environ["ATLASLAB_KNOWLEDGE"] = str(Path(_knowledge.name, "knowledge.sqlite")
 _patient = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("quick", _patient, max_examples=50, derandomize=True)
 settings.register_profile("thorough", _patient, max_examples=2000, derandomize=False)
+settings.register_profile("stress", _patient, max_examples=10_000, derandomize=False)
 settings.load_profile("quick")
 
 

@@ -58,3 +58,13 @@ def test_errors_are_one_message(words, message):
 def test_importing_loads_no_heavy_library():
     code = "import atlaslab, sys; print({'numpy', 'numba', 'pandas'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_clearing_the_cache_frees_it_and_a_loaded_program_still_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("ATLASLAB_CACHE", str(tmp_path))
+    (tmp_path / "notes.txt").write_text("not ours")
+    program = al.load(MATMUL)
+    assert not atlaslab("cache").stdout.endswith(": 0.0 of 2,048 MB\n")
+    assert atlaslab("cache", "--clear").stdout.startswith("Freed ")
+    assert atlaslab("cache").stdout == f"{tmp_path}: 0.0 of 2,048 MB\n"
+    assert (tmp_path / "notes.txt").exists() and program.run(10).exit_code == 0

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import hashlib
+import math
 import os
 import shutil
 import time
@@ -60,25 +61,51 @@ def entry(key: str, make: Callable[[Path], object]) -> Path:
     return folder
 
 
+def limit() -> int:
+    """In bytes."""
+    chosen = os.environ.get("ATLASLAB_CACHE_MB", str(DEFAULT_LIMIT_MB))
+    if not chosen.isdecimal():
+        raise AtlasError(f"ATLASLAB_CACHE_MB is {chosen!r}. Set it to a whole number of megabytes.")
+    return int(chosen) << 20
+
+
+def size() -> int:
+    """In bytes."""
+    return sum(size for _, size, _ in _entries())
+
+
 def trim(limit_bytes: int) -> None:
     """Remove the least recently used entries until the rest fit, and all abandoned drafts."""
+    found = _entries()
+    excess = sum(size for _, size, _ in found) - limit_bytes
+    for _, size, folder in sorted(found):
+        if (excess > 0 or folder.suffix) and _remove(folder, IN_USE_SECONDS):
+            excess -= size
+
+
+def clear() -> None:
+    """Remove every entry but those being made at this moment."""
+    with _disk_errors():
+        for _, _, folder in _entries():
+            _remove(folder, -math.inf)
+
+
+def _entries() -> list[tuple[float, int, Path]]:
+    """Each with its last use and its size."""
     found = []
     for folder in (root() / "entries").glob("*"):
         with contextlib.suppress(FileNotFoundError):  # Others trim and rename meanwhile.
             size = sum(file.stat().st_size for file in folder.rglob("*"))
             found.append((folder.stat().st_mtime, size, folder))
-    excess = sum(size for _, size, _ in found) - limit_bytes
-    for _, size, folder in sorted(found):
-        if (excess > 0 or folder.suffix) and _remove(folder):
-            excess -= size
+    return found
 
 
-def _remove(folder: Path) -> bool:
+def _remove(folder: Path, spared_seconds: float) -> bool:
     with contextlib.suppress(filelock.Timeout, FileNotFoundError), _lock(folder.stem).acquire(0):
         draft = folder.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         if folder != draft:
-            if time.time() - folder.stat().st_mtime < IN_USE_SECONDS:
+            if time.time() - folder.stat().st_mtime < spared_seconds:
                 return False
             folder.rename(draft)  # So that nobody finds it half removed.
             shutil.rmtree(draft, ignore_errors=True)
@@ -90,11 +117,9 @@ def _trim_if_due() -> None:
     stamp = root() / "trimmed"
     if stamp.exists() and time.time() - stamp.stat().st_mtime < TRIM_EVERY_SECONDS:
         return
-    limit = os.environ.get("ATLASLAB_CACHE_MB", str(DEFAULT_LIMIT_MB))
-    if not limit.isdecimal():
-        raise AtlasError(f"ATLASLAB_CACHE_MB is {limit!r}. Set it to a whole number of megabytes.")
+    most = limit()
     stamp.touch()
-    trim(int(limit) << 20)
+    trim(most)
 
 
 def _touch(folder: Path) -> bool:

@@ -10,10 +10,10 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 import numpy as np
-import zstandard
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError
+from atlaslab.trace.compression import Compressor
 from atlaslab.trace.store import Trace
 
 # These mirror runtime.c.
@@ -24,10 +24,6 @@ _FREE, _WRITING, _HANDED_OVER = range(3)
 _STREAMS, _USED, _HANDED, _DRAINED, _STOP, _STARVED, _CRASHED, _ADDRESS, _CALLER = range(9)
 _STATE, _STREAM, _SEQUENCE, _LENGTH = range(4)
 
-# Skipping short matches makes a trace smaller, and quicker both to write and to read.
-_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(
-    1, source_size=CHUNK_BYTES, min_match=7
-)
 _MAX_WORKERS = 8
 _PAUSE_SECONDS = 0.0005
 
@@ -97,7 +93,7 @@ class Recorder:
         return any(worker.done() for worker in self._workers)
 
     def _work(self, patience: int) -> None:
-        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+        compressor = Compressor(CHUNK_BYTES)
         header = self._header
         while not self._over.is_set():
             slot = self._claim() if header[_HANDED] - header[_DRAINED] > patience else None
@@ -120,14 +116,14 @@ class Recorder:
             return slot
 
     def _drain_all(self) -> None:
-        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+        compressor = Compressor(CHUNK_BYTES)
         slots = self._slots[: self._header[_USED]]
         # A slot that was taken in the instant of a kill has no length yet, and holds nothing.
         held = np.flatnonzero((slots[:, _STATE] != _FREE) & (slots[:, _LENGTH] != 0))
         for slot in held[np.argsort(slots[held, _SEQUENCE])]:
             self._drain(int(slot), compressor)
 
-    def _drain(self, slot: int, compressor: zstandard.ZstdCompressor) -> None:
+    def _drain(self, slot: int, compressor: Compressor) -> None:
         _, stream, sequence, length = self._slots[slot].tolist()
         chunk = self._memory[(slot + 1) * STRIDE :][:STRIDE]
         if length < 0:
