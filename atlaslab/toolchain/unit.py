@@ -88,6 +88,11 @@ def compile_unit(unit: Unit, compiler: Compiler, opt: int) -> Compiled:
             continue
 
 
+def run_front_end(unit: Unit, compiler: Compiler, opt: int, options: list[str]) -> bytes:
+    """What clang prints for `unit` with its own flags and `options`, such as -E."""
+    return _run(unit, [*_command(unit, compiler, opt), *options])
+
+
 def _compile(unit: Unit, compiler: Compiler, opt: int) -> Compiled:
     command = _command(unit, compiler, opt)
     key = _fingerprint(unit, command)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sys
 import tempfile
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from weakref import WeakKeyDictionary
 
 from atlaslab import progress, toolchain
@@ -15,7 +16,7 @@ from atlaslab.errors import AtlasError
 from atlaslab.ir.bodies import Bodies
 from atlaslab.kernels.capture.probes import Probes
 from atlaslab.kernels.capture.snapshot import Record, read_records
-from atlaslab.trace.launch import launch
+from atlaslab.trace.launch import Ending, Invocation, launch
 from atlaslab.trace.program import Program
 from atlaslab.trace.run import Run
 
@@ -61,6 +62,30 @@ def whole_number(name: str, value: object, most: int = 1 << 62) -> int:
     return int(value)
 
 
+def run_again(
+    executable: Path,
+    invocation: Invocation,
+    title: str,
+    file: IO[bytes],
+    settings: Mapping[str, str] | None = None,
+    patience: float | None = None,
+    has_enough: Callable[[], bool] = lambda: False,
+) -> Ending:
+    """The one way in which a user's program is run for its values.
+
+    Its runtime finds `settings` in the environment, and `file` as ATLASLAB_CAPTURE_FILE.
+    """
+    # Programs have side effects, so this is said however quick it is.
+    print(f"{title}.", file=sys.stderr)
+    invocation = replace(invocation, env={**(invocation.env or {}), **(settings or {})})
+    with progress.step(title):
+        share = {"ATLASLAB_CAPTURE_FILE": file.fileno()}
+        ending = launch(executable, invocation, patience, share, has_enough)
+    if ending.interrupted:
+        raise KeyboardInterrupt
+    return ending
+
+
 def rerun(run: Run, program: Program, probes: Probes, plan: Plan, what: str) -> list[Record]:
     """Gives the program the run's arguments and input again. Asking twice runs it once."""
     module = probes.module()
@@ -69,21 +94,14 @@ def rerun(run: Run, program: Program, probes: Probes, plan: Plan, what: str) -> 
     if (key, plan) in known:
         return known[key, plan]
     executable = toolchain.build_executable(program.build, key, lambda: module, [_RUNTIME])
+    settings = {"ATLASLAB_CAPTURE_PLAN": " ".join(map(str, plan))}
     title = f"Running {run.name} again to capture the values of {what}"
-    # Programs have side effects, so this is said however quick it is.
-    print(f"{title}.", file=sys.stderr)
-    env = {**(run.invocation.env or {}), "ATLASLAB_CAPTURE_PLAN": " ".join(map(str, plan))}
-    invocation = replace(run.invocation, env=env)
-    with progress.step(title), tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile() as file:
         # The first run may have been stopped, and the probes slow the program down.
         patience = 10 + 100 * run.seconds
-        ending = launch(
-            executable, invocation, patience, share={"ATLASLAB_CAPTURE_FILE": file.fileno()}
-        )
+        ending = run_again(executable, run.invocation, title, file, settings, patience)
         file.seek(0)
         records = list(read_records(file.read(), probes.slots, probes.size))
-    if ending.interrupted:
-        raise KeyboardInterrupt
     if not records:
         how = "timed out" if ending.timed_out else f"ended with status {ending.exit_code}"
         raise AtlasError(
