@@ -1,0 +1,12 @@
+from .building import NATIVE as NATIVE
+from .building import Built as Built
+from .building import Part as Part
+from .call import Call as Call
+from .capturing import Capture as Capture
+from .capturing import Size as Size
+from .harness import Measurement as Measurement
+from .outlined import Outline as Outline
+from .outlined import outline as outline
+from .parameters import Parameter as Parameter
+from .replacement import Replacement as Replacement
+from .source import NotOutlinable as NotOutlinable

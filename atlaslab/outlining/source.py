@@ -1,0 +1,184 @@
+"""A source file as the compiler sees it: preprocessed, with a map back to where it was written."""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from atlaslab.errors import AtlasError
+from atlaslab.ir.bodies import reach
+from atlaslab.nests import syntax
+from atlaslab.nests.syntax import Node
+from atlaslab.outlining.text import Edit
+from atlaslab.toolchain.compiler import Compiler, bundled, zig
+from atlaslab.toolchain.process import messages, run_tool
+from atlaslab.toolchain.unit import Unit, run_front_end
+
+LITERAL = rb"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
+_MARKER = re.compile(rb'(?m)^# (\d+) "((?:\\.|[^"\\])*)"(.*)$')
+_PUNCTUATION = re.compile(LITERAL + rb"|[{};]")
+_NOT_A_FUNCTION = re.compile(rb"=|\b(?:struct|union|enum)\s*__attribute__\s*\(\(.*\)\)$", re.S)
+_WORD = re.compile(r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|\b\d[\w.]*|([^\W\d][\w$]*)""")
+_SYSTEM = ("/usr/include/", "/usr/local/include/", "/usr/lib")
+
+
+class NotOutlinable(AtlasError):
+    """The kernel cannot be made a function of its parameters. The message says why."""
+
+
+class Stretch(NamedTuple):
+    """Consecutive lines of one file in the preprocessed text."""
+
+    offset: int
+    file: str
+    line: int
+    #: In a library's header, the name by which the user's code included it or its includer.
+    header: str
+
+
+def words(text: str) -> set[str]:
+    """The identifiers and keywords in C that has no comments."""
+    return set(_WORD.findall(text)) - {""}
+
+
+class Source:
+    """One translation unit."""
+
+    def __init__(self, unit: Unit, compiler: Compiler, opt: int) -> None:
+        self.unit, self.compiler, self.opt = unit, compiler, opt
+        self.stretches: list[Stretch] = []
+        #: The source and the headers that are the user's own.
+        self.files: dict[Path, None] = {unit.source: None}
+        printed = run_front_end(unit, compiler, opt, ["-E", "-dI"])
+        self._follow_markers(printed)
+        other_directives = rb"(?m)^#(?!pragma (?:pack|omp)\b).*"
+        self.text = re.sub(other_directives, lambda line: b" " * len(line[0]), printed)
+        self._lines: dict[str, list[bytes]] = {}
+        self._trees: dict[frozenset[str], Node] = {}
+
+    def _follow_markers(self, printed: bytes) -> None:
+        headers, previous = [""], 0
+        for marker in _MARKER.finditer(printed):
+            name = os.fsdecode(marker[2].decode("unicode_escape").encode("latin-1"))
+            file, flags = os.path.normpath(self.unit.directory / name), marker[3].split()
+            if b"1" in flags:
+                header = headers[-1]
+                if not header and self._is_library(file):
+                    named = re.findall(
+                        rb'#include\w* [<"](.*?)[>"]', printed[previous : marker.end()]
+                    )
+                    header = os.fsdecode(named[-1]) if named else file
+                elif not header and not name.startswith("<"):
+                    self.files[Path(file)] = None
+                headers.append(header)
+            elif b"2" in flags and len(headers) > 1:
+                headers.pop()
+            if b"1" in flags or b"2" in flags:
+                previous = marker.end()
+            # As debug information gives it, which is read as UTF-8.
+            file = os.fsencode(file).decode(errors="replace")
+            self.stretches.append(Stretch(marker.end() + 1, file, int(marker[1]), headers[-1]))
+
+    def _is_library(self, file: str) -> bool:
+        return is_library(file) or Path(file).name == "omp.h"
+
+    def stretch(self, offset: int) -> Stretch:
+        return self.stretches[bisect_right(self.stretches, offset, key=lambda s: s.offset) - 1]
+
+    def place(self, offset: int) -> tuple[str, int]:
+        """The file and line that a byte of `text` came from."""
+        start, file, line, _ = self.stretch(offset)
+        return file, line + self.text.count(b"\n", start, offset)
+
+    def indent(self, offset: int) -> str:
+        """The indentation that the user gave this line."""
+        file, line = self.place(offset)
+        if file not in self._lines:
+            known = Path(file) in self.files
+            self._lines[file] = Path(file).read_bytes().expandtabs().split(b"\n") if known else []
+        text = b"".join(self._lines[file][line - 1 : line])
+        return " " * (len(text) - len(text.lstrip(b" ")))
+
+    def indentation(self, start: int, stop: int) -> list[Edit]:
+        """Edits that bring it back, since the preprocessor makes one space of a tab."""
+        lines = re.compile(rb"\n *(?=[^\s#])").finditer(self.text, start, stop)
+        return [Edit(*line.span(), "\n" + self.indent(line.end())) for line in lines]
+
+    @cached_property
+    def bodies(self) -> dict[str, list[tuple[int, int]]]:
+        """Where the braces of each function are, under every name that it might have."""
+        found: dict[str, list[tuple[int, int]]] = {}
+        depth = head = opened = declaration = 0
+        names: list[bytes] = []
+        for token in _PUNCTUATION.finditer(self.text):
+            if token[0] == b"{":
+                depth += 1
+                if depth == 1:
+                    opened, before = token.end(), self.text[head : token.start()].strip()
+                    # Old C declares the parameters between the parenthesis and the brace.
+                    before = (
+                        before or self.text[declaration : token.start()].rpartition(b")")[0] + b")"
+                    )
+                    is_function = before.endswith(b")") and not _NOT_A_FUNCTION.search(before)
+                    names = re.findall(rb"([\w$\x80-\xff]+)\s*\)?\s*\(", before) * is_function
+            elif token[0] == b"}":
+                depth -= 1
+                if depth == 0 and names:
+                    head = declaration = token.end()
+                    for name in names:
+                        found.setdefault(name.decode(), []).append((opened, token.start()))
+            elif token[0] == b";" and depth == 0:
+                if b"(" in self.text[head : token.start()]:
+                    declaration = head
+                head = token.end()
+        found.pop("__attribute__", None)
+        return found
+
+    def callees(self, names: Iterable[str]) -> list[str]:
+        """These functions, and all of the user's that they may name in turn."""
+
+        def named(name: str) -> set[str]:
+            spans = [s for s in self.bodies.get(name, ()) if not self.stretch(s[0]).header]
+            text = b" ".join(self.text[start:stop] for start, stop in spans)
+            return words(text.decode(errors="replace")) & self.bodies.keys()
+
+        return reach(list(names), named)
+
+    def tree(self, functions: Iterable[str]) -> Node:
+        """The syntax tree with all other functions emptied, since whole it can take gigabytes."""
+        wanted = frozenset(functions)
+        if wanted not in self._trees:
+            kept = {span for name in wanted for span in self.bodies.get(name, ())}
+            text = bytearray(self.text)
+            for start, stop in {span for spans in self.bodies.values() for span in spans} - kept:
+                text[start:stop] = b" " * (stop - start)
+            self._trees[wanted] = syntax.parse(bytes(text), ["-x", "cpp-output", *self.dialect])
+        return self._trees[wanted]
+
+    @cached_property
+    def dialect(self) -> list[str]:
+        """The flags that say what the preprocessed text means, without any that only GCC knows."""
+        flags = [f for f in self.unit.flags if re.match(r"-(f|m(?!llvm)|std=|ansi|Wno-)", f)]
+        if not self.unit.foreign:
+            return flags
+        said = messages(run_tool([*bundled().c, *flags, "-fsyntax-only", "-x", "c", "-"]))
+        return [flag for flag in flags if f"'{flag}'" not in said]
+
+    def as_written(self, function: str) -> Node:
+        """A function's tree with its places in the user's files."""
+        dump = run_front_end(self.unit, self.compiler, self.opt, syntax.dump_flags(function))
+        return definition(syntax.read_dump(dump), function) or Node({}, None, b"")
+
+
+def is_library(path: str) -> bool:
+    return f"{path}/".startswith((*_SYSTEM, str(zig().parent)))
+
+
+def definition(tree: Node, name: str) -> Node | None:
+    found = (n for n in tree.children if n.kind == "FunctionDecl" and n.name == name and n.body)
+    return next(found, None)
