@@ -157,16 +157,12 @@ def _is_loop(node: Node) -> bool:
 
 def _loop(source: Source, function: Node, kernel: Kernel) -> Node | None:
     nodes = list(function.walk())
-    # The index in the walk is the same in the tree as written, which has the columns.
-    found = {
-        index: node
-        for index, node in enumerate(nodes)
-        if _is_loop(node) and source.place(node.start) == (kernel.file, kernel.line)
-    }
+    place = kernel.file, kernel.line
+    found = [node for node in nodes if _is_loop(node) and source.place(node.start) == place]
     if len(found) > 1:
-        written = list(source.as_written(function.name).walk())
-        found = {i: n for i, n in found.items() if _column(written[i]) == kernel.column} or found
-    loops = list({node.start: node for node in found.values()}.values())
+        written = source.as_written(function)
+        found = [node for node in found if _column(written[node]) == kernel.column] or found
+    loops = list({node.start: node for node in found}.values())
     if len(loops) > 1:
         return _by_nesting(loops, kernel)
     if loops:

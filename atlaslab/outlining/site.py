@@ -30,14 +30,14 @@ class Site(NamedTuple):
 
 def find_site(region: Region, call: Sequence[str], texts: Mapping[Path, bytes]) -> Site:
     """If the region is only part of what a macro makes, the macro's use is written out."""
-    expanded = list(region.function.walk())
-    written = list(region.source.as_written(region.function.name).walk())
-    twin = dict(zip(expanded, written, strict=True))
+    twin = region.source.as_written(region.function)
     # It stays a loop, since a pragma before it may ask for one.
     pieces = ["do {", *(f"  {line}" for line in call), "} while (0);"]
     change = [Edit(region.start, region.stop, " ".join(map(str.strip, pieces)))]
     statements: Sequence[Node] = region.statements
     for outer in region.statements[0].ancestors():
+        if outer.kind == "AttributedStmt":
+            continue
         first, last = twin[statements[0]], twin[statements[-1]]
         file = Path(os.path.normpath(region.source.unit.directory / first.file))
         if (text := texts.get(file)) is None:
@@ -45,7 +45,7 @@ def find_site(region: Region, call: Sequence[str], texts: Mapping[Path, bytes]) 
         if text != file.read_bytes():
             raise NotOutlinable(f"{file.name} has changed since it was loaded. Load it again")
         stop = _end(text, last)
-        if first.file == last.file and _stands_alone(written, first, last, stop):
+        if first.file == last.file and _stands_alone(list(twin.values()), first, last, stop):
             break
         if outer.kind == "TranslationUnitDecl":
             raise NotOutlinable("it is spread over several files or macros. Write the loop out")

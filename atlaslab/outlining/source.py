@@ -59,6 +59,7 @@ class Source:
         other_directives = rb"(?m)^#(?!pragma (?:pack|omp)\b).*"
         self.text = re.sub(other_directives, lambda line: b" " * len(line[0]), printed)
         self._lines: dict[str, list[bytes]] = {}
+        self._written: dict[Node, dict[Node, Node]] = {}
         self._trees: dict[frozenset[str], Node] = {}
 
     def _follow_markers(self, printed: bytes) -> None:
@@ -169,10 +170,27 @@ class Source:
         said = messages(run_tool([*bundled().c, *flags, "-fsyntax-only", "-x", "c", "-"]))
         return [flag for flag in flags if f"'{flag}'" not in said]
 
-    def as_written(self, function: str) -> Node:
-        """A function's tree with its places in the user's files."""
-        dump = run_front_end(self.unit, self.compiler, self.opt, syntax.dump_flags(function))
-        return definition(syntax.read_dump(dump), function) or Node({}, None, b"")
+    def as_written(self, function: Node) -> dict[Node, Node]:
+        """For each node of a function, the same one with its place in the user's files."""
+        if function not in self._written:
+            flags = syntax.dump_flags(function.name)
+            dump = run_front_end(self.unit, self.compiler, self.opt, flags)
+            ours, theirs = (
+                _plain(function),
+                _plain(definition(syntax.read_dump(dump), function.name)),
+            )
+            if [node.kind for node in ours] != [node.kind for node in theirs]:
+                name = self.unit.source.name
+                raise NotOutlinable(f"{name} has changed since it was loaded. Load it again")
+            self._written[function] = dict(zip(ours, theirs, strict=True))
+        return self._written[function]
+
+
+def _plain(function: Node | None) -> list[Node]:
+    """Its nodes, without those that pragmas and attributes make."""
+    nodes = list(function.walk()) if function else []
+    hints = {inner for node in nodes if node.kind.endswith("Attr") for inner in node.walk()}
+    return [node for node in nodes if node not in hints and node.kind != "AttributedStmt"]
 
 
 def is_library(path: str) -> bool:
