@@ -1,0 +1,5 @@
+"""Autotuning: faster variants of a kernel, and a dispatcher that chooses among them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .result import Tuning as Tuning
+from .session import autotune as autotune

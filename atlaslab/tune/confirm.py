@@ -1,0 +1,82 @@
+"""The last word: the finished dispatcher is checked, and timed in turn with the original."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from atlaslab.tune.bench import Bench
+from atlaslab.tune.noise import is_faster
+from atlaslab.tune.playoff import Playoff, choice
+from atlaslab.tune.points import Point
+from atlaslab.tune.tree import ORIGINAL, Tree
+
+if TYPE_CHECKING:
+    from atlaslab.outlining import Part
+
+_MOST_ATTEMPTS = 3
+_ROUNDS = 15
+_RACE_SECONDS = 0.2
+# However late it is, each call gets this long.
+_GRACE_SECONDS = 0.3
+
+
+@dataclass
+class Verdict:
+    """`timings` has the original's samples and the dispatcher's, for each captured call."""
+
+    tree: Tree
+    timings: dict[Point, tuple[list[float], list[float]]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def confirm(bench: Bench, playoff: Playoff, parts_of: Callable[[Tree], list[Part]]) -> Verdict:
+    """A choice that does not hold up is struck out, and the tree is fitted again without it."""
+    notes: list[str] = []
+    for _ in range(_MOST_ATTEMPTS):
+        verdict = Verdict(playoff.tree(), notes=notes)
+        if verdict.tree.variants == (ORIGINAL,):
+            break
+        link = [flag for name in verdict.tree.variants for flag in bench.variants[name].link]
+        built = bench.outline.build(parts_of(verdict.tree), link=link)
+        calls = sorted((p for p in playoff.points if p.count), key=lambda point: point.original)
+        held = [
+            _holds(bench, built, point, verdict, len(calls) - at) for at, point in enumerate(calls)
+        ]
+        if not all(held):
+            continue
+        if any(is_faster(tuned, original) for original, tuned in verdict.timings.values()):
+            return verdict
+        break
+    return Verdict(Tree(), notes=[*notes, "No variant is reliably faster, so the original stays."])
+
+
+def _holds(bench: Bench, built: object, point: Point, verdict: Verdict, waiting: int) -> bool:
+    name = choice(verdict.tree, point)
+    expected = point.seconds.get(name, point.original) + sum(point.feature_seconds.values())
+    checked = bench.check(built, point, 3 * expected + 2)
+    if not checked.ok:
+        verdict.notes.append(
+            f"In the dispatcher, {name} failed on {point.label}: {checked.problem}"
+        )
+        bench.built.pop(name if name != ORIGINAL else "", None)
+        return False
+    original, tuned = point.samples[ORIGINAL], checked.samples.tolist()
+    allowed = max(0.8 * bench.clock.left / waiting, _GRACE_SECONDS)
+    rounds = min(_ROUNDS, int(allowed / (point.original + checked.seconds)))
+    if point.original > 3 * checked.seconds:
+        rounds = min(rounds, max(int(_GRACE_SECONDS / point.original), 1))
+    timeout = 3 * max(point.original, checked.seconds) + 2
+    if rounds:
+        builds, seconds = [bench.outline.original, built], min(_RACE_SECONDS, allowed)
+        raced = bench.outline.race(builds, point.call, seconds, rounds, timeout)
+        original, tuned = (each.samples.tolist() for each in raced)
+    elif name != ORIGINAL:
+        tuned += point.samples.get(name, [])
+        verdict.notes.append(f"There was no time to run the original again on {point.label}.")
+    verdict.timings[point] = original, tuned
+    if name == ORIGINAL or (tuned and not is_faster(original, than=tuned)):
+        return True
+    point.refused.add(name)
+    return False

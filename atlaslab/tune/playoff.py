@@ -1,0 +1,144 @@
+"""The search's best variants meet on many sizes, and the results become a tree."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+
+from atlaslab.tune import points as sizing
+from atlaslab.tune.bench import Bench
+from atlaslab.tune.noise import is_faster
+from atlaslab.tune.points import Point
+from atlaslab.tune.tree import ORIGINAL, Exact, Example, Tree, fit
+
+_FINALISTS_A_TARGET = 2
+# A variant this much slower than the best needs no second look.
+_HOPELESS = 1.5
+_RACE_SECONDS = 0.06
+_MOST_BISECTIONS = 8
+_CAPTURED_WEIGHT = 2
+
+
+class Playoff:
+    def __init__(self, bench: Bench, targets: Sequence[Point], between: bool) -> None:
+        self._bench, self._between = bench, between
+        self._real = list(bench.points)
+        self._settled: list[Point] = []
+        chosen = [name for name, v in bench.variants.items() if v.kind in ("original", "own")]
+        for point in targets:
+            chosen += self._leaders(point, fixed=False)[:_FINALISTS_A_TARGET]
+        # Plain loops often win at sizes that no search was made for.
+        if plain := [n for n, v in bench.variants.items() if v.kind == "compiler" and not v.fixed]:
+            chosen.append(plain[0])
+        self.finalists = list(dict.fromkeys(chosen))
+
+    def settle_calls(self) -> None:
+        for point in sorted(self._real, key=lambda point: point.original):
+            if point.count and point not in self._settled:
+                self._settle(point)
+
+    def _settle(self, point: Point) -> None:
+        """Time the finalists on a call, and the close ones again in turn."""
+        bench = self._bench
+        names = [*self.finalists, *self._leaders(point, fixed=True)[:_FINALISTS_A_TARGET]]
+        times = {name: seconds for name in names if (seconds := bench.time(name, point))}
+        general = min(seconds for name, seconds in times.items() if not bench.variants[name].fixed)
+        close = [name for name, seconds in times.items() if seconds < _HOPELESS * general]
+        if len(close) > 1:
+            cost = sum(times[name] for name in close)
+            rounds = min(9, int(0.15 * bench.clock.left / cost))
+            if rounds >= 2:
+                bench.race(close, point, _RACE_SECONDS, rounds)
+        self._settled.append(point)
+
+    def explore(self) -> None:
+        """Settle other sizes, and then halve the gaps in which the winner changes."""
+        if len(self.finalists) == 1:
+            return
+        bases = [point for point in self._real if point.captured] or self._real
+        for base, sizes in sizing.ladder(bases, self._between):
+            self._try(base, sizes)
+        tried = set()
+        for _ in range(_MOST_BISECTIONS * self._between):
+            tree, ranked = self.tree(), sorted(self._settled, key=lambda point: point.work)
+            gaps = [
+                (high.work / low.work, high, sizes)
+                for low, high in itertools.pairwise(ranked)
+                if _leaf(tree, low) != _leaf(tree, high) and (sizes := sizing.halfway(low, high))
+                if tuple(sizes.values()) not in tried
+            ]
+            if not gaps:
+                break
+            _, base, sizes = max(gaps, key=lambda gap: gap[0])
+            tried.add(tuple(sizes.values()))
+            self._try(base, sizes)
+
+    def _try(self, base: Point, sizes: Mapping[str, int]) -> None:
+        bench = self._bench
+        known = next((point for point in bench.points if point.sizes == sizes), None)
+        point = known or base.resized(sizes)
+        # The original on one such call may not take the time of all the others.
+        limit = min(2 * base.original + 0.2, 0.1 * bench.clock.seconds)
+        if point not in self._settled and (known or not bench.admit(point, limit)):
+            self._settle(point)
+            if not point.count:
+                point.call.expected.clear()  # Each is a copy of all the arrays that are written.
+
+    def tree(self) -> Tree:
+        points = self.points
+        root = fit([self._example(point) for point in points])
+        exact = []
+        for point in sorted(points, key=lambda point: -point.count):
+            narrow = [name for name in self._bench.narrow if point.captured and point.sizes]
+            special = [*self._leaders(point, fixed=True), *narrow]
+            special = [name for name in special if self._wins(name, point)]
+            rival = point.samples.get(_leaf(Tree(root), point), point.samples[ORIGINAL])
+            best = min(special, key=point.seconds.__getitem__, default=None)
+            if best and is_faster(point.samples[best], rival):
+                sizes = self._bench.variants[best].fixed or point.sizes
+                if all(each.sizes != sizes for each in exact):
+                    exact.append(Exact(sizes, best))
+        return Tree(root, tuple(exact))
+
+    @property
+    def points(self) -> list[Point]:
+        """The calls that the tree rests on. Short of time, the search's own figures serve."""
+        return list(dict.fromkeys([*self._settled, *(p for p in self._real if p.count)]))
+
+    def _example(self, point: Point) -> Example:
+        bench, seconds = self._bench, {ORIGINAL: point.original}
+        for name in self.finalists:
+            if name in point.samples and bench.usable(name, point) and name not in bench.narrow:
+                floor = 0 if self._wins(name, point) else point.original
+                seconds[name] = max(point.seconds[name], floor)
+        weight = _CAPTURED_WEIGHT if point.count else 1
+        return Example(features_of(point), seconds, point.feature_seconds, weight)
+
+    def _wins(self, name: str, point: Point) -> bool:
+        samples = point.samples.get(name, [])
+        return self._bench.usable(name, point) and is_faster(samples, point.samples[ORIGINAL])
+
+    def _leaders(self, point: Point, fixed: bool) -> list[str]:
+        bench, seconds = self._bench, point.seconds
+        usable = [name for name in seconds if name != ORIGINAL and bench.usable(name, point)]
+        wanted = [name for name in usable if bool(bench.variants[name].fixed) == fixed]
+        return sorted(wanted, key=seconds.__getitem__)
+
+
+def features_of(point: Point) -> dict[str, float]:
+    """What the tree may ask of a call. A name that is not the user's is its own C expression."""
+    return point.features | with_product(point.sizes)
+
+
+def with_product(sizes: Mapping[str, float]) -> dict[str, float]:
+    product = {" * ".join(sizes): math.prod(map(float, sizes.values()))} if len(sizes) > 1 else {}
+    return product | dict(sizes)
+
+
+def choice(tree: Tree, point: Point) -> str:
+    return tree.choose({**point.call.values, **features_of(point)})
+
+
+def _leaf(tree: Tree, point: Point) -> str:
+    return choice(Tree(tree.root), point)

@@ -1,0 +1,210 @@
+"""`autotune`: capture, search, playoff and confirmation, each within its share of the time."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from atlaslab import progress
+from atlaslab.errors import AtlasError
+from atlaslab.kernels.capture.rerun import program_of
+from atlaslab.tune import calls, memory, points, subject, wrapper
+from atlaslab.tune.bench import CRASHED, NOT_BUILT, WRONG, Bench, Trial
+from atlaslab.tune.clock import Clock
+from atlaslab.tune.confirm import Verdict, confirm
+from atlaslab.tune.knowledge import KnowledgeBase
+from atlaslab.tune.noise import typical
+from atlaslab.tune.options import Input, Options, read_inputs
+from atlaslab.tune.own import Own, named
+from atlaslab.tune.playoff import Playoff, choice
+from atlaslab.tune.result import Size, Tuning
+from atlaslab.tune.tree import ORIGINAL, Tree
+from atlaslab.tune.variants import Maker
+
+if TYPE_CHECKING:
+    from atlaslab.kernels.kernel import Kernel
+    from atlaslab.outlining import Part
+    from atlaslab.trace.program import Program
+
+_PLAYOFF_SHARE = 0.2
+_AFTER_INTERRUPT_SECONDS = 3
+
+
+def autotune(
+    kernel: Kernel,
+    inputs: Iterable[Any] | None = None,
+    seconds: float = 60,
+    *,
+    candidates: Iterable[Any] | Mapping[str, Any] = (),
+    features: Mapping[str, Any] | None = None,
+    reassociate: bool = False,
+    tolerance: float | None = None,
+    threads: int = 1,
+    trials: int | None = None,
+    knowledge: Any = True,
+    program: Program | None = None,
+    on_trial: Callable[[Trial], object] | None = None,
+) -> Tuning:
+    """Search for faster variants of a kernel, and learn which to use for which call.
+
+    The program is run again on each input, to capture real calls. An interrupt ends the search
+    and keeps what it has found.
+
+    inputs: lists of arguments, or runs. By default, the kernel's own run.
+    seconds: for all of it.
+    candidates: your own variants: recipes, C as text, or C files. A dictionary names them.
+    features: more for the dispatcher to decide by: {name: a C expression or function}.
+    reassociate: let variants reorder sums and fuse multiply-adds, which changes the rounding.
+    tolerance: the relative error allowed. By default none, or a little with `reassociate`.
+    threads: how many a variant may use.
+    trials: the most variants to generate. With 0, only your candidates are tried.
+    knowledge: where measurements are kept: True for the usual file, another file, or False.
+    program: the program of a run that was opened from a file.
+    on_trial: called with each measurement of the search.
+    """
+    options = Options(seconds, reassociate, tolerance, threads, trials)
+    clock, given, base = Clock(seconds), read_inputs(inputs), KnowledgeBase.choose(knowledge)
+    theirs = named(candidates)
+    with progress.step(f"Tuning {getattr(kernel, 'name', '')}", seconds) as step:
+        # The user's code names the variables of the kernel that they chose.
+        chosen = subject.choose(kernel, program, freely=not (theirs or features))
+        maker = Maker(chosen.outline, chosen.nest, options)
+        own = Own(maker, theirs, features, chosen.why_not)
+
+        def show(trial: Trial) -> None:
+            if on_trial:
+                on_trial(trial)
+            step.note(f"{len(bench.variants) - 1} variants tried")
+            step.advance(clock.elapsed - step.status().done)
+
+        bench = Bench(chosen.outline, own, options, clock, show)
+        session = _Session(chosen, maker, bench, base, program_of(kernel.run, program))
+        try:
+            return session.run(given)
+        except KeyboardInterrupt:
+            if not bench.trials:
+                raise
+    # A new context knows nothing of the cancelling, so that what was found can be confirmed.
+    return contextvars.Context().run(session.cut_short)
+
+
+class _Session:
+    def __init__(
+        self,
+        chosen: subject.Subject,
+        maker: Maker,
+        bench: Bench,
+        base: KnowledgeBase | None,
+        program: Program,
+    ) -> None:
+        self._subject, self._maker, self._bench = chosen, maker, bench
+        self._base, self._program, self._clock = base, program, bench.clock
+        self._notes = list(chosen.notes)
+
+    def run(self, inputs: Sequence[Input]) -> Tuning:
+        bench, clock = self._bench, self._clock
+        calls.gather(bench, self._subject, inputs, self._notes)
+        if not self._calls:
+            raise AtlasError(f"No call could be timed. {' '.join(self._notes[-1:])}")
+        slow = min(1.3 * sum(point.original for point in self._calls), 0.2 * clock.seconds)
+        confirming = slow + min(0.1 * clock.seconds, 1.2 + 0.4 * len(self._calls))
+        with clock.keeping(confirming + _PLAYOFF_SHARE * (clock.left - confirming)):
+            self._search()
+        with clock.keeping(confirming):
+            self._playoff.settle_calls()
+            self._playoff.explore()
+        return self._finish(interrupted=False)
+
+    def cut_short(self) -> Tuning:
+        self._clock.shorten(_AFTER_INTERRUPT_SECONDS)
+        self._bench.on_trial = lambda trial: None
+        with progress.listen(lambda status: None):
+            with self._clock.keeping(_AFTER_INTERRUPT_SECONDS / 2):
+                self._playoff.settle_calls()
+            return self._finish(interrupted=True)
+
+    @property
+    def _calls(self) -> list[points.Point]:
+        return [point for point in self._bench.points if point.count]
+
+    def _search(self) -> None:
+        bench, maker = self._bench, self._maker
+        for variant in bench.build(bench.own.variants):
+            for point in sorted(self._calls, key=lambda point: point.original):
+                bench.time(variant.name, point)
+        if bench.options.trials != 0:
+            from atlaslab.tune.search import search
+
+            search(bench, maker, self._calls, self._ask_base(memory.warm_starts) or [])
+
+    @cached_property
+    def _playoff(self) -> Playoff:
+        # Where the data decides, a call cut down to size says little of calls that large.
+        between = bool(self._subject.nest) or not self._bench.own.features
+        return Playoff(self._bench, points.targets(self._calls), between)
+
+    def _finish(self, interrupted: bool) -> Tuning:
+        bench, playoff = self._bench, self._playoff
+        verdict = confirm(bench, playoff, self._parts)
+        self._ask_base(lambda base, chosen: memory.remember(base, chosen, bench))
+        ranked = sorted(playoff.points, key=lambda point: point.original)
+        return Tuning(
+            self._subject.kernel,
+            bench.outline,
+            verdict.tree,
+            dict(bench.variants),
+            tuple(playoff.finalists),
+            tuple(_size(point, verdict) for point in ranked),
+            tuple(bench.trials),
+            tuple(dict.fromkeys([*self._notes, *_failures(bench), *verdict.notes])),
+            self._clock.elapsed,
+            interrupted,
+            tuple(self._parts(verdict.tree)),
+            self._program,
+        )
+
+    def _parts(self, tree: Tree) -> list[Part]:
+        bench = self._bench
+        return wrapper.parts(bench.outline, tree, bench.variants, bench.own)
+
+    def _ask_base(self, ask: Callable[[KnowledgeBase, subject.Subject], Any]) -> Any:
+        """A knowledge base that cannot be used must not cost the tuning."""
+        try:
+            return self._base and ask(self._base, self._subject)
+        except AtlasError as error:
+            self._notes.append(str(error))
+            return None
+
+
+def _size(point: points.Point, verdict: Verdict) -> Size:
+    winner, seconds = choice(verdict.tree, point), point.seconds
+    original, tuned = point.original, seconds.get(winner, point.original)
+    if point in verdict.timings:
+        original, tuned = map(typical, verdict.timings[point])
+    features = point.sizes | point.features
+    return Size(point.label, features, point.source, point.count, seconds, winner, original, tuned)
+
+
+def _failures(bench: Bench) -> list[str]:
+    """What the user should know of variants that were refused."""
+    notes, generated = [], 0
+    for name, trial in bench.failed.items():
+        if not any(name == each.name for each in bench.own.variants):
+            generated += trial.status in (WRONG, CRASHED, NOT_BUILT)
+            continue
+        where = f" on {trial.size}" if trial.size else ""
+        note = f"{name} was refused{where}: {trial.problem.rstrip('.')}."
+        hint = " If only its rounding differs, pass tolerance= or reassociate=True."
+        notes.append(note + hint * (trial.status == WRONG and bench.options.exact))
+    notes += [
+        f"{name} is used only at the sizes captured, as on {trial.size}: {trial.problem}."
+        for name, trial in bench.narrow.items()
+        if name not in bench.failed
+    ]
+    if generated:
+        notes.append(f"{generated} generated variants failed, and were left out. See .trials.")
+    if not any(trial.variant != ORIGINAL for trial in bench.trials):
+        notes.append("No variant was timed. Allow more seconds, or more trials.")
+    return notes

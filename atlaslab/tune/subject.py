@@ -1,0 +1,83 @@
+"""Which loops are tuned: the kernel, or the nest inside it that does nearly all of its work."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING
+
+from atlaslab.errors import AtlasError
+from atlaslab.kernels.capture.rerun import program_of
+from atlaslab.kernels.kernel import Kernel
+from atlaslab.nests import Nest, NotAffine, read_nest
+from atlaslab.outlining import Call, Outline, outline
+
+if TYPE_CHECKING:
+    from atlaslab.trace.program import Program
+
+_NEARLY_ALL = 0.8
+
+
+@dataclass(frozen=True)
+class Subject:
+    kernel: Kernel
+    outline: Outline
+    nest: Nest | None
+    why_not: str  # why it is not affine
+    notes: tuple[str, ...] = ()
+
+    def operations(self, call: Call) -> int:
+        assert self.nest
+        sizes = {name: int(call.values[name]) for name in self.nest.sizes}
+        return max(self.nest.operations(sizes), 1)
+
+
+def choose(kernel: object, program: Program | None, freely: bool) -> Subject:
+    """If `freely`, the loops beside the kernel come too, and an affine nest in it is preferred."""
+    if not isinstance(kernel, Kernel):
+        raise AtlasError(
+            f"autotune takes one kernel, not {type(kernel).__name__}. "
+            "Pick one from al.find_kernels(run), as in max(kernels.roots, key=lambda k: k.share)."
+        )
+    program = program_of(kernel.run, program)
+    fallback: Subject | None = None
+    refusals: list[AtlasError] = []
+    tried = set()
+    for inner, siblings in product(_chain(kernel), (True, False)) if freely else [(kernel, False)]:
+        # Calling out for every run of an innermost loop would cost more than it could gain.
+        if fallback and _is_innermost_of(inner, fallback.kernel):
+            continue
+        try:
+            outlined = outline(inner, program, siblings=siblings)
+        except AtlasError as error:
+            refusals.append(error)
+            continue
+        if outlined.c in tried:
+            continue
+        tried.add(outlined.c)
+        notes: tuple[str, ...] = ()
+        if inner is not kernel:
+            share = f"{inner.share / kernel.share:.0%} of the work"
+            notes = (f"Tuned {inner.name}, which does {share} of {kernel.name}. {refusals[0]}",)
+        try:
+            nest = read_nest(outlined.c, outlined.name, outlined.flags)
+        except NotAffine as error:
+            note = f"The kernel gets only the compiler's variants, as it is not affine. {error}"
+            fallback = fallback or Subject(inner, outlined, None, str(error), (*notes, note))
+            refusals.append(error)
+        else:
+            return Subject(inner, outlined, nest, "", notes)
+    if fallback is None:
+        raise refusals[0]
+    return fallback
+
+
+def _is_innermost_of(inner: Kernel, outer: Kernel) -> bool:
+    return inner is not outer and not inner.children and inner.function == outer.function
+
+
+def _chain(kernel: Kernel) -> list[Kernel]:
+    chain = [kernel]
+    for each in chain:  # It grows as we go.
+        chain += [child for child in each.children if child.share > _NEARLY_ALL * kernel.share]
+    return chain

@@ -1,0 +1,123 @@
+import platform
+import shutil
+import threading
+
+import pytest
+
+import atlaslab as al
+from atlaslab import progress
+from atlaslab.tune.knowledge import KnowledgeBase
+from tests.tune.tuned import BY_ROWS, assert_same_output, kernel_of, printed, tune
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    return KnowledgeBase(tmp_path_factory.mktemp("knowledge") / "base.sqlite")
+
+
+@pytest.fixture(scope="module")
+def tuning(base):
+    """Its outermost kernel only repeats the product."""
+    return tune(kernel_of("product", 20, 3), [[4, 3000], ["128"]], trials=6, knowledge=base)
+
+
+def test_the_tuned_program_prints_the_same_at_any_size(tuning):
+    assert tuning.kernel.function == "multiply"
+    assert tuning.choose(n=128).kind == "recipe"
+    assert_same_output(tuning, [0], [1], [4, 7], [5, 2], [61], [128], [203])
+    assert tuning.program.run(61).stdout == tuning.original.run(61).stdout
+
+
+def test_a_small_size_that_recurs_gets_variants_of_its_own(tuning):
+    fixed = [variant for variant in tuning.variants.values() if variant.fixed]
+    assert fixed and all(variant.fixed == {"n": 4} for variant in fixed)
+    assert {t.size for t in tuning.trials if tuning.variants[t.variant].fixed} == {"n=4"}
+    assert not tuning.choose(n=5).fixed
+
+
+def test_sizes_between_the_inputs_are_measured_too(tuning):
+    table = tuning.to_pandas()
+    assert dict(table[table["count"] > 0][["n", "count"]].to_numpy()) == {4: 3000, 128: 1}
+    assert table["n"].between(5, 127).sum() >= 5
+    assert [tuning.choose(n=n).name for n in table["n"]] == list(table["winner"])
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_the_export_builds_with_its_makefile_and_without(tuning, compiler, tmp_path):
+    folder = tuning.export(tmp_path / "tuned café")
+    printed("make", "-C", folder, f"CC={compiler}")
+    printed(compiler, "-O1", *folder.glob("*.c"), "-lm", "-o", folder / "bare")
+    for args in ["4", "3"], ["77"], ["130"]:
+        wanted = tuning.original.run(args, trace=False).stdout
+        assert printed(folder / "product", *args) == printed(folder / "bare", *args) == wanted
+    if shutil.which("qemu-x86_64") and platform.machine() == "x86_64":
+        assert printed("qemu-x86_64", "-cpu", "Nehalem", folder / "product", *args) == wanted
+
+
+def test_the_export_keeps_a_users_edits_unless_told(tuning, tmp_path):
+    tuning.export(tmp_path)
+    tuning.export(tmp_path)
+    (tmp_path / "product.c").write_text("mine")
+    with pytest.raises(al.AtlasError, match="overwrite=True"):
+        tuning.export(tmp_path)
+    assert (tmp_path / "product.c").read_text() == "mine"
+    tuning.export(tmp_path, overwrite=True)
+    assert "main" in (tmp_path / "product.c").read_text()
+
+
+def test_the_knowledge_base_remembers_the_winners(tuning, base):
+    recipes = {start.recipe["recipe"] for start in base.warm_starts(tuning.outline.c, most=30)}
+    assert recipes & {str(variant.recipe) for variant in tuning.variants.values()}
+
+
+def test_a_kernel_that_is_not_affine_gets_the_compilers_variants():
+    tuning = tune(kernel_of("sorting", 500, 500), [[40, 40]], trials=3)
+    assert "not affine" in tuning.notes[0]
+    assert [variant.kind for variant in tuning.variants.values()] == ["original", *["compiler"] * 3]
+    assert {trial.status for trial in tuning.trials} <= {"ok", "cut off"}
+    assert_same_output(tuning, [1000, 1000])
+
+
+def test_cancelling_keeps_what_was_found():
+    cancel = threading.Event()
+    kernel = kernel_of("product", 20, 3, function="multiply")
+    with progress.listen(lambda status: None, cancel):
+        tuning = tune(
+            kernel, [[128]], trials=None, candidates=BY_ROWS, on_trial=lambda trial: cancel.set()
+        )
+    assert tuning.interrupted and "interrupted" in repr(tuning)
+    assert tuning.choose(n=128).name == "by_rows"
+    assert_same_output(tuning, [50])
+
+
+def test_the_clock_ends_a_search_that_has_no_other_end():
+    tuning = tune(kernel_of("product", 20, 3), [[48]], trials=None, seconds=1)
+    assert not tuning.interrupted
+    assert_same_output(tuning, [48])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seconds": 0}, "seconds"),
+        ({"seconds": "60"}, "seconds"),
+        ({"inputs": []}, "argument lists"),
+        ({"inputs": "64"}, "argument lists"),
+        ({"inputs": [[None]]}, "not an argument"),
+        ({"threads": 0}, "threads"),
+        ({"tolerance": -1}, "tolerance"),
+        ({"trials": 1.5}, "trials"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(al.AtlasError, match=message):
+        tune(kernel_of("product", 20, 3), **options)
+
+
+def test_it_takes_one_kernel_and_never_runs_a_saved_run(tmp_path):
+    kernel = kernel_of("product", 20, 3)
+    with pytest.raises(al.AtlasError, match="one kernel"):
+        tune(kernel.kernels)
+    kernel.run.save(tmp_path / "run.atlas")
+    with pytest.raises(al.AtlasError, match="program="):
+        tune(al.find_kernels(al.open(tmp_path / "run.atlas"))[kernel.index])
