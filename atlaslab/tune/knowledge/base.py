@@ -13,7 +13,7 @@ import platformdirs
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError, path_from
 from atlaslab.tune.knowledge import host, queries, writing
-from atlaslab.tune.knowledge.database import transaction
+from atlaslab.tune.knowledge.database import insert, transaction
 from atlaslab.tune.knowledge.records import Measurement, WarmStart
 
 if TYPE_CHECKING:
@@ -75,6 +75,16 @@ class KnowledgeBase(Displayed):
             raise AtlasError(f"most is {most!r}. Give a whole number of 0 or more.")
         with transaction(self.path) as db:
             return queries.warm_starts(db, source, most)
+
+    def record_calibration(self, method: str, parameters: str) -> None:
+        with transaction(self.path, write=True) as db:
+            ids = {"batch": writing.batch_id(db, {}), "machine": writing.machine_id(db)}
+            insert(db, "calibrations", method=method, parameters=parameters, **ids)
+
+    def calibration(self, method: str) -> str | None:
+        """The last description of this machine that `method` made."""
+        with transaction(self.path) as db:
+            return queries.calibration(db, method)
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each measurement, oldest first."""

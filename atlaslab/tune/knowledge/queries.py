@@ -108,3 +108,12 @@ def _winners(rows: list[Row]) -> Iterable[tuple[int, float, Row]]:
         for place, row in enumerate(sorted(race, key=lambda row: row["seconds"])):
             if (speedup := original / row["seconds"]) >= LEAST_SPEEDUP:
                 yield place, speedup, row
+
+
+def calibration(db: sqlite3.Connection, method: str) -> str | None:
+    found = db.execute(
+        """SELECT parameters FROM calibrations c JOIN machines m ON m.id = c.machine
+        WHERE m.key = ? AND method = ? ORDER BY c.id DESC""",
+        (host.key(), method),
+    ).fetchone()
+    return found[0] if found else None
