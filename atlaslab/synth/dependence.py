@@ -1,0 +1,89 @@
+"""Which inputs affect which outputs: change one element at a time, and see what moves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from atlaslab.synth.calls import Arguments, Batch, Shape, differs
+from atlaslab.synth.oracle import Oracle
+from atlaslab.synth.inputs.space import Space
+from atlaslab.synth.terms import RESULT
+
+# Each round starts from these kinds of input. Rounds go on while they show something new.
+_ROUNDS = [("plain", "ties", "wide"), ("positive", "equal", "negative"), ("sparse", "sorted", "ties")]
+MOST_ROUNDS = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """One shape. `moves[output][input][cell, element]` says whether that element matters there."""
+
+    sample: Batch  # one call
+    written: dict[str, np.ndarray]
+    moves: dict[str, dict[str, np.ndarray]]
+
+
+def probe(
+    oracle: Oracle, space: Space, rng: np.random.Generator, shape: Shape, rounds: int = MOST_ROUNDS
+) -> Probe:
+    lengths = {name: 1 for name in space.data} | space.lengths(shape) | {RESULT: 1}
+    outputs = [*space.outputs, *([RESULT] if space.signature.returns else [])]
+    written = {name: np.zeros(lengths[name], bool) for name in outputs}
+    moves = {
+        output: {name: np.zeros((lengths[output], lengths[name]), bool) for name in space.data}
+        for output in outputs
+    }
+    spans = np.cumsum([1, *(lengths[name] for name in space.data)])
+    quiet = 0
+    for turn in range(rounds):
+        kinds = _ROUNDS[turn % len(_ROUNDS)]
+        bases = space.draw(rng, shape, len(kinds), kinds)
+        arguments = {name: np.repeat(values, spans[-1], axis=0) for name, values in bases.items()}
+        for name, first in zip(space.data, spans, strict=False):
+            if lengths[name]:
+                calls = arguments[name].reshape(len(kinds), spans[-1], -1)
+                each = np.arange(lengths[name])
+                calls[:, first + each, each] = other_values(space, rng, shape, bases, name)
+        batch = oracle.run(arguments, sides=(0,))
+        news = False
+        for output in outputs:
+            written[output] |= batch.written(output).any(axis=0)
+            moved = moved_by(batch, output, min(len(kinds), len(batch))).any(axis=0)
+            for name, first, last in zip(space.data, spans, spans[1:], strict=False):
+                news |= (moved[first:last].T & ~moves[output][name]).any()
+                moves[output][name] |= moved[first:last].T
+        quiet = 0 if news else quiet + 1
+        if quiet == (1 if turn == 1 else 2):
+            break
+    first_call = {name: values[:1] for name, values in batch.before.items()}
+    after = {name: values[:1] for name, values in batch.after.items()}
+    return Probe(Batch(first_call, after, np.ones(1, bool)), written, moves)
+
+
+def other_values(
+    space: Space, rng: np.random.Generator, shape: Shape, bases: Arguments, name: str
+) -> np.ndarray:
+    """A replacement for each element: far above, far below, opposite, or equal to another."""
+    count = len(bases[name])
+    values = bases[name].reshape(count, -1).astype(float)
+    reach = np.abs(values).max(axis=1, keepdims=True, initial=1) * rng.uniform(1.1, 3, values.shape)
+    donor = bases[rng.choice([other for other in space.data if bases[other].size])]
+    donor = donor.reshape(count, -1).astype(float)
+    copied = donor[:, rng.integers(donor.shape[1], size=values.shape[1])]
+    choices = [reach, -reach, -np.copysign(reach, values), copied, np.zeros_like(values)]
+    chosen = np.choose(rng.choice(5, values.shape, p=[0.25, 0.2, 0.25, 0.2, 0.1]), choices)
+    return space.admit(rng, name, shape, np.where(chosen == values, values + 1, chosen))
+
+
+def moved_by(batch: Batch, output: str, groups: int) -> np.ndarray:
+    """[group, call, cell]: whether a cell differs from that of its group's first call."""
+    after = batch.after[output].reshape(groups, len(batch) // groups, -1)
+    defined = batch.defined.reshape(groups, -1, 1)
+    moved = differs(after, after[:, :1]) & defined & defined[:, :1]
+    if after.dtype.kind == "f" and after.size:
+        # A running sum remembers, in its rounding, elements that have long since left it.
+        with np.errstate(all="ignore"):
+            size = np.abs(after[:, :1]) + np.median(np.abs(after[:, :1]), axis=2, keepdims=True)
+            noise = size * (3e-5 if after.dtype == np.float32 else 1e-11)
+            moved &= ~(np.abs(after - after[:, :1]) <= noise)
+    return moved

@@ -1,0 +1,1 @@
+"""Finding one expression that gives known values at known points."""

@@ -1,0 +1,228 @@
+"""The search for one expression: closed forms first, then several joined by conditions."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from atlaslab.synth.expressions.bank import Features, grow
+from atlaslab.synth.expressions.closing import Closer
+from atlaslab.synth.expressions.constants import simplest
+from atlaslab.synth.expressions.decisions import Decider
+from atlaslab.synth.expressions.goal import Goal
+from atlaslab.synth.expressions.regression import polynomials, pursue
+from atlaslab.synth.expressions.vocabulary import Vocabulary
+from atlaslab.synth.journal import Journal
+from atlaslab.synth.terms import COMPARISONS, Term, const
+
+BANK_POINTS, REGRESSION_POINTS, BRANCH_POINTS, ARM_POINTS = 40, 320, 600, 24
+MOST_ARMS = 6
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How many of each thing one round of the search may try."""
+
+    expressions: int
+    bodies: int  # inside each reduction
+    helpers: int
+    monomials: int
+    conditions: int
+    tails: int
+
+
+EFFORTS = (
+    Effort(600, 40, 6, 300, 300, 6),
+    Effort(6_000, 400, 16, 1_500, 1_500, 16),
+    Effort(50_000, 2_500, 40, 3_000, 5_000, 40),
+    Effort(300_000, 12_000, 100, 6_000, 12_000, 120),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Solver:
+    goal: Goal
+    vocabulary: Vocabulary
+    effort: Effort
+    journal: Journal
+    # Told of each expression that was tried in full and is wrong, and where it is right.
+    missed: Callable[[Term, np.ndarray], object] = lambda term, right: None
+    _partial: dict[Term, None] = field(default_factory=dict)
+
+    def solve(self, known: Sequence[Term] = ()) -> Term | None:
+        """`known` are earlier answers, which may be right in most places."""
+        return self.plainer(self.closed(known)) or self.piecewise(known)
+
+    def plainer(self, closed: Term | None) -> Term | None:
+        """0.505 * x + 0.495 * abs(x) is better said with a condition."""
+        kinked = closed and any(part.op in ("abs", "min", "max", "select", *COMPARISONS) for part in closed.parts())
+        if closed and kinked and closed.weight > 8 and not self.vocabulary.spans:
+            return min(closed, self.piecewise() or closed, key=lambda term: term.weight)
+        return closed
+
+    def closed(self, known: Sequence[Term] = ()) -> Term | None:
+        if not self.goal.usable.any():
+            return self._best([*known, *self.vocabulary.leaves, const(np.nan)])
+        for wave in self._waves():
+            if best := self._best([*wave, *known]):
+                return best
+        return None
+
+    @cached_property
+    def _noise(self) -> float:
+        return 1e-7 if self.goal.points.single and not self.goal.whole else 4e-16
+
+    @cached_property
+    def _words(self) -> Vocabulary:
+        """Values that the target keeps taking, or never passes, are likely to be constants."""
+        target = self.goal.target[self.goal.usable]
+        values, counts = np.unique(target, return_counts=True)
+        often = values[np.argsort(-counts)[:3]][np.sort(-counts)[:3] <= -max(4, len(target) / 25)]
+        if self.goal.whole:
+            often = np.append(often[np.abs(often) > 3], np.abs(target).max() + np.array([0, 1]))
+        extra = {self._constant(value): 2 for value in often}
+        small = {const(value): 3 for value in ((3, 4, 8, 10) if self.goal.whole else (0.5,))}
+        return self.vocabulary.knowing(small | extra)
+
+    def _constant(self, value: float) -> Term:
+        slack = abs(value) * self._noise / 2
+        return const(simplest(value - slack, value + slack))
+
+    def _bank(self, goal: Goal, expressions: int, bodies: int) -> Features:
+        leaves = self._words.features(goal.points, bodies, goal.whole, self.journal)
+        return grow(leaves, expressions, goal.whole, self.journal)
+
+    def _waves(self) -> Iterator[list[Term]]:
+        goal, effort, journal = self.goal, self.effort, self.journal
+        few = goal.take(goal.spread(BANK_POINTS))
+        bank = self._bank(few, effort.expressions, effort.bodies)
+        waves = Closer(bank, few.target, self._noise, goal.whole, journal).waves(effort.helpers)
+        first = next(waves)
+        many = goal.take(goal.spread(REGRESSION_POINTS))
+        base = self._words.linear(many.points, 2 + (effort is not EFFORTS[0]))
+        sums = polynomials(base, many.target, self._noise, goal.whole, effort.monomials, journal)
+        yield first
+        for wave in sums:
+            if wave:
+                # A polynomial can be a shorter formula multiplied out.
+                yield wave + (next(waves, []) if min(term.weight for term in wave) > 12 else [])
+        yield from waves
+        if effort is not EFFORTS[0]:
+            mixed = self._bank(many, effort.conditions, effort.bodies // 8)
+            yield list(pursue(mixed, many.target, self._noise, goal.whole, journal))
+
+    def _best(self, candidates: Iterable[Term]) -> Term | None:
+        for term in sorted(dict.fromkeys(candidates), key=lambda term: term.weight)[:30]:
+            if term not in self._partial:
+                self.journal.check()
+                if self.goal.is_met_by(term):
+                    return term
+                self._partial[term] = None
+                self.missed(term, self.goal.matches(term))
+        return None
+
+    def piecewise(self, known: Sequence[Term] = ()) -> Term | None:
+        """Cover the points with a few arms, and learn which to take where."""
+        if not self.goal.usable.any():
+            return None
+        chosen = self.goal.spread(BRANCH_POINTS)
+        arms = [*known, *(arm for term in known for arm in _arms_of(term)), *list(self._partial)[:8]]
+        for _ in range(3):
+            goal = self.goal.take(chosen)
+            bank = self._bank(goal, self.effort.conditions, self.effort.bodies // 4 + 30)
+            right = {arm: goal.matches(arm) for arm in arms}
+            if not self._gather(goal, bank, right):
+                return None
+            decided = []
+            for cover in _covers(right):
+                masks = np.array([right[arm] for arm in cover])
+                decider = Decider(bank, cover, masks, goal.points.single, self.journal)
+                decided += [term] if (term := decider.decide(self.effort.tails)) else []
+                self.missed(cover[0], self.goal.matches(cover[0]))
+            if not decided or (best := self._best(decided)):
+                return best if decided else None
+            wrong = ~self.goal.matches(min(decided, key=lambda term: term.weight))
+            chosen, arms = np.union1d(chosen, self.goal.spread(100, wrong)), list(right)
+        return None
+
+    def _gather(self, goal: Goal, bank: Features, right: dict[Term, np.ndarray]) -> bool:
+        """Add arms to `right`, with where each is right, until they cover the goal."""
+        left = np.ones(len(goal), bool)
+        with np.errstate(all="ignore"):
+            slack = 20 * self._noise * (np.abs(goal.target) + goal.magnitude)
+            equal = np.abs(bank.values - goal.target) <= slack
+        for _ in range(MOST_ARMS):
+            counts = equal[:, left].sum(axis=1)
+            likely = np.argsort(-counts * 0.9**bank.costs, kind="stable")[:3]
+            values, times = np.unique(goal.target[left], return_counts=True)
+            found = [bank.term(index) for index in likely if counts[index] >= min(3, left.sum())]
+            if times.max() >= min(3, left.sum()):
+                found.append(self._constant(values[np.argmax(times)]))
+            right |= {arm: goal.matches(arm) for arm in found if arm not in right}
+            for rows in self._likely_pure(goal, bank, left):
+                if not any(mask[rows].all() for mask in right.values()):
+                    right |= self._arms_for(goal, bank, rows)
+            gains = {arm: _gain(arm, mask, left, 0.99) for arm, mask in right.items()}
+            if not gains or not max(gains.values()) > 0:
+                return False
+            left &= ~right[max(gains, key=gains.__getitem__)]
+            if not left.any():
+                return True
+        return False
+
+    def _likely_pure(self, goal: Goal, bank: Features, left: np.ndarray) -> Iterator[np.ndarray]:
+        """Sets of points that may all take the same branch: those at the far end of something."""
+        rows = np.flatnonzero(left)
+        yield rows[: 2 * ARM_POINTS]
+        varied = np.flatnonzero(np.ptp(bank.values[: 6 * self.effort.tails, rows], axis=1) > 0)
+        for values in (goal.target, *bank.values[varied[: self.effort.tails]]):
+            order = rows[np.argsort(values[rows], kind="stable")]
+            if len(order) > ARM_POINTS:
+                yield from (order[:ARM_POINTS], order[-ARM_POINTS:])
+
+    def _arms_for(self, goal: Goal, bank: Features, rows: np.ndarray) -> dict[Term, np.ndarray]:
+        few, target = bank.at(rows, 3000), goal.target[rows]
+        helpers = 0 if self.effort is EFFORTS[0] else 2 + self.effort.helpers // 12
+        for wave in Closer(few, target, self._noise, goal.whole, self.journal).waves(helpers):
+            if wave:
+                simple = sorted(dict.fromkeys(wave), key=lambda term: term.weight)[:3]
+                return {arm: goal.matches(arm) for arm in simple}
+            if not helpers:
+                break
+        return {}
+
+
+def _arms_of(term: Term) -> list[Term]:
+    pending, arms = [term], []
+    while pending:
+        part = pending.pop()
+        arms.append(part)
+        pending += part.args[part.op == "select" :] if part.op in ("select", "min", "max") else ()
+    return arms[1:]
+
+
+def _gain(arm: Term, right: np.ndarray, left: np.ndarray, thrift: float) -> float:
+    """An arm has to be right in more places than its constants could be bent to fit."""
+    constants = sum(part.op == "const" and abs(part.value) > 1 or part.value % 1 != 0 for part in arm.parts())
+    enough = right.sum() > 3 * constants or arm.op == "const"
+    return (right & left).sum() * thrift**arm.weight * enough
+
+
+def _covers(right: dict[Term, np.ndarray]) -> list[list[Term]]:
+    """Sets of arms that cover every point: one of wide arms, and one of simple ones."""
+    covers: list[list[Term]] = []
+    for thrift in (0.995, 0.85):
+        cover: list[Term] = []
+        left = np.ones(len(next(iter(right.values()))), bool)
+        while left.any() and len(cover) <= MOST_ARMS:
+            gains = {arm: _gain(arm, mask, left, thrift) for arm, mask in right.items()}
+            cover.append(max(gains, key=gains.__getitem__))
+            left &= ~right[cover[-1]]
+        for arm in cover[:]:
+            others = [right[other] for other in cover if other is not arm]
+            if others and np.any(others, axis=0).all():
+                cover.remove(arm)
+        if not left.any() and not any(set(cover) == set(each) for each in covers):
+            covers.append(cover)
+    return covers

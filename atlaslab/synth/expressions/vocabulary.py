@@ -1,0 +1,140 @@
+"""What an expression may be made of: values at hand, and reductions over ranges of others."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+
+from atlaslab.synth.evaluation import Points, reduce_segments
+from atlaslab.synth.expressions.bank import Features, grow
+from atlaslab.synth.expressions.regression import monomials
+from atlaslab.synth.journal import Journal
+from atlaslab.synth.terms import INFINITY, ONE, ZERO, Loop, Term, apply, const
+
+Costs = Mapping[Term, int]
+
+IDENTITY = {"sum": ZERO, "product": ONE, "most": const(-np.inf), "least": INFINITY, "last": ZERO}
+IDENTITY |= {"argmax": ZERO, "argmin": ZERO}
+# Operations from the outer loop in, and what they add to the cost.
+_SINGLE = {("sum",): 0, ("most",): 1, ("least",): 1, ("product",): 1, ("argmax",): 1, ("argmin",): 1}
+_DOUBLE = {("sum", "sum"): 0, ("most", "most"): 1, ("least", "least"): 1, ("most", "sum"): 1}
+_DOUBLE |= {("least", "sum"): 2, ("sum", "most"): 2, ("sum", "least"): 2, ("argmax", "sum"): 2, ("argmin", "sum"): 2}
+MOST_VALUES = 6_000_000
+
+
+@dataclass(frozen=True)
+class Span:
+    """One or two loops that a reduction may run over, and what can be read inside them."""
+
+    loops: tuple[Loop, ...]
+    reads: Costs
+    cost: int = 0
+    where: Term = ONE  # in the innermost loop
+
+    def inside(self, points: Points) -> tuple[Points, list[np.ndarray], np.ndarray]:
+        """The innermost points, each level's owners in the level above, and the outer turns."""
+        owners, turns = [], np.empty(0)
+        for loop in self.loops:
+            points, above = points.loop([loop])
+            if loop is self.loops[-1] and self.where != ONE:
+                kept = points[self.where] == 1
+                points, above = points.take(kept), above[kept]
+            turns = turns if owners else points.variables[loop.variable].values
+            owners.append(above)
+        return points, owners, turns
+
+    def reduction(self, ops: tuple[str, ...], body: Term, initial: Term | None = None) -> Term:
+        for loop, op in reversed(list(zip(self.loops, ops, strict=True))):
+            first = initial if initial and loop is self.loops[0] else IDENTITY[op]
+            body = loop.reduce(op, body, first, self.where if loop is self.loops[-1] else ONE)
+        return body
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    leaves: Costs
+    spans: tuple[Span, ...] = ()
+    constants: Costs = field(default_factory=lambda: {ZERO: 1, ONE: 1, const(2): 2})
+    old: Term | None = None  # what the cell held before
+
+    def knowing(self, constants: Costs) -> "Vocabulary":
+        return replace(self, constants={**constants, **self.constants})
+
+    def features(self, points: Points, bodies: int, whole: bool, journal: Journal) -> Features:
+        """The leaves, and reductions of about `bodies` expressions over each span."""
+        parts = [Features.of(points, {**self.leaves, **self.constants})]
+        for span in self.spans:
+            inside = span.inside(points)
+            if len(inside[0]):
+                count = min(bodies >> span.cost, MOST_VALUES // 3 // len(inside[0]))
+                leaves = Features.of(inside[0], self._within(span, bodies > 100))
+                parts += self._reduced(span, points, inside, grow(leaves, count, whole, journal))
+        return Features.join(parts)
+
+    def linear(self, points: Points, degree: int) -> Features:
+        """The leaves, and sums of products of what each span reads."""
+        parts = [Features.of(points, {t: cost for t, cost in self.leaves.items() if cost <= 2})]
+        for span in self.spans:
+            inside = span.inside(points)
+            if len(inside[0]) and (span.reads or span.where != ONE):
+                bodies = monomials(Features.of(inside[0], span.reads or {ONE: 1}), degree, 30)
+                sums = next(self._reduced(span, points, inside, bodies))
+                parts.append(replace(sums, costs=np.minimum(sums.costs, 2 + span.cost)))
+        return Features.join(parts)
+
+    def _within(self, span: Span, centred: bool) -> Costs:
+        outer = {term: cost + bool(term.args) for term, cost in self.leaves.items()}
+        turns = {Term("var", name=loop.variable): 2 for loop in span.loops}
+        costs = {**span.reads, **outer, **turns, **self.constants}
+        if centred and len(span.loops) == 1 and span.where == ONE:
+            costs |= {term: 2 for term in self._centred(span)}
+        return costs
+
+    def _centred(self, span: Span) -> Iterator[Term]:
+        """Elements less their mean, or their largest, which take a pass of their own."""
+        (loop,) = span.loops
+        for read in [term for term, cost in span.reads.items() if cost == 1][:2]:
+            yield read - apply("div", span.reduction(("sum",), read), loop.stop - loop.start)
+            yield read - span.reduction(("most",), read)
+
+    def _reduced(
+        self, span: Span, points: Points, inside: tuple, bodies: Features
+    ) -> Iterator[Features]:
+        _, owners, turns = inside
+        if span.where == ONE:
+            # A body that ignores a loop is the same as something without that loop.
+            changes = bodies.values[:, 1:] != bodies.values[:, :-1]
+            varied = changes[:, np.diff(owners[-1]) == 0].any(axis=1)
+            if len(owners) > 1:
+                sums = reduce_segments("sum", bodies.values, owners[1], np.zeros(len(owners[0])))
+                varied &= (sums[:, 1:] != sums[:, :-1])[:, np.diff(owners[0]) == 0].any(axis=1)
+            bodies = bodies.take(np.flatnonzero(varied))
+        counts = [len(points), *map(len, owners)]
+        # The cheapest body that could explain the probes reads each main array once.
+        main = sum(cost == 1 for cost in span.reads.values())
+        costs = np.maximum(bodies.costs - 2 * max(main - 1, 0), 1) + (bodies.costs < 2 * main - 1)
+        kinds = {ops: (extra, None) for ops, extra in (_SINGLE, _DOUBLE)[len(owners) - 1].items()}
+        variants: list[tuple[tuple[str, ...], tuple[int, Term | None]]] = list(kinds.items())
+        if span.where != ONE and len(owners) == 1:
+            starts = [ZERO, const(-1), *([self.old] if self.old else [])]
+            variants += [((op,), (1, first)) for op in ("last", "most", "least") for first in starts]
+        for ops, (extra, first) in variants:
+            some = bodies.at(slice(None), len(bodies) if extra == 0 else len(bodies) // 3 + 20)  # type: ignore[arg-type]
+            values = some.values
+            for level in reversed(range(len(ops))):
+                start = np.full(counts[level], float(IDENTITY[ops[level]].value))
+                start = points[first] if first and not level else start
+                with np.errstate(all="ignore"):
+                    values = reduce_segments(ops[level], values, owners[level], start, turns)
+            yield Features(
+                values,
+                costs[: len(some)] + extra + span.cost,
+                some.real & (not ops[0].startswith("arg")),
+                lambda index, ops=ops, first=first: span.reduction(ops, bodies.term(index), first),  # type: ignore[misc]
+            )
+
+
+def cheapest(*costs: Costs) -> dict[Term, int]:
+    """All the terms, each at its lowest cost."""
+    return reduce(lambda all_, more: all_ | {t: min(c, all_.get(t, c)) for t, c in more.items()}, costs, {})

@@ -1,0 +1,1 @@
+"""Which inputs are valid: what the user says, and what probing shows."""

@@ -1,0 +1,1 @@
+"""From which inputs affect which outputs to loops and index expressions."""

@@ -1,0 +1,165 @@
+"""The search for each output's rules: propose, test, and learn from the counterexample."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count, tee
+
+import numpy as np
+
+from atlaslab.synth.calls import Batch, Shape, Table, describe
+from atlaslab.synth.dependence import Probe, probe
+from atlaslab.synth.evaluation import TooLarge
+from atlaslab.synth.evidence import Evidence
+from atlaslab.synth.exam import Exam
+from atlaslab.synth.expressions.solver import EFFORTS, Effort
+from atlaslab.synth.folds import Folder
+from atlaslab.synth.inputs.space import Space
+from atlaslab.synth.journal import Influence, Journal, Miss
+from atlaslab.synth.emission import Style, emit
+from atlaslab.synth.loops.plans import Plan, Planner
+from atlaslab.synth.pieces import PieceSolver
+from atlaslab.synth.printing import sketch, sketch_plan
+from atlaslab.synth.terms import RESULT, Rule, Term
+
+PROBED_SHAPES = 8
+PROBED_ELEMENTS = 170
+MOST_REFINEMENTS = 10
+
+
+@dataclass
+class Search:
+    exam: Exam
+    solved: dict[str, list[Rule]] = field(default_factory=dict)
+    passed: dict[str, list[Table]] = field(default_factory=dict)
+    # The best wrong rules for the output in hand, and the share of values that they got right.
+    nearest: tuple[float, str, list[Rule]] | None = None
+
+    @property
+    def space(self) -> Space:
+        return self.exam.space
+
+    @property
+    def journal(self) -> Journal:
+        return self.exam.journal
+
+    def run(self) -> None:
+        """Fills `solved`, or goes on until the journal's time is up."""
+        self.journal.stage = "Probing which inputs affect which outputs"
+        probes, examples = self._observe()
+        outputs = sorted(probes[0].moves, key=lambda name: (_reads_per_cell(probes, name), name == RESULT))
+        for output in outputs:
+            self._show(probes, output)
+        for output in outputs:
+            self.nearest = None
+            evidence = Evidence(self.space.signature, output, examples)
+            while not self._solve(output, probes, evidence):
+                probes = self._observe()[0]
+
+    def _observe(self) -> tuple[list[Probe], list[Batch]]:
+        exam, shapes = self.exam, self._probed_shapes()
+        probes = []
+        for shape in shapes:
+            self.journal.check()
+            probes.append(probe(exam.oracle, self.space, exam.rng, shape))
+        whole = any(self.space.signature[name].type.integer for name in self.space.data)
+        kinds = ("plain", "plain", "ties") if whole else ("plain",)
+        every = [*shapes, *exam.shapes(4, 1, 2), *exam.shapes(5, 2, 4)]
+        examples = [exam.calls(shape, max(48, 600 // len(every)), kinds) for shape in every]
+        exam.check_repeatable(examples[0])
+        return probes, examples
+
+    def _probed_shapes(self) -> list[Shape]:
+        """As large as is cheap to probe, and with integers that differ, to tell them apart."""
+        space, exam = self.space, self.exam
+        scalars, budget = (*space.extents, *space.strides), PROBED_ELEMENTS * (0.4 + 0.6 * exam.thrift)
+        for largest in (20, 14, 11, 9, 8, 7, 6, 5):
+            drawn = exam.shapes(5 * PROBED_SHAPES, 2 + largest // 7, largest)
+            if drawn and np.median([sum(space.lengths(shape).values()) for shape in drawn]) <= budget:
+                break
+        drawn = drawn or exam.shapes(PROBED_SHAPES, 1, 40)
+        chosen: list[Shape] = []
+
+        def novelty(shape: Shape) -> float:
+            repeats = sum(shape[name] == other[name] for name in scalars for other in chosen)
+            empty = sum(not length for length in space.lengths(shape).values())
+            return len({shape[name] for name in scalars}) - repeats / 3 - 9 * empty
+
+        while drawn and len(chosen) < PROBED_SHAPES:
+            chosen.append(drawn.pop(max(range(len(drawn)), key=lambda at: novelty(drawn[at]))))
+        return chosen
+
+    def _show(self, probes: list[Probe], output: str) -> None:
+        shown = min(probes, key=lambda each: abs(len(each.written[output]) - 16))
+        scalars = {name: shown.sample.call(0)[name] for name in (*self.space.extents, *self.space.strides)}
+        written = shown.written[output][:, None]
+        inputs = {name: (moves & written)[:64, :64] for name, moves in shown.moves[output].items()}
+        self.journal.influences.append(Influence(output, describe(scalars), inputs))
+
+    def _solve(self, output: str, probes: list[Probe], evidence: Evidence) -> bool:
+        planner = Planner(self.space, probes, output, list(self.solved), self.journal)
+        folder = Folder(self.exam.oracle, self.space, evidence, self.journal)
+        known: dict[Plan, list[list[Rule]]] = {}
+        for plan, effort in _schedule(planner.plans()):
+            if plan not in known:
+                known[plan] = []
+                self.journal.record("loops", sketch_plan(self.space, plan))
+            self.journal.stage = f"Searching for {output}, {EFFORTS.index(effort) + 1} of {len(EFFORTS)} levels deep"
+            if self._refine(output, plan, effort, evidence, folder, known[plan]):
+                return True
+        return False
+
+    def _refine(
+        self, output: str, plan: Plan, effort: Effort, evidence: Evidence, folder: Folder, known: list[list[Rule]]
+    ) -> bool:
+        for _ in range(MOST_REFINEMENTS):
+            rules: list[Rule] = []
+            for place, piece in enumerate(plan):
+
+                def missed(value: Term, share: float, before: tuple[Rule, ...] = tuple(rules)) -> None:
+                    rule = Rule(plan[len(before)].domain, value)
+                    self._note_miss((len(before) + share) / len(plan), output, [*before, rule])
+
+                solver = PieceSolver(piece, self.space, evidence, folder, effort, self.journal, missed)
+                try:
+                    value = solver.solve([earlier[place].value for earlier in (*known[:1], *known[1:][-2:])])
+                except TooLarge:
+                    value = None
+                if value is None:
+                    return False
+                rules.append(Rule(piece.domain, value))
+            if rules in known:
+                return False
+            known.append(rules)
+            self.journal.record("candidate", f"A candidate for {output} fits every example", sketch(self.space, rules))
+            verdict = self.exam.take(output, rules)
+            if not verdict.failures:
+                self.solved[output], self.passed[output] = rules, verdict.passed
+                calls = sum(len(table.defined) for table in verdict.passed)
+                self.journal.record("passed", f"It agrees with the oracle on {calls:,} fresh calls")
+                return True
+            self.journal.record("refuted", verdict.counterexample)
+            self._note_miss(1 + verdict.share, output, rules)
+            evidence.add(verdict.failures)
+        return False
+
+    def miss(self) -> Miss | None:
+        """The best wrong program so far, measured on fresh calls."""
+        if self.nearest is None:
+            return None
+        _, output, rules = self.nearest
+        return Miss(emit(self.space, rules, Style()), 0, "")
+
+    def _note_miss(self, share: float, output: str, rules: list[Rule]) -> None:
+        if self.nearest is None or share > self.nearest[0]:
+            self.nearest = share, output, rules
+
+
+def _schedule(plans: Iterator[Plan]) -> Iterator[tuple[Plan, Effort]]:
+    """Every plan at a low effort comes before the first few at a high one."""
+    for effort, again in zip(EFFORTS, tee(plans, len(EFFORTS)), strict=True):
+        yield from ((plan, effort) for plan, _ in zip(again, count(), strict=False))
+
+
+def _reads_per_cell(probes: list[Probe], output: str) -> float:
+    first = probes[0]
+    return sum(moves[first.written[output]].sum() for moves in first.moves[output].values()) / max(1, first.written[output].sum())
