@@ -1,0 +1,5 @@
+"""The optimiser for Python array code."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,243 @@
+"""The function being generated: its control flow, its errors and its references."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from atlaslab.arrays.runtime import FAILURES, Failure
+
+BIT, I8, I32, I64 = (ir.IntType(width) for width in (1, 8, 32, 64))
+F32, F64, VOID = ir.FloatType(), ir.DoubleType(), ir.VoidType()
+PTR = I8.as_pointer()
+NULL, ZERO, ONE, TRUE, FALSE = PTR(None), I64(0), I64(1), BIT(1), BIT(0)
+Value = Any
+
+
+class Code:
+    """Shorthand for one function's instructions."""
+
+    def __init__(self, function: ir.Function) -> None:
+        self.function, self.module = function, function.module
+        self._start = ir.IRBuilder(function.append_basic_block())
+        self.b = ir.IRBuilder(function.append_basic_block())
+        self._start.position_before(self._start.branch(self.b.block))
+
+    def block(self) -> Any:
+        return self.function.append_basic_block()
+
+    def cell(self, kind: Any, value: Value = None, count: Value = None) -> Value:
+        """Room on the stack. It starts out zero, and is set to `value` here."""
+        cell = self._start.alloca(kind, count)
+        if count is None:
+            self._start.store(kind(None), cell)
+        if value is not None:
+            self.b.store(value, cell)
+        return cell
+
+    def call(self, name: str, result: Any, *args: Value) -> Value:
+        kind = ir.FunctionType(result, [arg.type for arg in args])
+        return self.b.call(cgutils.get_or_insert_function(self.module, kind, name), args)
+
+    def shared(self, build: Callable[..., Any], result: Any, *args: Value) -> Value:
+        """Call a function that `build` fills in, once for the module."""
+        name = f"{build.__name__}.{args[0].type}"
+        if name not in self.module.globals:
+            kind = ir.FunctionType(result, [arg.type for arg in args])
+            function = ir.Function(self.module, kind, name)
+            function.linkage = "internal"
+            function.attributes.add("noinline")
+            code = Code(function)
+            value = build(code, *function.args)
+            code.b.ret_void() if value is None else code.b.ret(value)
+        return self.b.call(self.module.globals[name], args)
+
+    def address(self, base: Value, offset: Value, kind: Any = I8) -> Value:
+        offset = I64(offset) if isinstance(offset, int) else offset
+        return self.b.bitcast(self.b.gep(base, [offset], inbounds=True), kind.as_pointer())
+
+    def field(self, base: Value, offset: Any, kind: Any) -> Value:
+        return self.b.load(self.address(base, offset, kind))
+
+    def test(self, first: Value, relation: str, second: Any) -> Value:
+        second = first.type(second) if isinstance(second, int) else second
+        return self.b.icmp_signed(relation, first, second)
+
+    def least(self, first: Value, second: Value) -> Value:
+        return self.call("llvm.smin.i64", I64, first, second)
+
+    def most(self, first: Value, second: Value) -> Value:
+        return self.call("llvm.smax.i64", I64, first, second)
+
+    def all(self, tests: Sequence[Value]) -> Value:
+        return self._combined(self.b.and_, tests, TRUE)
+
+    def any(self, tests: Sequence[Value]) -> Value:
+        return self._combined(self.b.or_, tests, FALSE)
+
+    def product(self, lengths: Sequence[Value]) -> Value:
+        return self._combined(self.b.mul, lengths, ONE)
+
+    def _combined(self, combine: Any, values: Sequence[Value], neutral: Value) -> Value:
+        result = values[0] if values else neutral
+        for value in values[1:]:
+            result = combine(result, value)
+        return result
+
+    @contextlib.contextmanager
+    def loop(self, low: Value, high: Value, hints: Sequence[Any] | None = None) -> Iterator[Value]:
+        """Count from `low` up to `high`. `hints` are for LLVM's loop passes."""
+        b, before = self.b, self.b.block
+        body, after = self.block(), self.block()
+        b.cbranch(self.test(low, "<", high), body, after)
+        b.position_at_end(body)
+        counter = b.phi(I64)
+        counter.add_incoming(low, before)
+        yield counter
+        following = b.add(counter, ONE, flags=["nsw"])
+        counter.add_incoming(following, b.block)
+        back = b.cbranch(self.test(following, "<", high), body, after)
+        hints = [("unroll.disable",), ("vectorize.width", I32(1))] if hints is None else hints
+        nodes = [self.module.add_metadata([f"llvm.loop.{name}", *rest]) for name, *rest in hints]
+        identity = Distinct(self.module)
+        identity.operands = (identity, *nodes)
+        back.set_metadata("llvm.loop", identity)
+        b.position_at_end(after)
+
+
+class Distinct(ir.MDValue):  # type: ignore[misc]
+    """Metadata that is equal only to itself, as a loop's must be."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __init__(self, module: ir.Module) -> None:
+        super().__init__(module, (), str(len(module.metadata)))
+
+    def descr(self, buf: list[str]) -> None:
+        buf.append("distinct ")
+        super().descr(buf)
+
+
+class Emitter(Code):
+    """A kernel. Every way out of it leads through one block, which lets go of what it holds."""
+
+    def __init__(self, function: ir.Function, context: Any, constants: dict[int, int]) -> None:
+        super().__init__(function)
+        self.context, self._constants = context, constants
+        self.table, self.arguments, self.argument_count = function.args[-3:]
+        self.place = 0
+        self.fuses = self.reuses = self.releases_gil = False
+        self.temporaries: list[Value] = []
+        self.buffers: list[Value] = []
+        # The state of the loop nest being generated; see loops.py.
+        self.stretching = False
+        self.memo: dict[Any, Value] = {}
+        self.before_inner: Any = None
+        self.accesses: Any = None
+        self.entry: Value = None
+
+        self.result, self._thread = self.cell(PTR), self.cell(PTR)
+        self._counts = [I64(0), I64(0)]
+        self._cells = [self.cell(PTR, count=count) for count in self._counts]
+        self.done, self._failed = self.block(), self.block()
+        with self.b.goto_block(self._failed):
+            self._failure = [self.b.phi(I64) for _ in range(4)]
+
+    def constant(self, value: object) -> Value:
+        """A borrowed reference to a Python object."""
+        return self.field(self.table, 24 + 8 * self._constants[id(value)], PTR)
+
+    def check(
+        self, holds: Value, failure: Failure, first: Value = ZERO, second: Value = ZERO
+    ) -> None:
+        values = (I64(FAILURES.index(failure)), I64(self.place), first, second)
+        for phi, value in zip(self._failure, values, strict=True):
+            phi.add_incoming(value, self.b.block)
+        self.unless(holds, self._failed)
+
+    def unless(self, holds: Value, target: Any) -> None:
+        following = self.block()
+        self.b.cbranch(holds, following, target).set_weights([2000, 1])
+        self.b.position_at_end(following)
+
+    def checked(self, made: Value) -> Value:
+        """What Python made, which is null if it raised an error."""
+        self.unless(self.test(made, "!=", NULL), self.done)
+        return made
+
+    def release_gil(self) -> None:
+        if self.releases_gil:
+            self.b.store(self.call("PyEval_SaveThread", PTR), self._thread)
+
+    def take_gil(self) -> None:
+        if self.releases_gil:
+            self.shared(_restore_thread, VOID, self._thread)
+
+    @contextlib.contextmanager
+    def python(self) -> Iterator[None]:
+        self.take_gil()
+        yield
+        self.release_gil()
+
+    def holder(self, of_objects: bool = False) -> Value:
+        """The next cell for a reference to one of Numba's MemInfos, or to a Python object."""
+        total = self._counts[of_objects]
+        total.constant += 1
+        return self._start.gep(self._cells[of_objects], [I64(total.constant - 1)])
+
+    def hold(self, holder: Value, meminfo: Value) -> None:
+        self.shared(hold, VOID, holder, meminfo)
+
+    def own(self, meminfo: Value) -> Value:
+        """Take over a new reference until the statement ends."""
+        self.temporaries.append(holder := self.holder())
+        self.hold(holder, NULL)
+        self.b.store(meminfo, holder)
+        return meminfo
+
+    def finish(self, report: Callable[[list[Value]], None]) -> None:
+        self.b.position_at_end(self._failed)
+        if self._failure[0].incomings:
+            self.take_gil()
+            report(self._failure)
+        else:
+            self._failed.instructions.clear()
+        self.b.branch(self.done)
+        self.b.position_at_end(self.done)
+        for cells, count, release in zip(self._cells, self._counts, (0, 1), strict=True):
+            size = self._start.mul(count, I64(8))
+            cgutils.memset(self._start, self._start.bitcast(cells, PTR), size, 0)
+            if count.constant:
+                self.shared(_release_objects if release else _release_all, VOID, cells, count)
+        self.context.call_conv.return_value(self.b, self.b.load(self.result))
+
+
+def _restore_thread(c: Code, saved: Value) -> None:
+    with c.b.if_then(c.test(c.b.load(saved), "!=", NULL)):
+        c.call("PyEval_RestoreThread", VOID, c.b.load(saved))
+        c.b.store(NULL, saved)
+
+
+def hold(c: Code, holder: Value, new: Value) -> None:
+    """Counts need not be atomic: a MemInfo belongs to one call, or is used under the GIL."""
+    b, old = c.b, c.b.load(holder)
+    b.store(new, holder)
+    for meminfo, change in ((new, 1), (old, -1)):
+        with b.if_then(c.test(meminfo, "!=", NULL)):
+            count = b.add(c.field(meminfo, 0, I64), I64(change))
+            b.store(count, c.address(meminfo, 0, I64))
+            if change < 0:
+                with b.if_then(c.test(count, "==", 0)):
+                    c.call("NRT_MemInfo_call_dtor", VOID, meminfo)
+
+
+def _release_all(c: Code, cells: Value, count: Value) -> None:
+    with c.loop(ZERO, count) as at:
+        c.shared(hold, VOID, c.b.gep(cells, [at]), NULL)
+
+
+def _release_objects(c: Code, cells: Value, count: Value) -> None:
+    with c.loop(ZERO, count) as at:
+        c.call("Py_DecRef", VOID, c.b.load(c.b.gep(cells, [at])))

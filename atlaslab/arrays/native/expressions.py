@@ -1,0 +1,276 @@
+"""Code for typed expressions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from atlaslab.arrays.inputs import Input
+from atlaslab.arrays.kinds import Static, fresh
+from atlaslab.arrays.native import (
+    containers,
+    lazies,
+    numbers,
+    objects,
+    products,
+    reductions,
+    stores,
+    subscripts,
+    values,
+)
+from atlaslab.arrays.native.emitter import I64, NULL, TRUE, ZERO, Emitter, Value
+from atlaslab.arrays.native.loops import stored
+from atlaslab.arrays.native.scalars import constant
+from atlaslab.arrays.native.values import Dense, Lazy, allocate, as_lazy, assembled, flattened
+from atlaslab.arrays.native.variables import Variables
+from atlaslab.arrays.nodes import Node, signature
+from atlaslab.arrays.passes.aliases import Aliases
+from atlaslab.arrays.runtime import Failure
+
+
+class Expressions:
+    def __init__(self, e: Emitter, inputs: dict[Input, Any], aliases: Aliases) -> None:
+        self.e, self.inputs, self.aliases = e, inputs, aliases
+        self.variables = Variables(e, aliases)
+        self.deferred: dict[str, Any] = {}
+        # What this statement has computed already.
+        self.known: dict[Any, Any] = {}
+        # The axes of each subscript that are in range, and the arithmetic that they need.
+        self.trusted: dict[Node, list[int]] = {}
+        self.parts: Any = None
+
+    def value(self, node: Node) -> Any:
+        """The value, which for an array may be lazy."""
+        key = (node.data, node.kind) if node.op == "var" else node
+        if key not in self.known or node.op == "entries":
+            made = getattr(self, f"_{node.op}")(node)
+            unfused = isinstance(made, Lazy) and not self.e.fuses and self.parts is None
+            self.known[key] = stored(self.e, made) if unfused else made
+        return self.known[key]
+
+    def dense(self, node: Node) -> Any:
+        value = self.value(node)
+        return stored(self.e, value) if isinstance(value, Lazy) else value
+
+    def wholes(self, nodes: Any) -> Iterator[Any]:
+        for node in nodes:
+            is_none = isinstance(node.kind, Static)
+            yield None if is_none else numbers.whole(self.e, self.value(node), node)
+
+    def _args(self, node: Node) -> list[Any]:
+        return [self.value(arg) for arg in node.args]
+
+    def aside(self, node: Node) -> Any:
+        """A value on a path that may not be taken, of which nothing is remembered."""
+        known, self.known = self.known, dict(self.known)
+        value = self.dense(node)
+        self.known = known
+        return value
+
+    def _const(self, node: Node) -> Any:
+        return None if isinstance(node.kind, Static) else constant(node.data, node.kind.dtype)
+
+    def _input(self, node: Node) -> Any:
+        return self.inputs[node.data]
+
+    def _var(self, node: Node) -> Any:
+        if node.data in self.deferred:
+            return self.deferred[node.data]
+        return self.variables.get(node.data, node.kind, self.aliases.of(node))
+
+    def _maybe(self, node: Node) -> Any:
+        self.e.check(self.e.b.load(self.variables.flag(node.data)), Failure.UNBOUND)
+        return self._var(node)
+
+    def _once(self, node: Node) -> Any:
+        e, name = self.e, f"once {node.data}"
+        with e.b.if_then(e.b.not_(e.b.load(self.variables.flag(name))), likely=False):
+            before, e.temporaries = e.temporaries, []
+            reuses, e.reuses = e.reuses, False
+            self.variables.put(name, node.kind, self.aside(node.args[0]))
+            e.b.store(TRUE, self.variables.flag(name))
+            for holder in e.temporaries:
+                e.hold(holder, NULL)
+            e.temporaries, e.reuses = before, reuses
+        return self.variables.get(name, node.kind, self.aliases.of(node))
+
+    def _map(self, node: Node) -> Any:
+        if node.is_array:
+            return lazies.elementwise(self.e, node, self._args(node))
+        return numbers.scalar_map(self.e, node, self._args(node), node in self.trusted)
+
+    def _convert(self, node: Node) -> Any:
+        return numbers.converted(self.e, self.value(node.args[0]), node.args[0].kind, node.kind)
+
+    def _choose(self, node: Node) -> Any:
+        b, cells = self.e.b, [self.e.cell(part) for part in values.part_types(node.kind)]
+        with b.if_else(self.value(node.args[0])) as sides:
+            for side, arg in zip(sides, node.args[1:], strict=True):
+                with side:
+                    for part, cell in zip(flattened(self.aside(arg)), cells, strict=True):
+                        b.store(part, cell)
+        return assembled(node.kind, map(b.load, cells))
+
+    def _pick(self, node: Node) -> Any:
+        e, choices = self.e, [flattened(self.dense(arg)) for arg in node.args[1:]]
+        index = next(self.wholes(node.args))
+        index, parts = (
+            subscripts.checked_index(e, index, I64(len(choices)), Failure.ITEM),
+            choices[0],
+        )
+        for place, choice in enumerate(choices[1:], 1):
+            is_it = e.test(index, "==", place)
+            parts = [e.b.select(is_it, *pair) for pair in zip(choice, parts, strict=True)]
+        return assembled(node.kind, iter(parts), frozenset(self.aliases.of(node)))
+
+    def _tuple(self, node: Node) -> Any:
+        return tuple(self.dense(arg) for arg in node.args)
+
+    def _item(self, node: Node) -> Any:
+        return self.value(node.args[0])[node.data]
+
+    def _dim(self, node: Node) -> Value:
+        return self.value(node.args[0]).shape[node.data]
+
+    def _steps(self, node: Node) -> Value:
+        return lazies.steps(self.e, *self.wholes(node.args))
+
+    def _sized(self, node: Node) -> Dense:
+        array: Dense = self.dense(node.args[0])
+        lazies.check_same(self.e, array.shape[:1], [I64(node.data)], Failure.MISMATCH)
+        return array
+
+    def _mask(self, node: Node) -> Any:
+        array, like = self._args(node)
+        lazies.check_same(self.e, array.shape, like.shape, Failure.MASK)
+        return array
+
+    def element(self, node: Node) -> tuple[Dense, Any]:
+        base, indices = self.dense(node.args[0]), iter(list(self.wholes(node.args[1:])))
+        return base, subscripts.view(self.e, base, node.data, indices, self.trusted.get(node, ()))
+
+    def _view(self, node: Node) -> Any:
+        base, (data, shape, strides) = self.element(node)
+        if not node.is_array:
+            return values.read(self.e, node.kind.dtype, data)
+        return values.settled(base.but(kind=node.kind, data=data, shape=shape, strides=strides))
+
+    def _transpose(self, node: Node) -> Dense:
+        base: Dense = self.dense(node.args[0])
+        shape, strides = ([each[a] for a in node.data] for each in (base.shape, base.strides))
+        return base.but(kind=node.kind, shape=shape, strides=strides)
+
+    def _part(self, node: Node) -> Dense:
+        base: Dense = self.dense(node.args[0])
+        offset = node.kind.dtype.itemsize * (node.data == "imag")
+        return base.but(kind=node.kind, data=self.e.address(base.data, offset))
+
+    def _reshape(self, node: Node) -> Dense:
+        base, lengths = self.dense(node.args[0]), list(self.wholes(node.args[1:]))
+        return subscripts.reshape(self.e, base, node.kind, lengths)
+
+    def _fill(self, node: Node) -> Any:
+        element = self.value(node.args[0])
+        shape = lazies.lengths(self.e, node.kind, list(self.wholes(node.args[1:])))
+        if element is None:
+            return allocate(self.e, node.kind, shape)
+        return Lazy(node.kind, shape, lambda index: element)
+
+    def _arange(self, node: Node) -> Lazy:
+        return lazies.arange(self.e, node.kind, *self.wholes(node.args))
+
+    def _roll(self, node: Node) -> Lazy:
+        return lazies.roll(self.e, node, self.value(node.args[0]), *self.wholes(node.args[1:]))
+
+    def _flip(self, node: Node) -> Lazy:
+        return lazies.flipped(self.e, node.kind, self.value(node.args[0]))
+
+    def _pack(self, node: Node) -> Dense:
+        return stores.pack(self.e, node.kind, self._args(node))
+
+    def _join(self, node: Node) -> Dense:
+        return stores.join(self.e, node.kind, self._args(node), node.data)
+
+    def _listed(self, node: Node) -> Dense:
+        e, owner, kind = self.e, self.value(node.args[0]), node.args[0].kind
+        length = containers.length(e, owner, kind)
+        if node.data:
+            e.check(e.test(length, ">", ZERO), Failure.SURPRISE)
+
+        def compute(index: Any) -> Value:
+            return numbers.plain(containers.item(e, owner, kind, index[0].value))
+
+        return stored(e, Lazy(node.kind, [length], compute))
+
+    def _container(self, node: Node) -> Any:
+        args = self._args(node)
+        if node.data in ("get", "put", "pop"):
+            args[1] = next(self.wholes(node.args[1:]))
+        return containers.operate(self.e, node, args)
+
+    def _reduce(self, node: Node) -> Any:
+        name, axes, _ = node.data
+        return reductions.reduce(self.e, self.value(node.args[0]), node.kind, name, axes)
+
+    def _cumsum(self, node: Node) -> Dense:
+        return reductions.cumsum(self.e, self.value(node.args[0]), node.kind)
+
+    def _positions(self, mask: Node) -> tuple[Any, Dense]:
+        if (key := signature(mask)) not in self.known:
+            value = self.value(mask)
+            self.known[key] = value, subscripts.flat_positions(self.e, value)
+        return self.known[key]  # type: ignore[no-any-return]
+
+    def _nonzero(self, node: Node) -> Any:
+        mask = self.value(node.args[0])
+        found = subscripts.nonzero(self.e, mask.shape, subscripts.flat_positions(self.e, mask))
+        return tuple(stored(self.e, each) for each in found)
+
+    def picks(self, node: Node, writes: bool = False) -> subscripts.Picks:
+        e, base, args = self.e, self.dense(node.args[0]), node.args[1:]
+        if args[0].kind.dtype == bool:
+            return subscripts.by_mask(e, node.kind, base, node.data, *self._positions(args[0]))
+        indices = []
+        for arg in args:
+            index = self.value(arg) if arg.is_array else next(self.wholes([arg]))
+            if isinstance(index, Lazy) and (index.leaves or index.cuts):
+                index = stored(e, index)
+            if writes and isinstance(index, Dense) and index.roots & base.roots:
+                index = stored(e, index, fresh(index.kind.dtype, index.kind.dims))
+            indices.append(index)
+        return subscripts.by_indices(e, node.kind, base, node.data, indices)
+
+    def _gather(self, node: Node) -> Lazy:
+        return self.picks(node).values(self.e)
+
+    def _matmul(self, node: Node) -> Any:
+        return products.matmul(self.e, node, *self._args(node))
+
+    def _entries(self, node: Node) -> Lazy:
+        return products.entries(self.e, node.kind, self.parts)
+
+    def _sparse(self, node: Node) -> tuple[Any, Lazy]:
+        parts, outer = self.value(node.args[0]), self.parts
+        self.parts = parts
+        entries = as_lazy(self.e, self.value(node.args[1]))
+        self.parts = outer
+        return parts, entries
+
+    def _sparse_values(self, node: Node) -> Dense:
+        return products.sparse_values(self.e, node, *self._sparse(node))
+
+    def _sparse_product(self, node: Node) -> Dense:
+        parts, entries = self._sparse(node)
+        return products.sparse_product(
+            self.e, node, parts, entries, *map(self.value, node.args[2:])
+        )
+
+    def _call(self, node: Node) -> Any:
+        e, (function, *args) = self.e, node.args
+        given = [self.dense(arg) for arg in args]
+        with e.python():
+            boxes = [
+                objects.box(e, value, arg.kind) for value, arg in zip(given, args, strict=True)
+            ]
+            result = objects.call(e, e.constant(function.kind.value), boxes, node.data.keywords)
+            value = objects.unbox_result(e, result, node.kind, frozenset(self.aliases.of(node)))
+            objects.release(e, result)
+        return value

@@ -1,0 +1,131 @@
+"""Expressions of single numbers: their classes at run time, and the errors that Python raises."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from atlaslab.arrays.kinds import CLASSES, LARGEST_INT, Scalar
+from atlaslab.arrays.native import scalars, vector_math
+from atlaslab.arrays.native.emitter import F64, I8, I64, Emitter, Value
+from atlaslab.arrays.native.scalars import cast, compare, constant, is_finite, is_nan
+from atlaslab.arrays.native.values import Tagged
+from atlaslab.arrays.nodes import Node
+from atlaslab.arrays.runtime import Failure
+
+_OVERFLOWING = {"add": "sadd", "subtract": "ssub", "multiply": "smul"}
+
+
+def plain(value: Any) -> Value:
+    return value.value if isinstance(value, Tagged) else value
+
+
+def tag_of(value: Any, kind: Scalar) -> Value:
+    return value.tag if isinstance(value, Tagged) else I8(kind.tags[0])
+
+
+def converted(e: Emitter, value: Any, old: Scalar, new: Scalar) -> Any:
+    number = cast(e, plain(value), old.dtype, new.dtype)
+    return Tagged(number, tag_of(value, old)) if new.mixed else number
+
+
+def operand(e: Emitter, value: Any, arg: Node, dtype: np.dtype) -> Value:
+    """A number in a ufunc's dtype. NumPy refuses a Python integer that does not fit."""
+    if arg.op == "const" and dtype.kind in "iu":
+        return constant(arg.data, dtype)
+    return cast(e, plain(value), arg.kind.dtype, dtype, arg.kind.weak)
+
+
+def calculate(e: Emitter, node: Node, args: Sequence[Value], wide: bool) -> Value:
+    """The map `node` on operands that have its dtypes."""
+    name, dtype, exponent = node.data.name, node.data.dtypes[-1], node.args[-1]
+    is_simple = exponent.op == "const" and vector_math.is_simple_power(exponent.data)
+    if name == "power" and dtype.kind == "f" and is_simple:
+        return scalars.simple_power(e, args[0], float(exponent.data), wide)
+    return scalars.operate(e, name, dtype, args, wide)
+
+
+def scalar_map(e: Emitter, node: Node, values: Sequence[Any], trusted: bool) -> Any:
+    """`trusted`, it is an index whose range was checked before the loop."""
+    loop, kind = node.data, node.kind
+    if loop.name == "cast":
+        old = node.args[0].kind.dtype
+        if loop.python and kind.weak and kind.dtype == np.int64 and old.kind == "f":
+            size = scalars.intrinsic(e, "fabs", plain(values[0]))
+            vast = e.b.fcmp_ordered(">=", size, size.type(LARGEST_INT))
+            e.check(e.b.not_(e.b.and_(vast, is_finite(e, size))), Failure.BIG)
+        return cast(e, plain(values[0]), old, kind.dtype, loop.python)
+    args = [operand(e, *each) for each in zip(values, node.args, loop.dtypes, strict=True)]
+    result = calculate(e, node, args, wide=False)
+    if loop.name == "power" and kind.dtype.kind == "i":
+        failure = Failure.SURPRISE if loop.python else Failure.NEGATIVE_POWER
+        e.check(e.test(args[1], ">=", 0), failure)
+    if loop.python and not trusted:
+        _check_as_python(e, node, args, result)
+    return _tagged(e, node, values, result) if kind.mixed else result
+
+
+def _tagged(e: Emitter, node: Node, values: Sequence[Any], result: Value) -> Tagged:
+    """The result with its class, and rounded or wrapped as that class would be."""
+    b, kind = e.b, node.kind
+    tags = [tag_of(value, arg.kind) for value, arg in zip(values, node.args, strict=True)]
+    tag = I8(kind.tags[0])
+    for choice, outcome in node.data.tags:
+        is_it = e.all(
+            [e.test(ours, "==", theirs) for ours, theirs in zip(tags, choice, strict=True)]
+        )
+        tag = b.select(is_it, I8(outcome), tag)
+    for each in kind.tags:
+        dtype = np.dtype(CLASSES[each])
+        if dtype.itemsize < kind.dtype.itemsize and "c" not in (dtype.kind, kind.dtype.kind):
+            narrowed = cast(e, cast(e, result, kind.dtype, dtype), dtype, kind.dtype)
+            result = b.select(e.test(tag, "==", each), narrowed, result)
+    return Tagged(result, tag)
+
+
+def _check_as_python(e: Emitter, node: Node, args: Sequence[Value], result: Value) -> None:
+    b, name, dtype = e.b, node.data.name, node.data.dtypes[0]
+    if name in ("divide", "floor_divide", "remainder"):
+        e.check(compare(e, "!=", dtype, args[1], constant(0, dtype)), Failure.DIVISION)
+    elif dtype.kind == "i":
+        _check_whole(e, node, args, result)
+    elif dtype.kind == "f" and (name in vector_math.FUNCTIONS or name == "sqrt"):
+        with b.if_then(b.not_(is_finite(e, result)), likely=False):
+            _check_real(e, node, args, result)
+
+
+def _check_real(e: Emitter, node: Node, args: Sequence[Value], result: Value) -> None:
+    b, name, is_operator = e.b, node.data.name, bool(node.data.tags)
+    had_nan = e.any([is_nan(e, arg) for arg in args])
+    failure = Failure.SURPRISE if is_operator else Failure.DOMAIN
+    e.check(b.or_(had_nan, b.not_(is_nan(e, result))), failure)
+    was_endless = b.not_(e.all([is_finite(e, arg) for arg in args]))
+    if name == "power":
+        is_pole = b.fcmp_ordered("==", args[0], F64(0))
+        failure = Failure.DIVISION if is_operator else Failure.DOMAIN
+        e.check(b.or_(was_endless, b.not_(is_pole)), failure)
+    e.check(was_endless, Failure.DOMAIN if name.startswith("log") else Failure.RANGE)
+
+
+def _check_whole(e: Emitter, node: Node, args: Sequence[Value], result: Value) -> None:
+    b, name = e.b, node.data.name
+    counts = name != "multiply" and any(arg.kind.small for arg in node.args)
+    if name in _OVERFLOWING and not counts:
+        outcome = getattr(b, f"{_OVERFLOWING[name]}_with_overflow")(*args)
+        e.check(b.not_(b.extract_value(outcome, 1)), Failure.BIG)
+    elif name in ("left_shift", "right_shift"):
+        e.check(e.test(args[1], ">=", 0), Failure.SURPRISE)
+        if name == "left_shift":
+            back = scalars.operate(e, "right_shift", np.dtype(np.int64), [result, args[1]])
+            e.check(e.test(back, "==", args[0]), Failure.BIG)
+    elif name == "power":
+        base, exponent = (b.sitofp(arg, F64) for arg in args)
+        size = scalars.intrinsic(e, "pow", scalars.intrinsic(e, "fabs", base), exponent)
+        e.check(b.fcmp_ordered("<", size, F64(2.0**63)), Failure.BIG)
+
+
+def whole(e: Emitter, value: Any, arg: Node) -> Value:
+    """An index or a length."""
+    if arg.op == "const":
+        return I64(int(arg.data))
+    return cast(e, plain(value), arg.kind.dtype, np.dtype(np.int64))

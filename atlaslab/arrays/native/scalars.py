@@ -1,0 +1,300 @@
+"""Operations on single numbers, with NumPy's results, or Python's errors for its own numbers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from atlaslab.arrays.native import vector_math
+from atlaslab.arrays.native.emitter import BIT, I32, I64, Code, Emitter, Value
+from atlaslab.arrays.native.values import joined, llvm_type, split
+from atlaslab.arrays.runtime import Failure
+
+RELATIONS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
+RELATIONS |= {"equal": "==", "not_equal": "!="}
+_BITWISE = {"and": "and_", "or": "or_", "xor": "xor"}
+_ARITHMETIC = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "div"}
+_INTRINSICS = {
+    name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign", "fabs")
+}
+_INTRINSICS |= {"absolute": "fabs"}
+_ANGLES = {"deg2rad": math.pi / 180, "radians": math.pi / 180}
+_ANGLES |= {"rad2deg": 180 / math.pi, "degrees": 180 / math.pi}
+BOOL = np.dtype(bool)
+
+
+def constant(value: Any, dtype: np.dtype) -> Value:
+    kind = llvm_type(dtype)
+    if dtype.kind == "c":
+        return kind([float(value.real), float(value.imag)])
+    return kind(float(value) if dtype.kind == "f" else int(value))
+
+
+def intrinsic(c: Code, name: str, *args: Value) -> Value:
+    return c.call(f"llvm.{name}.{args[0].type.intrinsic_name}", args[0].type, *args)
+
+
+def is_nan(c: Code, value: Value) -> Value:
+    return c.b.fcmp_unordered("uno", value, value)
+
+
+def is_finite(c: Code, value: Value) -> Value:
+    return c.b.fcmp_ordered("<", intrinsic(c, "fabs", value), value.type(math.inf))
+
+
+def compare(c: Code, relation: str, dtype: np.dtype, first: Value, second: Value) -> Value:
+    b = c.b
+    if dtype.kind in "fc":
+        test = b.fcmp_unordered if relation == "!=" else b.fcmp_ordered
+        tests = [
+            test(relation, *pair) for pair in zip(split(c, first), split(c, second), strict=True)
+        ]
+        return c.any(tests) if relation == "!=" else c.all(tests)
+    return (b.icmp_signed if dtype.kind == "i" else b.icmp_unsigned)(relation, first, second)
+
+
+def cast(e: Emitter, value: Value, old: np.dtype, new: np.dtype, checked: bool = False) -> Value:
+    """`checked`, a number that an integer dtype does not hold is an error."""
+    b, kind = e.b, llvm_type(new)
+    if old == new:
+        return value
+    if new.kind == "b":
+        return compare(e, "!=", old, value, constant(0, old))
+    if "c" in (old.kind, new.kind):
+        before, after = (np.finfo(each).dtype if each.kind == "c" else each for each in (old, new))
+        parts = [cast(e, part, before, after) for part in split(e, value)]
+        return joined(e, [*parts, constant(0, after)][: 1 + (new.kind == "c")])
+    if new.kind == "f":
+        if old.kind == "f":
+            return (b.fpext if new.itemsize > old.itemsize else b.fptrunc)(value, kind)
+        return (b.sitofp if old.kind == "i" else b.uitofp)(value, kind)
+    if checked and old.kind != "b":
+        _check_range(e, value, old, new)
+    if old.kind == "f":
+        return _truncated(e, value, new)
+    if value.type.width >= kind.width:
+        return b.trunc(value, kind)
+    return (b.sext if old.kind == "i" else b.zext)(value, kind)
+
+
+def _check_range(e: Emitter, value: Value, old: np.dtype, new: np.dtype) -> None:
+    low, high = np.iinfo(new).min, np.iinfo(new).max
+    if old.kind == "f":
+        e.check(e.b.not_(is_nan(e, value)), Failure.NAN)
+        whole = intrinsic(e, "trunc", value)
+        tests = [compare(e, ">=", old, whole, constant(low, old))]
+        tests.append(compare(e, "<", old, whole, constant(high + 1, old)))
+    else:
+        limits = ((">=", max(low, np.iinfo(old).min)), ("<=", min(high, np.iinfo(old).max)))
+        tests = [compare(e, side, old, value, constant(limit, old)) for side, limit in limits]
+    e.check(e.all(tests), Failure.RANGE)
+
+
+def _truncated(e: Emitter, value: Value, new: np.dtype) -> Value:
+    """What does not fit becomes the least integer, as x86 makes it."""
+    b, wide = e.b, I32 if np.can_cast(new, np.int32) else I64
+    limit = 2 ** (wide.width - 1)
+    inside = b.fcmp_ordered("<", intrinsic(e, "fabs", value), value.type(limit))
+    result = b.select(inside, b.fptosi(value, wide), wide(-limit))
+    if new == np.uint64:
+        upper = b.fcmp_ordered(">=", value, value.type(limit))
+        below = b.fcmp_ordered("<", value, value.type(2 * limit))
+        result = b.select(upper, b.select(below, b.fptoui(value, wide), wide(0)), result)
+    return b.trunc(result, llvm_type(new))
+
+
+def operate(
+    e: Emitter, name: str, dtype: np.dtype, args: Sequence[Value], wide: bool = False
+) -> Value:
+    """The ufunc `name` on operands of `dtype`. `wide`, it is part of a loop over an array."""
+    b, first = e.b, args[0]
+    if name in ("cast", "positive") or (name == "conjugate" and dtype.kind != "c"):
+        return first
+    if name == "where":
+        sides = zip(split(e, args[1]), split(e, args[2]), strict=True)
+        return joined(e, [b.select(first, *pair) for pair in sides])
+    if name == "complex":
+        return joined(e, args)
+    if name == "square":
+        return operate(e, "multiply", dtype, [first, first], wide)
+    if name in RELATIONS:
+        return compare(e, RELATIONS[name], dtype, *args)
+    if name.startswith("logical_"):
+        truths = [cast(e, arg, dtype, BOOL) for arg in args]
+        return b.not_(*truths) if name == "logical_not" else getattr(b, _BITWISE[name[8:]])(*truths)
+    if dtype.kind == "c":
+        return _complex(e, name, dtype, args, wide)
+    if name in ("maximum", "minimum", "fmax", "fmin"):
+        better = compare(e, ">=" if "max" in name else "<=", dtype, *args)
+        if dtype.kind == "f":
+            better = b.or_(better, is_nan(e, args[name.startswith("f")]))
+        return b.select(better, *args)
+    if name == "sign":
+        zero = constant(0, dtype)
+        rest = b.select(compare(e, "==", dtype, first, zero), zero, first)
+        rest = b.select(compare(e, "<", dtype, first, zero), first.type(-1), rest)
+        return b.select(compare(e, ">", dtype, first, zero), first.type(1), rest)
+    return _real(e, name, dtype, args, wide) if dtype.kind == "f" else _whole(e, name, dtype, args)
+
+
+def _real(e: Emitter, name: str, dtype: np.dtype, args: Sequence[Value], wide: bool) -> Value:
+    b, first, kind = e.b, args[0], args[0].type
+    if name in _ARITHMETIC:
+        return getattr(b, f"f{_ARITHMETIC[name]}")(*args)
+    if name in _INTRINSICS:
+        return intrinsic(e, _INTRINSICS[name], *args)
+    if name in _ANGLES:
+        return b.fmul(first, kind(_ANGLES[name]))
+    match name:
+        case "negative":
+            return b.fneg(first)
+        case "isnan":
+            return is_nan(e, first)
+        case "isfinite":
+            return is_finite(e, first)
+        case "isinf":
+            return b.fcmp_ordered("==", intrinsic(e, "fabs", first), kind(math.inf))
+        case "signbit":
+            return e.test(b.bitcast(first, ir.IntType(8 * dtype.itemsize)), "<", 0)
+        case "floor_divide" | "remainder":
+            return _real_divmod(e, *args)[name == "remainder"]
+    if wide:
+        return b.call(vector_math.function(e.module, name, dtype, kind), args)
+    return b.call(
+        vector_math.pure(e.module, vector_math.c_name(name, dtype), kind, len(args)), args
+    )
+
+
+def simple_power(e: Emitter, base: Value, exponent: float, is_root: bool) -> Value:
+    """`is_root`, the power 0.5 is a square root even of -inf, as it is for NumPy's arrays."""
+    b, kind = e.b, base.type
+    whole, has_half = divmod(int(abs(2 * exponent)), 2)
+    result, square = intrinsic(e, "sqrt", base) if has_half else kind(1), base
+    for bit in range(whole.bit_length()):
+        result = b.fmul(result, square) if whole >> bit & 1 else result
+        square = b.fmul(square, square)
+    if has_half and not (exponent == 0.5 and is_root):
+        result = intrinsic(e, "fabs", result)
+        result = b.select(b.fcmp_ordered("==", base, kind(-math.inf)), kind(math.inf), result)
+    return b.fdiv(kind(1), result) if exponent < 0 else result
+
+
+def _real_divmod(e: Emitter, first: Value, second: Value) -> tuple[Value, Value]:
+    b, zero, one = e.b, first.type(0), first.type(1)
+    rest = b.frem(first, second)
+    quotient = b.fdiv(b.fsub(first, rest), second)
+    exact = b.fcmp_ordered("==", rest, zero)
+    unlike = b.xor(b.fcmp_ordered("<", second, zero), b.fcmp_ordered("<", rest, zero))
+    shifts = b.and_(b.not_(exact), unlike)
+    rest = b.select(shifts, b.fadd(rest, second), rest)
+    rest = b.select(exact, intrinsic(e, "copysign", zero, second), rest)
+    quotient = b.select(shifts, b.fsub(quotient, one), quotient)
+    floor = intrinsic(e, "floor", quotient)
+    short = b.fcmp_ordered(">", b.fsub(quotient, floor), first.type(0.5))
+    floor, plain = b.select(short, b.fadd(floor, one), floor), b.fdiv(first, second)
+    nothing = b.fcmp_ordered("==", quotient, zero)
+    floor = b.select(nothing, intrinsic(e, "copysign", zero, plain), floor)
+    return b.select(b.fcmp_ordered("==", second, zero), plain, floor), rest
+
+
+def _whole(e: Emitter, name: str, dtype: np.dtype, args: Sequence[Value]) -> Value:
+    b, first, kind, signed = e.b, args[0], args[0].type, dtype.kind == "i"
+    match name:
+        case "add" | "multiply" if kind == BIT:
+            return (b.or_ if name == "add" else b.and_)(*args)
+        case "add" | "subtract" | "multiply":
+            return getattr(b, _ARITHMETIC[name])(*args)
+        case "bitwise_and" | "bitwise_or" | "bitwise_xor":
+            return getattr(b, _BITWISE[name[8:]])(*args)
+        case "invert":
+            return b.not_(first)
+        case "negative":
+            return b.neg(first)
+        case "absolute" if signed:
+            return b.select(e.test(first, "<", 0), b.neg(first), first)
+        case "isnan" | "isinf" | "isfinite":
+            return BIT(name == "isfinite")
+        case "floor_divide" | "remainder":
+            return _whole_divmod(e, signed, *args)[name == "remainder"]
+        case "left_shift" | "right_shift":
+            fits = b.icmp_unsigned("<", args[1], kind(kind.width))
+            if name == "right_shift" and signed:
+                return b.ashr(first, b.select(fits, args[1], kind(kind.width - 1)))
+            return b.select(fits, (b.shl if name == "left_shift" else b.lshr)(*args), kind(0))
+        case "power":
+            return _whole_power(e, *args)
+    assert name in ("absolute", "floor", "ceil", "trunc"), name
+    return first
+
+
+def _whole_divmod(e: Emitter, signed: bool, first: Value, second: Value) -> tuple[Value, Value]:
+    """Division by zero gives zero, as in NumPy."""
+    b, kind = e.b, first.type
+    is_zero = e.test(second, "==", 0)
+    negates = e.test(second, "==", -1) if signed else BIT(0)
+    divisor = b.select(b.or_(is_zero, negates), kind(1), second)
+    quotient = (b.sdiv if signed else b.udiv)(first, divisor)
+    rest = (b.srem if signed else b.urem)(first, divisor)
+    if signed:
+        shifts = b.and_(e.test(rest, "!=", 0), e.test(b.xor(rest, divisor), "<", 0))
+        quotient = b.select(negates, b.neg(first), b.sub(quotient, b.zext(shifts, kind)))
+        rest = b.select(shifts, b.add(rest, divisor), rest)
+    return b.select(is_zero, kind(0), quotient), rest
+
+
+def _whole_power(e: Emitter, base: Value, exponent: Value) -> Value:
+    known = exponent.constant if isinstance(exponent, ir.Constant) else None
+    if known is None or not 0 <= known <= 8:
+        return e.shared(_power_by_squares, base.type, base, exponent)
+    return e.product([base] * known) if known else base.type(1)
+
+
+def _power_by_squares(c: Code, base: Value, exponent: Value) -> Value:
+    b, kind = c.b, base.type
+    result, square = c.cell(kind, kind(1)), c.cell(kind, base)
+    unused = b.zext(c.call(f"llvm.ctlz.{kind}", kind, exponent, BIT(0)), I64)
+    with c.loop(I64(0), b.sub(I64(kind.width), unused)) as bit:
+        is_set = b.trunc(b.lshr(exponent, b.trunc(bit, kind)), BIT)
+        b.store(b.mul(b.load(result), b.select(is_set, b.load(square), kind(1))), result)
+        b.store(b.mul(b.load(square), b.load(square)), square)
+    return b.load(result)
+
+
+def _complex(e: Emitter, name: str, dtype: np.dtype, args: Sequence[Value], wide: bool) -> Value:
+    b, (real, imag), others = e.b, split(e, args[0]), split(e, args[-1])
+    match name:
+        case "add" | "subtract":
+            combine = b.fadd if name == "add" else b.fsub
+            return joined(e, [combine(real, others[0]), combine(imag, others[1])])
+        case "multiply":
+            # NumPy's loops over arrays fuse a multiplication and an addition where they can.
+            rests = [b.fneg(b.fmul(imag, others[1])), b.fmul(imag, others[0])]
+            pairs = zip(others, rests, strict=True)
+            if wide:
+                return joined(e, [intrinsic(e, "fmuladd", real, *pair) for pair in pairs])
+            return joined(e, [b.fadd(b.fmul(real, other), rest) for other, rest in pairs])
+        case "negative" | "conjugate":
+            return joined(e, [b.fneg(real) if name == "negative" else real, b.fneg(imag)])
+        case "real" | "imag":
+            return real if name == "real" else imag
+        case "absolute":
+            return _magnitude(e, intrinsic(e, "fabs", real), intrinsic(e, "fabs", imag))
+    import numba
+
+    e.context.refresh()
+    ours = numba.from_dtype(dtype)
+    loops = e.context.get_ufunc_info(getattr(np, name))
+    lower = loops[f"{dtype.char * len(args)}->{dtype.char}"]
+    return lower(e.context, b, ours(*[ours] * len(args)), args)
+
+
+def _magnitude(e: Emitter, real: Value, imag: Value) -> Value:
+    b, kind = e.b, real.type
+    wider = b.fcmp_ordered(">", real, imag)
+    larger, smaller = b.select(wider, real, imag), b.select(wider, imag, real)
+    ratio = b.select(b.fcmp_ordered("==", smaller, kind(0)), kind(0), b.fdiv(smaller, larger))
+    result = b.fmul(larger, intrinsic(e, "sqrt", intrinsic(e, "fmuladd", ratio, ratio, kind(1))))
+    endless = e.any([b.fcmp_ordered("==", part, kind(math.inf)) for part in (real, imag)])
+    return b.select(endless, kind(math.inf), result)

@@ -1,0 +1,1 @@
+"""The optimisations. Each rewrites typed statements, and says what it did."""

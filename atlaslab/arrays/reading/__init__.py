@@ -1,0 +1,1 @@
+"""From Python statements and the values that they start with to typed nodes."""

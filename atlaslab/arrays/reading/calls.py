@@ -1,0 +1,249 @@
+"""Calls: to what is compiled, to what NumPy does for us, and to helpers, which are inlined."""
+
+import ast
+import inspect
+import types
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from atlaslab.arrays.inputs import Input
+from atlaslab.arrays.kinds import Container, Opaque, Scalar, Static, Tuple, UnsupportedError
+from atlaslab.arrays.nodes import Node, const
+from atlaslab.arrays.reading import (
+    callouts,
+    containers,
+    elementwise,
+    indexing,
+    iteration,
+    numpy_calls,
+    python_calls,
+)
+from atlaslab.arrays.reading.reader import Frame, Reader, items, tuple_of
+from atlaslab.arrays.source import Source
+from atlaslab.errors import AtlasError
+
+_COMPILED = numpy_calls.FUNCTIONS | python_calls.FUNCTIONS
+_ARRAY_METHODS = """sum prod max min any all argmax argmin mean var std cumsum cumprod dot clip round
+    reshape ravel argsort repeat take searchsorted trace swapaxes""".split()  # noqa: SIM905
+_DEEPEST = 12
+Keywords = dict[str, Node]
+
+
+def read_call(r: Reader, tree: ast.Call) -> Node:
+    callee, owner = _callee(r, tree.func)
+    function = callee.kind.value if isinstance(callee.kind, Static) else None
+    if function in (list, set) and not tree.args and not tree.keywords:
+        return containers.new(r, function, tree)
+    if function in (sum, any, all) and len(tree.args) == 1 and not tree.keywords:
+        return iteration.fold(r, function, tree.args[0])
+    if any(keyword.arg is None for keyword in tree.keywords):
+        raise UnsupportedError("** in a call is not compiled")
+    helper = _helper(r, callee)
+    # A helper may change a list that it is given, and a list may keep one.
+    keeps = helper is not None or getattr(function, "__name__", "") == "append"
+    trees = [*tree.args, *(keyword.value for keyword in tree.keywords)]
+    steps = [lambda tree=each: _argument(r, tree, keeps) for each in trees]
+    values = r.in_order([*([lambda: owner] if owner else []), *steps])  # type: ignore[list-item]
+    count = len(values) - len(tree.keywords)
+    keywords = {str(k.arg): v for k, v in zip(tree.keywords, values[count:], strict=True)}
+    starred = [False] * bool(owner) + [isinstance(each, ast.Starred) for each in tree.args]
+    args = [
+        each
+        for value, spread in zip(values, starred, strict=False)
+        for each in (items(r.let(value)) if spread else [value])
+    ]
+    if helper is not None:
+        return _inline(r, helper, args, keywords)
+    if owner is not None:
+        return _method(r, function, args, keywords)
+    return call_function(r, function, ast.unparse(tree.func), args, keywords)
+
+
+def _argument(r: Reader, tree: Any, keeps: bool) -> Node:
+    if isinstance(tree, ast.List) and not keeps:
+        steps = [lambda each=each: _argument(r, each, keeps) for each in tree.elts]
+        return tuple_of(r.in_order(steps), listed=True)  # type: ignore[arg-type]
+    if not isinstance(tree, ast.Starred):
+        return r.expression(tree)
+    if not isinstance((value := r.expression(tree.value)).kind, Tuple):
+        raise UnsupportedError("* in a call is compiled for tuples only")
+    return value
+
+
+def _callee(r: Reader, tree: Any) -> tuple[Node, Node | None]:
+    """The function, and for a method the value that it is called on."""
+    if not isinstance(tree, ast.Attribute):
+        return r.expression(tree), None
+    owner = r.expression(tree.value)
+    kind = owner.kind
+    is_module = isinstance(kind, Opaque) and kind.cls is types.ModuleType
+    if isinstance(kind, Static) or is_module:
+        return r.expression(tree), None
+    cls = np.ndarray if owner.is_array else np.generic if type(kind) is Scalar else None
+    method = getattr(cls or getattr(kind, "cls", None), tree.attr, None)
+    if method is None:
+        raise UnsupportedError(f".{tree.attr}() is not compiled")
+    return const(method), owner
+
+
+def _try(r: Reader, compiled: Any, args: list[Node], keywords: Keywords) -> Node | None:
+    try:
+        inspect.signature(compiled).bind(r, *args, **keywords)
+    except TypeError:
+        return None
+    mark, variables = len(r.block), dict(r.variables)
+    try:
+        return compiled(r, *args, **keywords)  # type: ignore[no-any-return]
+    except UnsupportedError:
+        if compiled in python_calls.FUNCTIONS.values():
+            raise
+        del r.block[mark:]
+        r.variables = variables
+        return None
+
+
+def _method(r: Reader, method: Any, args: list[Node], keywords: Keywords) -> Node:
+    owner, name = args[0], getattr(method, "__name__", "")
+    if owner.is_array:
+        compiled = numpy_calls.METHODS.get(name)
+        if compiled and (made := _try(r, compiled, args, keywords)):
+            return made
+        if name == "sort" and owner.op == "var":
+            indexing.store(r, owner, callouts.call(r, np.sort, "np.sort", args, keywords))
+            return const(None)
+    if isinstance(owner.kind, Container) or getattr(owner.kind, "cls", None) is list:
+        if not keywords:
+            return containers.method(r, name, owner, args[1:])
+    elif callouts.is_random(method, owner):
+        return callouts.draw(r, method, args, keywords)
+    elif (owner.is_array and name in _ARRAY_METHODS) or (
+        getattr(owner.kind, "traits", None) and name in callouts.SPARSE_METHODS
+    ):
+        return callouts.call(r, method, f".{name}", args, keywords)
+    raise UnsupportedError(f".{name}() is not compiled")
+
+
+def call_function(
+    r: Reader, function: Any, label: str, args: list[Node], keywords: Keywords
+) -> Node:
+    compiled = _COMPILED.get(function) if isinstance(function, Hashable) else None
+    if isinstance(function, np.ufunc) and function is not np.matmul and callouts.is_pure(function):
+        compiled = _ufunc(function)
+    elif isinstance(getattr(function, "__self__", None), np.ufunc):
+        compiled = _ufunc_method(function.__self__.__name__, function.__name__)
+    if compiled and (made := _try(r, compiled, args, keywords)):
+        return made
+    if callouts.is_random(function, None):
+        return callouts.draw(r, function, args, keywords)
+    if function is None or not callouts.is_pure(function):
+        raise UnsupportedError(f"{label}() is not compiled")
+    return callouts.call(r, function, label, args, keywords)
+
+
+def _ufunc(function: np.ufunc) -> Callable[..., Node]:
+    def compiled(r: Reader, *args: Node, out: Node | None = None) -> Node:
+        if out is None and len(args) == function.nin + 1:
+            args, out = args[:-1], args[-1]
+        if len(args) != function.nin or function.nout > 1:
+            raise UnsupportedError("the number of arguments is not the usual one")
+        if function.__name__ == "expit":
+            decay = elementwise.apply("exp", elementwise.apply("negative", _floats(args[0])))
+            result = elementwise.operate(
+                "divide", const(1), elementwise.operate("add", const(1), decay)
+            )
+        else:
+            result = elementwise.apply(function.__name__, *args)
+        if out is None:
+            return result
+        if not (out.is_array and np.can_cast(result.kind.dtype, out.kind.dtype, "same_kind")):
+            raise UnsupportedError("the result cannot be cast to out=")
+        out = r.let(out)
+        indexing.store(r, out, result)
+        return out
+
+    return compiled
+
+
+def _floats(value: Node) -> Node:
+    if elementwise.promoted(value).kind != "f":
+        raise UnsupportedError("it is compiled for floats")
+    return value
+
+
+def _ufunc_method(name: str, method: str) -> Callable[..., Node] | None:
+    def at(r: Reader, a: Node, index: Node, b: Node) -> Node:
+        if not a.is_array or elementwise.promoted(a, b) != a.kind.dtype:
+            raise UnsupportedError(f"np.{name}.at is compiled within one dtype")
+        spread = isinstance(index.kind, Tuple) and not index.kind.listed
+        target = indexing.subscript(r, a, items(r.let(index)) if spread else [index])
+        if target.op != "gather":
+            raise UnsupportedError(f"np.{name}.at is compiled for index arrays")
+        elementwise.apply(name, a, a)
+        indexing.store(r, target, b, name)
+        return const(None)
+
+    if method == "at" and name in ("add", "subtract", "multiply", "maximum", "minimum"):
+        return at
+    return (lambda r, a, b: numpy_calls.outer(name, r, a, b)) if method == "outer" else None
+
+
+def _helper(r: Reader, callee: Node) -> Input | None:
+    """The Python function behind `callee`, even if it is optimised or jitted itself."""
+    found = callee.kind.source if isinstance(callee.kind, Opaque) else None
+    if found is not None and type(found.value).__module__ == "atlaslab.arrays.optimized":
+        found = r.inputs.attribute(found, "function")
+        r.inputs.node(found)
+    return found if found is not None and type(found.value) is types.FunctionType else None
+
+
+def _inline(r: Reader, helper: Input, args: list[Node], keywords: Keywords) -> Node:
+    function = helper.value
+    code, name = function.__code__, function.__name__
+    if len(r.frames) > _DEEPEST or any(frame.source.code is code for frame in r.frames):
+        raise UnsupportedError(f"{name}() is recursive")
+    r.inputs.attribute(helper, "__code__").kind = Static(code)
+    try:
+        source = Source(code, function.__globals__)
+        source.check_subset()
+        given = inspect.signature(function, follow_wrapped=False).bind(*args, **keywords).arguments
+    except (AtlasError, TypeError) as error:
+        raise UnsupportedError(f"{name}() is not compiled") from error
+    if source.tree.args.kwarg:
+        raise UnsupportedError(f"{name}() takes **keywords")
+    names = {local: r.new_name(local) for local in sorted(source.locals)}
+    for parameter in source.parameters:
+        value = given[parameter] if parameter in given else _default(r, helper, source, parameter)
+        r.assign(names[parameter], tuple_of(value) if isinstance(value, tuple) else value)
+    place = r.place
+    r.frames.append(Frame(source, helper, names, result=r.new_name("result")))
+    try:
+        return _body(r, source.tree.body)
+    finally:
+        r.frames.pop()
+        r.place = place
+
+
+def _default(r: Reader, helper: Input, source: Source, parameter: str) -> Any:
+    arguments = source.tree.args
+    if arguments.vararg and arguments.vararg.arg == parameter:
+        return ()
+    positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
+    if parameter in positional:
+        key: Any = positional.index(parameter) - len(positional)
+        return r.inputs.node(r.inputs.item(r.inputs.attribute(helper, "__defaults__"), key))
+    return r.inputs.node(r.inputs.item(r.inputs.attribute(helper, "__kwdefaults__"), parameter))
+
+
+def _body(r: Reader, body: list[ast.stmt]) -> Node:
+    frame = r.frame
+    block = r.emit("block", name=frame.result, blocks=[[]])
+    with r.into(block.blocks[0], r.variables):
+        r.read([*body, ast.copy_location(ast.Return(None), body[-1])])
+    if not frame.returns:
+        raise UnsupportedError(f"{frame.source.code.co_name}() never returns")
+    r.meet(frame.returns)
+    if len(frame.returns) == 1 and frame.returns[0].block is block.blocks[0]:
+        r.block[-1:] = block.blocks[0][:-1]  # With one way out, it needs no block.
+    return r.variable(frame.result)
