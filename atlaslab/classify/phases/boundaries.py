@@ -11,6 +11,7 @@ import numpy as np
 
 from atlaslab import progress
 from atlaslab.classify.phases.clustering import k_means, median_filter, principal_components
+from atlaslab.classify.phases.features import BLOCK_COLUMNS
 from atlaslab.trace.ragged import Ints
 
 COMPONENTS = 12
@@ -18,8 +19,9 @@ COMPONENTS = 12
 REPEATS = 5
 _MOST_CLUSTERS = 10
 _SMALLEST_STEP = 0.05  # about 5% in a loop's length
-_CLEAR_STEP = 6  # standard deviations. A steady drift measures about 4.
-_OTHER_CODE = 1.0  # Parts this far apart need no sharp step between them.
+# A step is this many times the change over as long a time beside it, and the median deviation.
+_OVER_DRIFT, _OVER_NOISE = 3, 7
+_OTHER_CODE = 1.0  # Parts whose blocks are this far apart need no sharp step between them.
 
 
 def smoothed(rows: np.ndarray, shortest: int) -> np.ndarray:
@@ -57,7 +59,6 @@ def group_alike(rows: np.ndarray, cuts: list[int]) -> list[int]:
 def _split(rows: np.ndarray, shortest: int) -> list[int]:
     if len(rows) < 2 * shortest:
         return []
-    rows = rows[:, rows.any(axis=0)]
     tried = k_means(smoothed(rows, shortest), _MOST_CLUSTERS, _SMALLEST_STEP / 4)
     steady = np.zeros(len(rows) + 1, bool)
     for labels, _ in sorted(tried, key=lambda each: -each.silhouette):
@@ -71,7 +72,7 @@ def _split(rows: np.ndarray, shortest: int) -> list[int]:
 
 
 def _cycles(changes: Ints, labels: Ints, shortest: int) -> list[tuple[int, int]]:
-    """The spans that go round the same clusters again and again. `labels` has one for each visit."""
+    """The spans that keep going round the same clusters. `labels` has one for each visit."""
     lengths = np.diff(changes)
     usual = {label: np.median(lengths[labels == label]) for label in set(labels.tolist())}
     recurs = (np.bincount(labels) >= REPEATS)[labels]
@@ -101,7 +102,9 @@ def _without_short(rows: np.ndarray, cuts: list[int], shortest: int) -> list[int
 def _without_weak(rows: np.ndarray, cuts: list[int], shortest: int) -> list[int]:
     while len(cuts) > 2:
         inner = range(1, len(cuts) - 1)
-        strengths = [_strength(rows, *cuts[at - 1 : at + 2], shortest) for at in inner]
+        strengths = [
+            _strength(rows, cuts[at - 1], cuts[at], cuts[at + 1], shortest) for at in inner
+        ]
         if min(strengths) >= 1:
             break
         del cuts[1 + int(np.argmin(strengths))]
@@ -112,17 +115,16 @@ def _strength(rows: np.ndarray, start: int, cut: int, stop: int, reach: int) -> 
     """At least 1 for a real boundary."""
     change = _change(rows, start, cut, stop)
     distance = float(_lengths(change))
-    if not distance:
-        return 0.0
-    # The windows at the cut may hold some of both sides.
-    sides = rows[max(start, cut - reach) : cut - 1], rows[cut + 1 : min(stop, cut + reach)]
+    if distance < _SMALLEST_STEP:
+        return distance / _SMALLEST_STEP
+    # The windows at the cut may hold some of both sides. Each side is read away from it.
+    sides = rows[max(start, cut - reach) : cut - 1][::-1], rows[cut + 1 : min(stop, cut + reach)]
     before, after = (side @ change / distance for side in sides)
-    step = float(np.median(after) - np.median(before))
-    # For a normal distribution, two thirds of the values are within one standard deviation.
-    deviations = np.concatenate([before - np.median(before), after - np.median(after)])
-    noise = float(np.quantile(np.abs(deviations), 0.75))
-    sharp = step / max(_SMALLEST_STEP, _CLEAR_STEP * noise)
-    return max(min(sharp, distance / _SMALLEST_STEP), distance / _OTHER_CODE)
+    (near, far), (next_, later) = (map(np.median, np.array_split(x, 2)) for x in (before, after))
+    drift = max(abs(near - far), abs(later - next_))
+    noise = np.median(np.abs(np.append(before - np.median(before), after - np.median(after))))
+    sharp = (next_ - near) / max(_SMALLEST_STEP, _OVER_DRIFT * drift, _OVER_NOISE * noise)
+    return float(max(sharp, _lengths(change[:BLOCK_COLUMNS]) / _OTHER_CODE))
 
 
 def _change(rows: np.ndarray, start: int, cut: int, stop: int) -> np.ndarray:

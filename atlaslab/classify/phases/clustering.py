@@ -20,6 +20,7 @@ class Clustering(NamedTuple):
 
 
 def principal_components(rows: np.ndarray, most: int) -> np.ndarray:
+    rows = rows[:, rows.any(axis=0)]
     centred = rows - rows.mean(axis=0)
     axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1][:, :most]
     # An axis has no sign of its own.

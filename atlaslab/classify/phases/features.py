@@ -11,6 +11,8 @@ from atlaslab.kernels.find import loops
 from atlaslab.trace.run import Run
 
 _OWN_COLUMNS, _SHARED_COLUMNS = 192, 64
+#: The first columns say which blocks ran.
+BLOCK_COLUMNS = _OWN_COLUMNS + _SHARED_COLUMNS
 
 
 def window_mix(windows: Windows, mix: np.ndarray) -> np.ndarray:
@@ -24,8 +26,7 @@ def describe(run: Run, windows: Windows, mix: np.ndarray, longest: float) -> np.
     """A row for each window. Iterations of more than `longest` instructions count as that long."""
     lengths = np.diff(windows.edges)[:, None]
     parts = np.sqrt(_blocks(run, windows) / lengths), np.sqrt(mix / lengths)
-    table = np.hstack([*parts, _iterations(run, windows, longest)])
-    return table[:, table.any(axis=0)]
+    return np.hstack([*parts, iteration_lengths(run, windows, longest)])
 
 
 def _blocks(run: Run, windows: Windows) -> np.ndarray:
@@ -35,10 +36,10 @@ def _blocks(run: Run, windows: Windows) -> np.ndarray:
     column = _OWN_COLUMNS + graph.block % _SHARED_COLUMNS
     busiest = np.argsort(-graph.instructions, kind="stable")[:_OWN_COLUMNS]
     column[busiest] = np.arange(len(busiest))
-    return windows.total(column, _OWN_COLUMNS + _SHARED_COLUMNS, run.code.sizes[graph.block])
+    return windows.total(column, BLOCK_COLUMNS, run.code.sizes[graph.block])
 
 
-def _iterations(run: Run, windows: Windows, longest: float) -> np.ndarray:
+def iteration_lengths(run: Run, windows: Windows, longest: float) -> np.ndarray:
     """For each loop nest, the logarithm of how long an iteration took, where the nest was running.
 
     This tells the same code apart on data of different sizes.

@@ -35,9 +35,9 @@ def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.0
         raise AtlasError(f"shortest is {shortest!r}. Give a share of the run, from 0 to 1.")
     kernels = run if isinstance(run, Kernels) else find_kernels(run)
     run = kernels.run
-    if not run.instructions:
-        return Phases(kernels, (), 0.0, np.zeros(1, np.int64), np.zeros((0, 1)))
     counted = cut(run, most)
+    if not len(counted):
+        return Phases(kernels, (), 0.0, counted, np.zeros((0, 1)))
     least = max(_FEWEST_WINDOWS, math.ceil(shortest * len(counted)))
     mix = window_mix(counted, node_mix(run))
     # A phase holds several iterations of a loop before their length says anything about it.
@@ -62,7 +62,7 @@ def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.0
     points = smoothed(rows, least)
     distances = np.sqrt(squared_distances(points, points))
     score = silhouette(distances, np.repeat(clusters, np.diff(cuts)))
-    return Phases(kernels, tuple(phases), score, counted.edges, points)
+    return Phases(kernels, tuple(phases), score, counted, points)
 
 
 def _kernels_in(

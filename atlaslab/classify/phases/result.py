@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
+from atlaslab.classify.phases.windows import Windows
 from atlaslab.displayed import Displayed
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.trace.ragged import Ints
@@ -90,14 +91,25 @@ class Phases(Displayed, Sequence[Phase]):
     phases: tuple[Phase, ...]
     #: Of the windows, grouped by their phases' clusters: near 1 when these are clearly apart.
     silhouette: float
-    #: Window `w` is the instructions from `edges[w]` up to `edges[w + 1]`.
-    edges: Ints
+    windows: Windows
     #: [window, component]: the first principal components, after the median filter.
     components: np.ndarray
 
     @property
     def run(self) -> Run:
         return self.kernels.run
+
+    @property
+    def edges(self) -> Ints:
+        """Window `w` is the instructions from `edges[w]` up to `edges[w + 1]`."""
+        return self.windows.edges
+
+    def activity(self, kernel: Kernel) -> np.ndarray:
+        """A kernel's share of each window, children included."""
+        graph = self.run.graph
+        inside = kernel.kernels.forest.members(kernel.index).astype(np.int64)
+        ran = self.windows.total(inside, 2, graph.code.sizes[graph.block])
+        return ran[:, 1] / np.diff(self.edges)
 
     @property
     def clusters(self) -> int:

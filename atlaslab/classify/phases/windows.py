@@ -45,7 +45,7 @@ _known: weakref.WeakKeyDictionary[Run, dict[int, Windows]] = weakref.WeakKeyDict
 
 
 def cut(run: Run, most: int) -> Windows:
-    """One pass over the trace, made once. A window ends with the path that crosses its edge."""
+    """Made once for a run. A window ends with the path, or the part, that crosses its edge."""
     wanted = max(1, min(most, run.instructions // SHORTEST_WINDOW))
     known = _known.setdefault(run, {})
     if wanted not in known:
@@ -54,22 +54,30 @@ def cut(run: Run, most: int) -> Windows:
 
 
 def _cut(run: Run, wanted: int) -> Windows:
-    counter, total, now = _Counter(run), run.instructions, 0
-    with progress.step(f"Cutting {run.name} into windows", total) as step:
+    counter, sizes, now = _Counter(run, wanted), run.steps.size, 0
+    parts = list(run.part_totals())
+    lengths = [int(sizes[steps] @ counts) for steps, counts in parts]
+    if parts and max(lengths) * wanted <= run.instructions:
+        # A long trace need not be read again if windows can be made of its parts.
+        for (steps, counts), length in zip(parts, lengths, strict=True):
+            now += length
+            np.add.at(counter.tally[0], steps, counts)
+            counter.tally[1, steps] = now - length // (counts + 1)  # as if evenly spread
+            counter.reach(now)
+        return counter.windows()
+    with progress.step(f"Cutting {run.name} into windows", run.instructions) as step:
         for _, order, repeats in run.replay():
             at, before = 0, now
-            while at < len(order) and now < total:
-                # The next multiple of total / wanted, rounded up.
-                edge = -(-total * (counter.edges[-1] * wanted // total + 1) // wanted)
-                at, now = _count(order, repeats, at, now, edge, run.steps.size, counter.tally)
-                if now >= edge:
-                    counter.close(now)
+            while at < len(order) and now < run.instructions:
+                at, now = _count(order, repeats, at, now, counter.edge, sizes, counter.tally)
+                counter.reach(now)
             step.advance(now - before)
     return counter.windows()
 
 
 class _Counter:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, wanted: int) -> None:
+        self.total, self.wanted = run.instructions, wanted
         every, self.steps = loops(run), run.steps
         outer = np.unique(every.parents[every.parents >= 0])
         self.nests = outer[np.argsort(-every.instructions[outer], kind="stable")[:_MOST_NESTS]]
@@ -81,7 +89,14 @@ class _Counter:
         self.counts: list[Ints] = []
         self.latest: list[Ints] = []
 
-    def close(self, now: int) -> None:
+    @property
+    def edge(self) -> int:
+        """Where the open window should end: the next multiple of total / wanted, rounded up."""
+        return -(-self.total * (self.edges[-1] * self.wanted // self.total + 1) // self.wanted)
+
+    def reach(self, now: int) -> None:
+        if now < self.edge:
+            return
         count, began = self.tally
         ran = np.flatnonzero(count != 0)
         nodes = self.steps.nodes.take(ran)
