@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from atlaslab import progress
 from atlaslab.cgra.architecture import Cgra
-from atlaslab.cgra.cost.model import CostModel, Unit, unit_cost
+from atlaslab.cgra.cost.model import CostModel, ProfiledWidths, Unit, unit_cost, width_share
 from atlaslab.cgra.map import map_to_cgra
 from atlaslab.cgra.mapping import Mapping
 from atlaslab.cgra.semantics import FrameOrigin, LoopOrigin
@@ -114,18 +114,20 @@ def estimate(
     model: CostModel | None = None,
     *,
     cgra: Cgra | None = None,
+    widths: ProfiledWidths | None = None,
     **parameters: float,
 ) -> Estimate:
     """Models offloading a mapped kernel or frame, or all the frames that a predictor launched.
 
     `parameters` change those of `model`, as in `estimate(mapping, invocation_cycles=100)`. An
-    outcome's frames are mapped on `cgra`, by default the "deepframe" preset.
+    outcome's frames are mapped on `cgra`, by default the "deepframe" preset. With `widths`, from
+    `al.profile_widths`, each integer operation on the array is only as wide as it needed to be.
     """
     model = checked(model, parameters)
     if isinstance(subject, Mapping):
         if cgra is not None:
             raise AtlasError("A mapping has its array already. Leave out cgra=, or map again.")
-        return _of_mapping(subject, model)
+        return _of_mapping(subject, model, widths)
     from atlaslab.frames.evaluation import Outcome
 
     if not isinstance(subject, Outcome):
@@ -133,7 +135,7 @@ def estimate(
             f"There is no cost model for {type(subject).__name__}. Pass the result of "
             "al.map_to_cgra(...), or of al.train_predictor(frames).evaluate(run)."
         )
-    return of_outcome(subject, *map_frames(subject.frames, cgra), model)
+    return of_outcome(subject, *map_frames(subject.frames, cgra), model, widths)
 
 
 def checked(model: CostModel | None, parameters: dict[str, float]) -> CostModel:
@@ -142,19 +144,34 @@ def checked(model: CostModel | None, parameters: dict[str, float]) -> CostModel:
     return (model or CostModel()).replace(**parameters)
 
 
-def _of_mapping(mapping: Mapping, model: CostModel) -> Estimate:
+def _narrowed(mappings: Iterable[Mapping], run: Run, widths: ProfiledWidths | None) -> list[str]:
+    """Checks that the widths are this program's, and gives a note on what they change."""
+    if widths is None:
+        return []
+    if not isinstance(widths, ProfiledWidths) or widths.run.code.key != run.code.key:
+        raise AtlasError(
+            f"widths= is not a profile of {run.name} as it is built here. "
+            "Pass al.profile_widths of its run, or of the kernel."
+        )
+    shares = [width_share(node, widths) for mapping in mappings for node in mapping.graph.nodes]
+    narrow = f"{sum(share < 1 for share in shares)} of {len(shares)} operations"
+    return [f"{narrow} are narrowed to their profiled widths, which other inputs may exceed."]
+
+
+def _of_mapping(mapping: Mapping, model: CostModel, widths: ProfiledWidths | None) -> Estimate:
     origin, name = mapping.graph.origin, f"{mapping.graph.name} on a {mapping.cgra}"
     if isinstance(origin, LoopOrigin):
         kernel = origin.kernel
+        narrowed = _narrowed([mapping], kernel.run, widths)
         starts = max(kernel.entries, 1)
         # On average, an entry's last iteration is half used.
         rounds = max(starts, (kernel.iterations + starts * (origin.unroll - 1) / 2) / origin.unroll)
-        unit = unit_cost(mapping, kernel.instructions / rounds, model)
+        unit = unit_cost(mapping, kernel.instructions / rounds, model, widths)
         host = Cost(rounds * unit.host_cycles, rounds * unit.host_energy)
         running = (rounds - starts) * unit.interval + starts * unit.latency
         parts = _parts(mapping, unit, starts, 0, model)
         parts["running"] = Cost(running, rounds * unit.array_energy)
-        notes = [f"The host is limited by {unit.host_bound}."]
+        notes = [f"The host is limited by {unit.host_bound}.", *narrowed]
         return _in_run(name, model, kernel.run, kernel.instructions, host, parts, notes)
     if not isinstance(origin, FrameOrigin):
         raise AtlasError(
@@ -162,14 +179,15 @@ def _of_mapping(mapping: Mapping, model: CostModel) -> Estimate:
             "with. Map a kernel or a frame of a program."
         )
     frame = origin.frame
+    narrowed = _narrowed([mapping], frame.run, widths)
     # `count` includes occurrences that overlap, and `coverage` omits those of heavier frames.
     covered = frame.coverage * frame.scope.stream.instructions
     starts = max(1, round(covered / max(frame.size, 1)), frame.count // len(frame.paths))
-    unit = unit_cost(mapping, frame.size, model)
+    unit = unit_cost(mapping, frame.size, model, widths)
     host = Cost(starts * unit.host_cycles, starts * unit.host_energy)
     notes = [f"The host is limited by {unit.host_bound}.", "Every launch is taken to commit."]
     parts = _parts(mapping, unit, starts, 0, model)
-    return _in_run(name, model, frame.run, starts * frame.size, host, parts, notes)
+    return _in_run(name, model, frame.run, starts * frame.size, host, parts, notes + narrowed)
 
 
 def _parts(
@@ -214,13 +232,18 @@ def map_frames(frames: Frames, cgra: Cgra | None) -> tuple[dict[int, Mapping], l
 
 
 def of_outcome(
-    outcome: Outcome, mappings: dict[int, Mapping], notes: list[str], model: CostModel
+    outcome: Outcome,
+    mappings: dict[int, Mapping],
+    notes: list[str],
+    model: CostModel,
+    widths: ProfiledWidths | None = None,
 ) -> Estimate:
     """After a rollback the host does the work, so only launches that held count as offloaded."""
+    notes = notes + _narrowed(mappings.values(), outcome.run, widths)
     hosts, parts, instructions = [], [], 0
     for rank, mapping in mappings.items():
         size, failed = outcome.frames[rank].size, outcome.failures[rank]
-        held, unit = outcome.invocations[rank] - failed, unit_cost(mapping, size, model)
+        held, unit = outcome.invocations[rank] - failed, unit_cost(mapping, size, model, widths)
         instructions += held * size
         hosts.append(Cost(held * unit.host_cycles, held * unit.host_energy))
         parts.append(_parts(mapping, unit, held, failed, model))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from atlaslab import progress
 from atlaslab.cgra.architecture import Cgra
 from atlaslab.cgra.cost.estimates import Estimate, checked, map_frames, of_outcome
-from atlaslab.cgra.cost.model import CostModel
+from atlaslab.cgra.cost.model import CostModel, ProfiledWidths
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 
@@ -64,6 +64,7 @@ def speedup_by_length(
     predictor: str = "table",
     cgra: Cgra | None = None,
     model: CostModel | None = None,
+    widths: ProfiledWidths | None = None,
     **parameters: float,
 ) -> Scaling:
     """At each length: mines frames, maps them, trains a predictor on those that map, and models
@@ -83,6 +84,6 @@ def speedup_by_length(
             mappings, refusals = map_frames(frames, cgra)
             trained = train_predictor(frames, predictor, only=mappings)
             outcome = trained.evaluate(other_run or frames.run)
-            estimates[length] = of_outcome(outcome, mappings, refusals, model)
+            estimates[length] = of_outcome(outcome, mappings, refusals, model, widths)
             step.advance()
     return Scaling(frames.subject, trained.model, estimates)

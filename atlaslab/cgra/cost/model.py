@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from atlaslab.cgra.architecture import MEMORY_OPS
 from atlaslab.cgra.graph import Edge, Node
@@ -18,9 +18,23 @@ from atlaslab.errors import AtlasError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from atlaslab.trace.run import Run
+
 #: Nodes that only the array needs. A host predicts its branches and renames its registers.
 _ARRAY_ONLY = frozenset({"br", "guard", "liveout", "mov"})
 _ITERATIONS = 64
+#: The energies are taken to be those of a word of this many bits, or of a wider operation's type.
+_WORD = 32
+
+
+@runtime_checkable
+class ProfiledWidths(Protocol):
+    """What the model needs of `al.profile_widths`."""
+
+    @property
+    def run(self) -> Run: ...
+
+    def bits_at(self, file: str, line: int, opcode: str) -> int | None: ...
 
 
 def _paper(default: float, meaning: str, *, positive: bool = False) -> Any:
@@ -63,11 +77,12 @@ class CostModel(Displayed):
     rollback_cycles: float = _assumed(25, "more when a guard fails")
     configuration_cycles: float = _assumed(1, "loading one operation, once in a run")
     host_fj: float = _assumed(10_000, "fetching, renaming and retiring a host instruction")
+    narrowing: float = _assumed(0.8, "the share of an integer's energy that follows its width")
 
     def __post_init__(self) -> None:
         for each in fields(self):
             value, positive = getattr(self, each.name), each.metadata["positive"]
-            is_share = each.name.endswith("_misses")
+            is_share = each.name.endswith("_misses") or each.name == "narrowing"
             number = float(value) if isinstance(value, Real) else math.nan
             if not 0 <= number <= (1 if is_share else 1e15) or (positive and not number):
                 bound = "from 0 to 1" if is_share else "above 0" if positive else "of 0 or more"
@@ -110,7 +125,9 @@ class Unit(NamedTuple):
     invocation_energy: float
 
 
-def unit_cost(mapping: Mapping, instructions: float, model: CostModel) -> Unit:
+def unit_cost(
+    mapping: Mapping, instructions: float, model: CostModel, widths: ProfiledWidths | None = None
+) -> Unit:
     """`instructions` is how many the host runs for the same work."""
     graph, cgra = mapping.graph, mapping.cgra
     # Arithmetic takes as long on both sides, so that neither wins by an assumption. So do loads.
@@ -147,6 +164,9 @@ def unit_cost(mapping: Mapping, instructions: float, model: CostModel) -> Unit:
         for age in range(1, len(route))
         if route[age - 1] != route[age]
     }
+    left = [1 - model.narrowing * (1 - width_share(node, widths)) for node in graph.nodes]
+    computing = sum(_energy(n, model) * share for n, share in zip(graph.nodes, left, strict=True))
+    moving = sum(left[source] for source, *_ in hops) * model.link_fj
     notes = Counter(edge.note == "must alias" for edge in graph.edges if not edge.routed)
     ordering = notes[True] * model.must_fj + notes[False] * model.may_fj
     passed = sum(term.op == "input" for term in graph.origin.configuration)
@@ -158,10 +178,21 @@ def unit_cost(mapping: Mapping, instructions: float, model: CostModel) -> Unit:
         instructions * (model.host_fj + work / len(graph.nodes)),
         interval * clock,
         latency * clock,
-        work + len(hops) * model.link_fj + ordering,
+        computing + moving + ordering,
         model.invocation_cycles + passed * model.value_cycles,
         (1 + passed) * model.host_fj,
     )
+
+
+def width_share(node: Node, widths: ProfiledWidths | None) -> float:
+    """How much of a word an operation needs. Memory keeps the program's layout, so all of it."""
+    if widths is None or node.op in MEMORY_OPS or not (node.file and node.line):
+        return 1.0
+    bits = widths.bits_at(node.file, node.line, node.op)
+    type_ = node.semantics.operands[0].type if node.op == "icmp" else node.semantics.type
+    if bits is None or type_.kind != "int":
+        return 1.0
+    return min(bits, type_.bits) / max(_WORD, type_.bits)
 
 
 def _energy(node: Node, model: CostModel) -> float:
