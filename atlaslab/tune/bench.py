@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError, CompileError
+from atlaslab.outlining import Built, Measurement, Outline, Part
 from atlaslab.tune.clock import Clock
 from atlaslab.tune.noise import typical
 from atlaslab.tune.options import Options
@@ -16,12 +16,10 @@ from atlaslab.tune.points import Point
 from atlaslab.tune.tree import ORIGINAL
 from atlaslab.tune.variants import Variant
 
-if TYPE_CHECKING:
-    from atlaslab.outlining import Outline
-
 OK, CUT_OFF, WRONG, CRASHED, NOT_BUILT = "ok", "cut off", "wrong", "crashed", "not built"
 # Enough to rank variants. Winners are timed for longer.
 _GLANCE_SECONDS = 0.01
+_CUDA_PATIENCE = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Bench:
         self.on_trial = on_trial
         original = Variant(ORIGINAL, "original", "the loops as the program has them", outline.c, ())
         self.variants = {ORIGINAL: original}
-        self.built: dict[str, Any] = {ORIGINAL: outline.original}
+        self.built: dict[str, Built] = {ORIGINAL: outline.original}
         self.points: list[Point] = []
         self.trials: list[Trial] = []
         self.failed: dict[str, Trial] = {}
@@ -81,9 +79,10 @@ class Bench:
         variants = [self._named(variant) for variant in variants]
         fresh = {each.name: each for each in variants if each.name not in self.built}
 
-        def attempt(variant: Variant) -> Any:
+        def attempt(variant: Variant) -> Built | CompileError:
+            parts = [Part("variant.c", variant.c, variant.flags), *filter(None, [variant.cuda])]
             try:
-                return self.outline.build(variant.c, flags=variant.flags, link=variant.link)
+                return self.outline.build(parts)
             except CompileError as error:
                 return error
 
@@ -116,7 +115,8 @@ class Bench:
         if not self.usable(name, point):
             return None
         if name not in point.samples:
-            done = self.check(self.built[name], point, self.patience(name, point), _GLANCE_SECONDS)
+            built, patience = self.built[name], self._patience(name, point)
+            done = self.check(built, point, patience, self.on_gpu([name]))
             if not done.ok:
                 self._refuse(name, point, done)
                 return None
@@ -125,32 +125,51 @@ class Bench:
             self._note(name, point, OK, seconds, point.original / seconds)
         return typical(point.samples[name])
 
-    def patience(self, name: str, point: Point) -> float:
+    def _patience(self, name: str, point: Point) -> float:
         general = [s for each, s in point.seconds.items() if not self.variants[each].fixed]
         return 1.6 * (point.original if self.variants[name].kind == "own" else min(general)) + 0.15
 
-    def check(self, built: Any, point: Point, timeout: float, seconds: float = 0) -> Any:
+    def on_gpu(self, names: Iterable[str]) -> bool:
+        return any(self.variants[name].cuda for name in names)
+
+    def check(self, built: Built, point: Point, timeout: float, gpu: bool) -> Measurement:
         exact, tolerance = self.options.exact, self.options.tolerance or None
-        return self.outline.measure(built, point.call, seconds, timeout, exact, tolerance)
+        limit = timeout + _CUDA_PATIENCE * gpu
+        done = self.outline.measure(built, point.call, _GLANCE_SECONDS, limit, exact, tolerance)
+        return self.in_turn([built], point, 0, 2, timeout, gpu)[0] if gpu and done.ok else done
+
+    def in_turn(
+        self,
+        builds: Sequence[Built],
+        point: Point,
+        seconds: float,
+        rounds: int,
+        timeout: float,
+        gpu: bool,
+    ) -> list[Measurement]:
+        """With a GPU the first round starts CUDA, and does not count."""
+        limit = timeout + _CUDA_PATIENCE * gpu
+        results = self.outline.race(builds, point.call, seconds, rounds + gpu, limit)
+        return [replace(each, samples=each.samples[int(gpu) :]) for each in results]
 
     def race(self, names: Sequence[str], point: Point, seconds: float, rounds: int) -> None:
         """Time variants in turn, so that noise meets them alike. This replaces earlier times."""
         timeout = 3 * max(point.seconds[name] for name in names) + 1
         builds = [self.built[name] for name in names]
-        results = self.outline.race(builds, point.call, seconds, rounds, timeout)
+        results = self.in_turn(builds, point, seconds, rounds, timeout, self.on_gpu(names))
         if all(result.ok for result in results):
             point.samples |= {n: r.samples.tolist() for n, r in zip(names, results, strict=True)}
 
-    def _refuse(self, name: str, point: Point, done: Any) -> None:
+    def _refuse(self, name: str, point: Point, done: Measurement) -> None:
         crashed = done.problem.startswith("crashed")
         status = CUT_OFF if done.timed_out else CRASHED if crashed else WRONG
-        trial = self._note(name, point, status, problem=done.problem)
+        hint = ". That may be only rounding, which tolerance= or reassociate=True would allow"
+        trial = self._note(name, point, status, problem=done.problem + hint * (done.error < 1e-3))
         point.refused.add(name)
-        if status == CUT_OFF:
-            return
-        # A size that we made up may be one that the user's own code need never handle.
-        forgiven = not point.captured and self.variants[name].kind == "own"
-        (self.narrow if forgiven else self.failed).setdefault(name, trial)
+        # A size that we made up may be one that the user's code need never handle.
+        kind = None if point.captured else self.variants[name].kind
+        if status != CUT_OFF and kind != "compiler":
+            (self.narrow if kind == "own" else self.failed).setdefault(name, trial)
 
     def _note(
         self,

@@ -13,7 +13,7 @@ from atlaslab.tune.points import Point
 from atlaslab.tune.tree import ORIGINAL, Tree
 
 if TYPE_CHECKING:
-    from atlaslab.outlining import Part
+    from atlaslab.outlining import Built, Part
 
 _MOST_ATTEMPTS = 3
 _ROUNDS = 15
@@ -38,8 +38,7 @@ def confirm(bench: Bench, playoff: Playoff, parts_of: Callable[[Tree], list[Part
         verdict = Verdict(playoff.tree(), notes=notes)
         if verdict.tree.variants == (ORIGINAL,):
             break
-        link = [flag for name in verdict.tree.variants for flag in bench.variants[name].link]
-        built = bench.outline.build(parts_of(verdict.tree), link=link)
+        built = bench.outline.build(parts_of(verdict.tree))
         calls = sorted((p for p in playoff.points if p.count), key=lambda point: point.original)
         held = [
             _holds(bench, built, point, verdict, len(calls) - at) for at, point in enumerate(calls)
@@ -52,10 +51,11 @@ def confirm(bench: Bench, playoff: Playoff, parts_of: Callable[[Tree], list[Part
     return Verdict(Tree(), notes=[*notes, "No variant is reliably faster, so the original stays."])
 
 
-def _holds(bench: Bench, built: object, point: Point, verdict: Verdict, waiting: int) -> bool:
+def _holds(bench: Bench, built: Built, point: Point, verdict: Verdict, waiting: int) -> bool:
     name = choice(verdict.tree, point)
     expected = point.seconds.get(name, point.original) + sum(point.feature_seconds.values())
-    checked = bench.check(built, point, 3 * expected + 2)
+    gpu = bench.on_gpu([name])
+    checked = bench.check(built, point, 3 * expected + 2, gpu)
     if not checked.ok:
         verdict.notes.append(
             f"In the dispatcher, {name} failed on {point.label}: {checked.problem}"
@@ -70,7 +70,7 @@ def _holds(bench: Bench, built: object, point: Point, verdict: Verdict, waiting:
     timeout = 3 * max(point.original, checked.seconds) + 2
     if rounds:
         builds, seconds = [bench.outline.original, built], min(_RACE_SECONDS, allowed)
-        raced = bench.outline.race(builds, point.call, seconds, rounds, timeout)
+        raced = bench.in_turn(builds, point, seconds, rounds, timeout, gpu)
         original, tuned = (each.samples.tolist() for each in raced)
     elif name != ORIGINAL:
         tuned += point.samples.get(name, [])

@@ -75,17 +75,14 @@ def named(candidates: object) -> list[Named]:
 
 
 class Own:
-    def __init__(
-        self, maker: Maker, candidates: Sequence[Named], features: object, why_not: str
-    ) -> None:
-        """`why_not` says why the kernel takes no recipes."""
+    def __init__(self, maker: Maker, candidates: Sequence[Named], features: object) -> None:
         self._maker, self._outline = maker, maker.outline
         self._codes: list[_Code] = []
         self.variants: list[Variant] = []
         for name, given in candidates:
-            variant = self._candidate(given, why_not)
+            variant = self._candidate(given)
             name = name or variant.name or f"recipe_{len(self.variants) + 1}"
-            if name in (ORIGINAL, *(each.name for each in self.variants)):
+            if name in (ORIGINAL, "cuda", *(each.name for each in self.variants)):
                 raise AtlasError(f"Two variants are called {name}. Name each in a dictionary.")
             self.variants.append(replace(variant, name=name))
         if not isinstance(features or {}, Mapping):
@@ -118,13 +115,13 @@ class Own:
         *values, cost = np.nan_to_num(list(found.values()), nan=sys.float_info.max).tolist()
         return sorted(values)[1], cost
 
-    def _candidate(self, given: object, why_not: str) -> Variant:
+    def _candidate(self, given: object) -> Variant:
         if not isinstance(given, Recipe):
             text = _text(given, "candidate")
             given = text if "{" in text else Recipe(text)
         if isinstance(given, Recipe):
             if self._maker.nest is None:
-                raise AtlasError(f"A recipe needs an affine kernel. {why_not}")
+                raise AtlasError(f"A recipe needs an affine kernel. {self._maker.subject.why_not}")
             return self._maker.by_recipe(given, {})
         code = self._read(given, "candidate")
         self._codes.append(code)

@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 
+from atlaslab.tune import gpu_device
 from atlaslab.tune import points as sizing
 from atlaslab.tune.bench import Bench
 from atlaslab.tune.noise import is_faster
@@ -18,6 +19,8 @@ _HOPELESS = 1.5
 _RACE_SECONDS = 0.06
 _MOST_BISECTIONS = 8
 _CAPTURED_WEIGHT = 2
+_TINY = 4
+_PLAIN = ("original", "compiler")
 
 
 class Playoff:
@@ -25,7 +28,9 @@ class Playoff:
         self._bench, self._between = bench, between
         self._real = list(bench.points)
         self._settled: list[Point] = []
-        chosen = [name for name, v in bench.variants.items() if v.kind in ("original", "own")]
+        chosen = [
+            name for name, v in bench.variants.items() if v.kind in ("original", "own", "cuda")
+        ]
         for point in targets:
             chosen += self._leaders(point, fixed=False)[:_FINALISTS_A_TARGET]
         # Plain loops often win at sizes that no search was made for.
@@ -63,10 +68,10 @@ class Playoff:
         for _ in range(_MOST_BISECTIONS * self._between):
             tree, ranked = self.tree(), sorted(self._settled, key=lambda point: point.work)
             gaps = [
-                (high.work / low.work, high, sizes)
+                (high.work / low.work, high, middle)
                 for low, high in itertools.pairwise(ranked)
-                if _leaf(tree, low) != _leaf(tree, high) and (sizes := sizing.halfway(low, high))
-                if tuple(sizes.values()) not in tried
+                if _leaf(tree, low) != _leaf(tree, high) and (middle := sizing.halfway(low, high))
+                if tuple(middle.values()) not in tried
             ]
             if not gaps:
                 break
@@ -87,8 +92,8 @@ class Playoff:
 
     def tree(self) -> Tree:
         points = self.points
-        root = fit([self._example(point) for point in points])
-        exact = []
+        root = fit([*map(self._example, points), *self._caution(points)])
+        exact: list[Exact] = []
         for point in sorted(points, key=lambda point: -point.count):
             narrow = [name for name in self._bench.narrow if point.captured and point.sizes]
             special = [*self._leaders(point, fixed=True), *narrow]
@@ -111,9 +116,26 @@ class Playoff:
         for name in self.finalists:
             if name in point.samples and bench.usable(name, point) and name not in bench.narrow:
                 floor = 0 if self._wins(name, point) else point.original
-                seconds[name] = max(point.seconds[name], floor)
+                seconds[name] = max(point.seconds[name] + self._start_up(name, point), floor)
         weight = _CAPTURED_WEIGHT if point.count else 1
         return Example(features_of(point), seconds, point.feature_seconds, weight)
+
+    def _start_up(self, name: str, point: Point) -> float:
+        """A program starts CUDA once, and its calls of this size or more share the cost."""
+        if not self._bench.on_gpu([name]):
+            return 0
+        calls = [p.count for p in self._real if p.source == point.source and p.work >= point.work]
+        return gpu_device.START_SECONDS / max(sum(calls), 1)
+
+    def _caution(self, points: Sequence[Point]) -> list[Example]:
+        """If time ran out before tiny calls were tried, they keep the loops as written."""
+        smallest = min(points, key=lambda point: point.work)
+        if max(smallest.sizes.values(), default=0) <= _TINY:
+            return []
+        seconds, variants = self._example(smallest).seconds, self._bench.variants
+        plain = {n: each for n, each in seconds.items() if variants[n].kind in _PLAIN}
+        features = smallest.features | with_product(smallest.scaled(1 / _TINY))
+        return [Example(features, plain, smallest.feature_seconds)]
 
     def _wins(self, name: str, point: Point) -> bool:
         samples = point.samples.get(name, [])

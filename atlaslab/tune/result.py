@@ -78,8 +78,7 @@ class Tuning(Displayed):
     @cached_property
     def replacement(self) -> Replacement:
         """The program's sources with the dispatcher in. Those of several kernels add up."""
-        link = [flag for name in self.tree.variants for flag in self.variants[name].link]
-        return self.outline.replace(list(self.parts), link=link)
+        return self.outline.replace(list(self.parts))
 
     @property
     def program(self) -> Program:
@@ -113,7 +112,8 @@ class Tuning(Displayed):
 
     @property
     def headline(self) -> str:
-        tried = f"{len(self.variants) - 1} variants tried in {self.seconds:.0f} s"
+        count = len(self.variants) - 1
+        tried = f"{count} variant{'s' * (count != 1)} tried in {self.seconds:.0f} s"
         tried += ", interrupted" * self.interrupted
         won = self.tree.variants != (ORIGINAL,)
         return f"{f'{self.speedup:.2f}× as fast' if won else 'unchanged'} ({tried})"

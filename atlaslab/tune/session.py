@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.capture.rerun import program_of
-from atlaslab.tune import calls, memory, points, subject, wrapper
+from atlaslab.tune import calls, gpu_device, memory, points, subject, wrapper
 from atlaslab.tune.bench import CRASHED, NOT_BUILT, WRONG, Bench, Trial
 from atlaslab.tune.clock import Clock
 from atlaslab.tune.confirm import Verdict, confirm
@@ -21,7 +21,7 @@ from atlaslab.tune.own import Own, named
 from atlaslab.tune.playoff import Playoff, choice
 from atlaslab.tune.result import Size, Tuning
 from atlaslab.tune.tree import ORIGINAL, Tree
-from atlaslab.tune.variants import Maker
+from atlaslab.tune.variants import Maker, Variant
 
 if TYPE_CHECKING:
     from atlaslab.kernels.kernel import Kernel
@@ -70,17 +70,17 @@ def autotune(
     with progress.step(f"Tuning {getattr(kernel, 'name', '')}", seconds) as step:
         # The user's code names the variables of the kernel that they chose.
         chosen = subject.choose(kernel, program, freely=not (theirs or features))
-        maker = Maker(chosen.outline, chosen.nest, options)
-        own = Own(maker, theirs, features, chosen.why_not)
+        maker = Maker(chosen, options)
+        own = Own(maker, theirs, features)
 
         def show(trial: Trial) -> None:
             if on_trial:
                 on_trial(trial)
-            step.note(f"{len(bench.variants) - 1} variants tried")
+            step.note(f"variant {len(bench.variants) - 1}")
             step.advance(clock.elapsed - step.status().done)
 
         bench = Bench(chosen.outline, own, options, clock, show)
-        session = _Session(chosen, maker, bench, base, program_of(kernel.run, program))
+        session = _Session(maker, bench, base, program_of(kernel.run, program))
         try:
             return session.run(given)
         except KeyboardInterrupt:
@@ -93,15 +93,14 @@ def autotune(
 class _Session:
     def __init__(
         self,
-        chosen: subject.Subject,
         maker: Maker,
         bench: Bench,
         base: KnowledgeBase | None,
         program: Program,
     ) -> None:
-        self._subject, self._maker, self._bench = chosen, maker, bench
+        self._subject, self._maker, self._bench = maker.subject, maker, bench
         self._base, self._program, self._clock = base, program, bench.clock
-        self._notes = list(chosen.notes)
+        self._notes = list(maker.subject.notes)
 
     def run(self, inputs: Sequence[Input]) -> Tuning:
         bench, clock = self._bench, self._clock
@@ -131,13 +130,23 @@ class _Session:
 
     def _search(self) -> None:
         bench, maker = self._bench, self._maker
-        for variant in bench.build(bench.own.variants):
+        for variant in bench.build([*bench.own.variants, *self._for_gpu()]):
             for point in sorted(self._calls, key=lambda point: point.original):
                 bench.time(variant.name, point)
         if bench.options.trials != 0:
             from atlaslab.tune.search import search
 
             search(bench, maker, self._calls, self._ask_base(memory.warm_starts) or [])
+
+    def _for_gpu(self) -> list[Variant]:
+        if self._bench.options.trials == 0 or not (self._subject.nest and gpu_device.available()):
+            return []
+        largest = max(self._calls, key=lambda point: point.original)
+        try:
+            return [self._maker.for_gpu(self._subject.sizes(largest.call))]
+        except AtlasError as reason:
+            self._notes.append(str(reason))
+            return []
 
     @cached_property
     def _playoff(self) -> Playoff:
@@ -195,9 +204,7 @@ def _failures(bench: Bench) -> list[str]:
             generated += trial.status in (WRONG, CRASHED, NOT_BUILT)
             continue
         where = f" on {trial.size}" if trial.size else ""
-        note = f"{name} was refused{where}: {trial.problem.rstrip('.')}."
-        hint = " If only its rounding differs, pass tolerance= or reassociate=True."
-        notes.append(note + hint * (trial.status == WRONG and bench.options.exact))
+        notes.append(f"{name} was refused{where}: {trial.problem.rstrip('.')}.")
     notes += [
         f"{name} is used only at the sizes captured, as on {trial.size}: {trial.problem}."
         for name, trial in bench.narrow.items()

@@ -26,10 +26,13 @@ class Subject:
     why_not: str  # why it is not affine
     notes: tuple[str, ...] = ()
 
+    def sizes(self, call: Call) -> dict[str, int]:
+        """Those that the nest knows of, which include its strides."""
+        return {name: int(call.values[name]) for name in (self.nest.sizes if self.nest else ())}
+
     def operations(self, call: Call) -> int:
         assert self.nest
-        sizes = {name: int(call.values[name]) for name in self.nest.sizes}
-        return max(self.nest.operations(sizes), 1)
+        return max(self.nest.operations(self.sizes(call)), 1)
 
 
 def choose(kernel: object, program: Program | None, freely: bool) -> Subject:

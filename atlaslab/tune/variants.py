@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from atlaslab.nests import syntax
 from atlaslab.tune import processor
 from atlaslab.tune.options import Options
 
 if TYPE_CHECKING:
-    from atlaslab.nests import Nest, Recipe
-    from atlaslab.outlining import Outline
+    from atlaslab.nests import Recipe
+    from atlaslab.outlining import Part
+    from atlaslab.tune.subject import Subject
 
 Choice = int | str
-Suggest = Callable[[str, Sequence[Choice]], Choice]
+Params = Mapping[str, Choice]
 
 # gcc and clang both know all of these, so one Makefile serves both.
 _USUAL_FLAGS = ("-O3", "-mtune=native")
@@ -27,6 +28,7 @@ _REASSOCIATING = (
     "-fno-trapping-math",
     "-fno-math-errno",
 )
+_SWITCHES = ("-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-falign-loops=64")
 _PARALLEL = "#pragma omp parallel for"
 _LOOPS = ("ForStmt", "WhileStmt", "DoStmt")
 
@@ -43,9 +45,8 @@ class Variant:
     level: int = processor.BASELINE
     recipe: Recipe | None = None
     fixed: Mapping[str, int] = field(default_factory=dict)  # the only sizes that it is for
-    params: Mapping[str, Choice] = field(default_factory=dict)  # its place in a search space
-    link: tuple[str, ...] = ()
-    gpu: Any = None
+    params: Params = field(default_factory=dict)  # its place in a search space
+    cuda: Part | None = None  # the file that `c` calls into
 
     def __repr__(self) -> str:
         return f"<Variant {self.name}: {self.description}>"
@@ -61,8 +62,9 @@ class Settings(NamedTuple):
 class Maker:
     """Its variants have no names yet."""
 
-    def __init__(self, outline: Outline, nest: Nest | None, options: Options) -> None:
-        self.outline, self.nest, self.options = outline, nest, options
+    def __init__(self, subject: Subject, options: Options) -> None:
+        self.subject, self.options = subject, options
+        self.outline, self.nest = subject.outline, subject.nest
 
     def by_recipe(self, recipe: Recipe, fixed: Mapping[str, int]) -> Variant:
         assert self.nest
@@ -73,15 +75,24 @@ class Maker:
         flags = (*_USUAL_FLAGS, *recipe.flags)
         return Variant("", "recipe", _for(fixed, steps), text, flags, level, recipe, fixed)
 
-    def settings(self, suggest: Suggest) -> Settings:
-        """A point in the compiler's space. The first choice of each setting is the usual one."""
-        level = processor.level() - int(suggest("narrower", range(processor.level() + 1)))
-        optional = ["-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-falign-loops=64"]
-        optional += ["-mprefer-vector-width=512"] * (level == processor.AVX512)
-        flags = [str(suggest("level", ["-O3", "-O2", "-Os"]))]
-        flags += [flag for flag in optional if suggest(flag, ["off", "on"]) == "on"]
-        reorders = self.options.reassociate and suggest("reassociate", ["on", "off"]) == "on"
-        return Settings(level, tuple(flags), int(suggest("unroll", [0, 1, 2, 4, 8])), reorders)
+    @functools.cached_property
+    def choices(self) -> dict[str, tuple[Choice, ...]]:
+        """The compiler's space. The first choice of each setting is the usual one."""
+        widest = processor.level()
+        switches = [*_SWITCHES, *["-mprefer-vector-width=512"] * (widest == processor.AVX512)]
+        return {
+            "instructions": tuple(range(widest, -1, -1)),
+            "optimise": ("-O3", "-O2", "-Os"),
+            "unroll": (0, 1, 2, 4, 8),
+            "reassociate": (1, 0) if self.options.reassociate else (0,),
+        } | dict.fromkeys(switches, (0, 1))
+
+    def settings(self, given: Params) -> tuple[Settings, Params]:
+        """What a point in that space means, and the point in full."""
+        point = {name: given.get(name, choices[0]) for name, choices in self.choices.items()}
+        flags = (str(point["optimise"]), *(n for n in point if n.startswith("-") and point[n]))
+        level, unroll = int(point["instructions"]), int(point["unroll"])
+        return Settings(level, flags, unroll, bool(point["reassociate"])), point
 
     def by_compiler(self, settings: Settings, fixed: Mapping[str, int]) -> Variant:
         """The loops as they are written."""
@@ -94,6 +105,15 @@ class Maker:
         flags += _REASSOCIATING * reorders + ("-mtune=native",) * (level != processor.BASELINE)
         description = _for(fixed, ", ".join(words))
         return Variant("", "compiler", description, text, flags, level, fixed=fixed)
+
+    def for_gpu(self, sizes: Mapping[str, int]) -> Variant:
+        """Raises NotForGpu, with the reason."""
+        from atlaslab.tune import gpu
+
+        assert self.nest
+        options = self.options
+        made = gpu.candidate(self.nest, sizes, exact=options.exact, fused=options.reassociate)
+        return Variant("cuda", "cuda", made.description, made.c, cuda=made.part)
 
     def targeted(self, text: str, level: int | None = None) -> str:
         level = processor.level() if level is None else level

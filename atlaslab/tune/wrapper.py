@@ -24,6 +24,7 @@ def parts(outline: Outline, tree: Tree, variants: Mapping[str, Variant], own: Ow
         symbol = f"{name}_{variant.name}"
         head = _comment(variant.description) + "\n" + _GCC_O3 * ("-O3" in variant.flags)
         made.append(_part(symbol, head + renamed(variant.c, name, symbol), variant.flags))
+        made += filter(None, [variant.cuda])
     return made + [
         _part(own.symbol(feature), outline.prelude + own.features[feature], FEATURE_FLAGS)
         for feature in tree.features

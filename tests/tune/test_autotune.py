@@ -86,7 +86,7 @@ def test_cancelling_keeps_what_was_found():
             kernel, [[128]], trials=None, candidates=BY_ROWS, on_trial=lambda trial: cancel.set()
         )
     assert tuning.interrupted and "interrupted" in repr(tuning)
-    assert tuning.choose(n=128).name == "by_rows"
+    assert [tuning.choose(n=n).name for n in (2, 128)] == ["original", "by_rows"]
     assert_same_output(tuning, [50])
 
 

@@ -85,7 +85,7 @@ def search_chart(trials: Sequence[Trial], seconds: float) -> dict[str, Any]:
     for at in range(int(end / step) + 1):
         plot.tick(at * step / end, f"{at * step:g}")
     for index, size in enumerate(sizes):
-        colour = plot.legend[clip(size, 60)] = category_colour(index)
+        colour = plot.legend[clip(size, 60)] = category_colour(-1 - index)  # not the variants'
         best = [(0.0, 1.0)]
         for trial in (trial for trial in shown if trial.size == size):
             along, name = trial.at / end, f"{trial.variant} on {size}"

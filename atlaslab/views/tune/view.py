@@ -21,6 +21,7 @@ from atlaslab.views.tune.poster import poster
 from atlaslab.views.wording import counted, percent
 
 MOST_LINES = 3000
+_FIRST_SECONDS = 10  # that the chart of a running search spans
 
 
 class TuningView(View):
@@ -160,8 +161,7 @@ class TuneTab(TuningView):
         kernel, trials = self._kernel, self._trials
         scene = super().scene(revision)
         if trials is not None:
-            seconds = self._asked["seconds"]
-            chart = charts.search_chart(list(trials), seconds if seconds and seconds > 0 else 1)
+            chart = charts.search_chart(list(trials), _FIRST_SECONDS)
             heading = f"Tuning {self._running}. Cancel keeps what has been found."
             scene = {"heading": heading, "charts": [chart]}
         if kernel is None:
