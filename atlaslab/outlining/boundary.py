@@ -12,7 +12,7 @@ from atlaslab.outlining.effects import Effects
 from atlaslab.outlining.parameters import Parameter
 from atlaslab.outlining.prelude import Prelude
 from atlaslab.outlining.region import Region
-from atlaslab.outlining.source import NotOutlinable, words
+from atlaslab.outlining.source import NotOutlinable, Source, words
 from atlaslab.outlining.text import Edit
 
 _CONDITIONAL = ("IfStmt", "SwitchStmt", "ConditionalOperator")
@@ -23,7 +23,7 @@ class Boundary:
     """The parameters, and the statements that go before and after the region on either side."""
 
     def __init__(
-        self, region: Region, prelude: Prelude, is_addressed: Callable[[str], bool]
+        self, region: Region, line: int, prelude: Prelude, is_addressed: Callable[[str], bool]
     ) -> None:
         assert region.function.parent
         self.region, self._prelude, self._is_addressed = region, prelude, is_addressed
@@ -42,10 +42,13 @@ class Boundary:
         self.epilogue: list[str] = []
         self.before_call: list[str] = []
         self.after_call: list[str] = []
+        #: Lines that some of the user's files need at their ends.
+        self.appended: list[tuple[Source, str]] = []
+        self.name = self.fresh(f"{region.function.name}_{line}{region.ordinal}")
 
         outer = [n for n in region.nodes if uses.is_variable(n) and self._is_outer(n)]
-        for name, declaration in prelude.shared.items():
-            self._share(name, declaration)
+        for name, (home, declaration) in prelude.shared.items():
+            self._share(name, home, declaration)
         hoisted = self._hoist_fields(outer)
         grouped: dict[str, list[Node]] = {}
         for node in outer:
@@ -110,28 +113,26 @@ class Boundary:
     def _type(self, node: Node) -> str:
         return node.type if "typeof" in node.written_type else node.written_type
 
-    def _share(self, name: str, declaration: Node) -> None:
+    def _share(self, name: str, home: Source, declaration: Node) -> None:
         """A global that a helper uses. The helpers' copies find it through a static pointer."""
         named = [d for d in self._declarations.values() if d.name == name]
-        visible = [d for d in named if d.start < self.region.start]
-        blocks = list(self.region.statements[0].ancestors())
-        hidden = any(
-            self._is_local(d) and {d.parent, d.parent and d.parent.parent} & {*blocks}
-            for d in visible
-        )
-        if hidden or (not visible and declaration.get("storageClass") == "static"):
-            raise NotOutlinable(
-                f"a helper uses the global {name}, which cannot be named where the loop is. "
-                "Declare it earlier, under a name of its own"
-            )
-        if not visible:
-            self.before_call.append(f"extern {types.declare(declaration.written_type, name)};")
-        pointer = self.add_result(name, declaration.written_type, f"&{name}")
-        unsized = "[]" in declaration.type
+        is_own = home is self.region.source or declaration.get("storageClass") != "static"
+        if not is_own and not all(map(self._is_local, named)):
+            raise NotOutlinable(f"it uses two variables named {name}. Rename one")
+        shape, type_ = self.types.shape(declaration.type), declaration.written_type
+        if any(d.start < self.region.start for d in named) and not any(map(self._is_local, named)):
+            pointer = self.add_result(name, type_, f"&{name}")
+        else:
+            # It cannot be named here, nor perhaps can its type, so its own file gives its address.
+            getter = f"{self.name}_{name}"
+            self.appended.append((home, f"void *{getter}(void) {{ return (void *)&{name}; }}"))
+            self.before_call.append(f"extern void *{getter}(void);")
+            is_plain = shape.dtype is not None and declaration.type.startswith(shape.base)
+            pointer = self.add_result(name, declaration.type if is_plain else "void", f"{getter}()")
         self._parameters[pointer] = replace(
             self._parameters[pointer],
-            single=not self.types.shape(declaration.type).is_array,
-            extent="" if unsized else f"sizeof *{pointer}",
+            single=not shape.is_array,
+            extent="" if "[]" in declaration.type else f"sizeof *{name}_at",
         )
         self.prologue.append(f"{name}_at = {pointer};")
 
@@ -176,7 +177,7 @@ class Boundary:
         chain: list[Node] = []
         usable = 0
         for node in self.region.around(reference):
-            if node.kind in ("ParenExpr", "ImplicitCastExpr") and not decayed_by(node):
+            if node.kind in ("ParenExpr", "ImplicitCastExpr") and not _changes_view(node):
                 continue
             if (
                 node.opcode == "*"
@@ -331,7 +332,7 @@ class Boundary:
                 self.add(name, types.unqualified(self._type(declaration)), name)
 
 
-def decayed_by(cast: Node) -> bool:
+def _changes_view(cast: Node) -> bool:
     return cast.get("castKind") in ("ArrayToPointerDecay", "BitCast")
 
 

@@ -34,7 +34,8 @@ def signature(name: str, parameters: tuple[Parameter, ...]) -> str:
     return f"void {name}({', '.join(each.declaration for each in parameters) or 'void'})"
 
 
-def write_function(name: str, region: Region, boundary: Boundary) -> Function:
+def write_function(boundary: Boundary) -> Function:
+    name, region = boundary.name, boundary.region
     _check_entries(region)
     edits, label, leaving = _exits(region, boundary)
     edits += boundary.edits

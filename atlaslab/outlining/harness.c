@@ -2,6 +2,7 @@
 // harness.py writes the job and reads the results.
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,8 +10,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/time.h>
-#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -40,16 +39,46 @@ static Job *job;
 static uint64_t *words;
 static Span *whole, *dirty;
 static uint64_t dirty_count;
+static timer_t timers[2]; // this thread's processor time, and the wall clock
 
-static uint64_t now(void) {
+static uint64_t read_clock(clockid_t clock) {
   struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+static uint64_t now(void) { return read_clock(CLOCK_MONOTONIC); }
+
+// On a busy machine the wall clock runs on while we wait our turn, so it gets more time.
 static void set_alarm(uint64_t nanoseconds) {
-  struct timeval time = {nanoseconds / 1000000000, nanoseconds % 1000000000 / 1000};
-  setitimer(ITIMER_REAL, &(struct itimerval){.it_value = time}, 0);
+  for (int is_wall = 0; is_wall < 2; is_wall++) {
+    uint64_t limit = is_wall ? 4 * nanoseconds : nanoseconds;
+    struct timespec time = {limit / 1000000000, limit % 1000000000};
+    timer_settime(timers[is_wall], 0, &(struct itimerspec){.it_value = time}, 0);
+  }
+}
+
+static long waits(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_nvcsw;
+}
+
+typedef struct {
+  uint64_t waits, used, wall;
+} Watch;
+
+static Watch start(void) {
+  Watch watch = {waits(), read_clock(CLOCK_PROCESS_CPUTIME_ID)};
+  watch.wall = now();
+  return watch;
+}
+
+// Wall time, less any that went to other processes. Code that sleeps keeps it all, and
+// threads that work together use more processor time than wall time.
+static uint64_t stop(Watch watch) {
+  uint64_t wall = now() - watch.wall, used = read_clock(CLOCK_PROCESS_CPUTIME_ID) - watch.used;
+  return used && used < wall && waits() == watch.waits ? used : wall;
 }
 
 static void *map_file(int file) {
@@ -99,9 +128,9 @@ static void restore(void) {
 static void nothing(const uint64_t *unused) {}
 
 __attribute__((noinline)) static double batch(Enter *volatile enter, uint64_t calls) {
-  uint64_t start = now();
+  Watch watch = start();
   for (uint64_t at = 0; at < calls; at++) restore(), enter(words);
-  return (double)(now() - start) / calls;
+  return (double)stop(watch) / calls;
 }
 
 // Nanoseconds for one call. A batch has to restore as it goes, and that time is taken off.
@@ -115,9 +144,9 @@ static double sample(Enter *enter, uint64_t calls) {
   } else {
     restore();
     set_alarm(job->timeout);
-    uint64_t start = now();
+    Watch watch = start();
     enter(words);
-    taken = now() - start;
+    taken = stop(watch);
   }
   set_alarm(0);
   return taken;
@@ -150,6 +179,8 @@ int main(int argc, char **argv) {
   Segment *segments = (Segment *)(words + job->words);
   double(*results)[1 + job->room] = (void *)(segments + job->segments);
   set_up(segments);
+  timer_create(CLOCK_THREAD_CPUTIME_ID, 0, &timers[0]);
+  timer_create(CLOCK_MONOTONIC, 0, &timers[1]);
 
   int count = argc - 1;
   Enter *enters[count];

@@ -94,7 +94,7 @@ def _execute(
     share = {"ATLASLAB_JOB": shared.file.fileno(), **{f"ATLASLAB_FILE_{n}": n for n in files}}
     invocation = Invocation(tuple(str(built.library) for built in builds), env=env)
     # The harness stops a slow call itself. This is for code that hangs with its alarm blocked.
-    patience = _SET_UP_SECONDS + seconds + timeout * (rounds + 2) * len(builds)
+    patience = _SET_UP_SECONDS + seconds + 4 * timeout * (rounds + 2) * len(builds)
     for _ in range(_ATTEMPTS):
         job[0] = 0
         ending = launch(_harness(), invocation, patience, share)

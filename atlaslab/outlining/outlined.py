@@ -30,7 +30,7 @@ from atlaslab.outlining.prelude import Prelude
 from atlaslab.outlining.project import Project, library_folders, project_of
 from atlaslab.outlining.region import Region, find_region
 from atlaslab.outlining.replacement import Replacement
-from atlaslab.outlining.site import Site, find_site
+from atlaslab.outlining.site import Site, at_end, find_site
 from atlaslab.outlining.source import NotOutlinable
 from atlaslab.trace.launch import invocation_of
 from atlaslab.trace.program import Program
@@ -54,7 +54,7 @@ class Outline:
     #: Those of the program's flags that bear on what the code means.
     flags: tuple[str, ...]
     project: Project
-    site: Site
+    sites: tuple[Site, ...]
     marked_body: str
     stored_floats: tuple[np.dtype, ...]
     _captures: dict[str, Capture] = field(default_factory=dict, init=False)
@@ -203,9 +203,7 @@ class Outline:
 
     def replace(self, code: Code, flags: Sequence[str] = NATIVE, link: Link = ()) -> Replacement:
         """The whole program with a call of `code` where the kernel was."""
-        return Replacement(
-            self.project, (self.site,), self.parts(code, flags), tuple(map(str, link))
-        )
+        return Replacement(self.project, self.sites, self.parts(code, flags), tuple(map(str, link)))
 
     def __repr__(self) -> str:
         return f"<Outline of {self.kernel.name}: {self.signature}>"
@@ -254,9 +252,10 @@ def outline(
 
 def _outline(kernel: Kernel, project: Project, region: Region) -> Outline:
     prelude = Prelude(region, project.defining)
-    boundary = Boundary(region, prelude, project.is_addressed)
-    name = boundary.fresh(f"{kernel.function}_{kernel.line}{region.ordinal}")
-    function = write_function(name, region, boundary)
+    boundary = Boundary(region, kernel.line, prelude, project.is_addressed)
+    name, function = boundary.name, write_function(boundary)
+    sites = [find_site(region, function.call, project.texts)]
+    sites += [at_end(home.unit.source, line, project.texts) for home, line in boundary.appended]
     source = region.source
     flags = [f for f in source.dialect if not _NOT_FOR_VARIANTS.fullmatch(f)]
     if any(re.fullmatch(r"-ansi|-std=\w+(89|90)", flag) for flag in source.dialect):
@@ -269,7 +268,7 @@ def _outline(kernel: Kernel, project: Project, region: Region) -> Outline:
         function.body,
         (*flags, *library_folders(source.unit)),
         project,
-        find_site(region, function.call, project.texts),
+        tuple(sites),
         function.marked_body,
         boundary.effects.stored_floats,
     )

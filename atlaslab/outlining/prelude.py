@@ -12,7 +12,7 @@ from atlaslab.outlining.region import Region
 from atlaslab.outlining.source import NotOutlinable, Source, definition, words
 from atlaslab.outlining.text import Edit, edited, tidy
 from atlaslab.outlining.types import declare, is_constant, pointer_to
-from atlaslab.outlining.uses import is_variable, user
+from atlaslab.outlining.uses import decays, is_loaded, is_variable, user
 
 _TYPES = ("TypedefDecl", "RecordDecl", "EnumDecl")
 
@@ -54,7 +54,7 @@ class Prelude:
         #: The definitions of the user's functions that the region calls, however indirectly.
         self.helpers: list[Node] = []
         #: The declarations of the globals that they use, by name.
-        self.shared: dict[str, Node] = {}
+        self.shared: dict[str, tuple[Source, Node]] = {}
         self.library_calls: list[Node] = []
         pending = [(self._files[0], region.nodes)]
         while pending:
@@ -125,12 +125,11 @@ class Prelude:
             file.taken[last.start] = tidy(f"static {declare(last.written_type, name)} = {value};")
             self._take_types(file, f"{last.written_type} {value}")
             return False
-        if last.get("storageClass") == "static" and file.source is not self._region.source:
-            raise NotOutlinable(
-                f"it calls a function that uses {name}, which is static in "
-                f"{file.source.unit.source.name}. Make that variable global, or choose another loop"
-            )
-        self.shared.setdefault(name, last)
+        if (known := self.shared.get(name)) and known[0] is not file.source:
+            if "static" in (last.get("storageClass"), known[1].get("storageClass")):
+                raise NotOutlinable(f"it uses two variables named {name}. Rename one")
+        else:
+            self.shared[name] = file.source, last
         self._take_types(file, last.written_type)
         return True
 
@@ -171,7 +170,7 @@ class Prelude:
             includes[:0] = ["#ifndef _GNU_SOURCE", "#define _GNU_SOURCE", "#endif"]
         pointers = [
             f"static {declare(pointer_to(node.written_type), f'{name}_at')};"
-            for name, node in self.shared.items()
+            for name, (_, node) in self.shared.items()
         ]
         prototypes = self._prototypes if len(self._prototypes) > 1 else []
         groups = [includes, [*types, *local], pointers, prototypes, *([text] for text in code)]
@@ -229,15 +228,22 @@ def _is_address(node: Node) -> bool:
     return is_variable(node) or _is_function(node)
 
 
+def _may_change(static: Node) -> bool:
+    """Unless it is const, or its block only ever loads it or its elements."""
+    assert static.parent and static.parent.parent
+    for place in (node for node in static.parent.parent.walk() if node.target == static.id):
+        while decays(place) and user(user(place)).kind == "ArraySubscriptExpr":
+            place = user(user(place))
+        if not is_loaded(place) and user(place).kind != "UnaryExprOrTypeTraitExpr":
+            return not is_constant(static.type)
+    return False
+
+
 def _check_is_copyable(node: Node) -> None:
     called = node.kind == "CallExpr" and not _is_function(node.children[0].bare)
     if called or (_is_function(node) and user(user(node)).kind != "CallExpr"):
         raise NotOutlinable("it uses a pointer to a function. Choose a loop that calls by name")
-    if (
-        node.kind == "VarDecl"
-        and node.get("storageClass") == "static"
-        and not is_constant(node.type)
-    ):
+    if node.kind == "VarDecl" and node.get("storageClass") == "static" and _may_change(node):
         raise NotOutlinable(
             f"it keeps state in the static variable {node.name}. Move that out of its function"
         )

@@ -163,6 +163,7 @@ def _loop(source: Source, function: Node, kernel: Kernel) -> Node | None:
         written = source.as_written(function)
         found = [node for node in found if _column(written[node]) == kernel.column] or found
     loops = list({node.start: node for node in found}.values())
+    loops = [n for n in loops if source.place(n.stop)[1] == kernel.end_line] or loops
     if len(loops) > 1:
         return _by_nesting(loops, kernel)
     if loops:

@@ -61,6 +61,10 @@ def find_site(region: Region, call: Sequence[str], texts: Mapping[Path, bytes]) 
     return Site(file, first.start, stop, _fitted(pieces, text, first.start, stop))
 
 
+def at_end(file: Path, line: str, texts: Mapping[Path, bytes]) -> Site:
+    return Site(file, len(texts[file]), len(texts[file]), f"\n{line}\n".encode())
+
+
 def _whole_line(
     region: Region, function: Node, change: list[Edit], file: Path, text: bytes
 ) -> Site:

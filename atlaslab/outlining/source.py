@@ -187,9 +187,14 @@ class Source:
 
 
 def _plain(function: Node | None) -> list[Node]:
-    """Its nodes, without those that pragmas and attributes make."""
+    """Its nodes, without those that pragmas, attributes and comments make."""
     nodes = list(function.walk()) if function else []
-    hints = {inner for node in nodes if node.kind.endswith("Attr") for inner in node.walk()}
+    hints = {
+        inner
+        for node in nodes
+        if node.kind.endswith(("Attr", "FullComment"))
+        for inner in node.walk()
+    }
     return [node for node in nodes if node not in hints and node.kind != "AttributedStmt"]
 
 

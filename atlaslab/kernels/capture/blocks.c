@@ -11,6 +11,8 @@
 
 // Code that counts from 1 keeps a pointer a little before its block.
 enum { REACH = 16, MAPS_BYTES = 32 << 20 };
+// Our own memory is kept apart, so that it is never taken for the program's.
+#define ZONE 0x4000000000
 
 extern void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_stack_end;
 extern void *__libc_realloc(void *, size_t), *__libc_memalign(size_t, size_t), __libc_free(void *);
@@ -18,11 +20,13 @@ extern void *__libc_realloc(void *, size_t), *__libc_memalign(size_t, size_t), _
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static Block *table; // open addressing; a start of 0 is a free slot
 static uint64_t slots, used;
-static Blocks known, mappings;
+static Blocks known, mappings, files;
 static Block heap;
 
 void *atlaslab_reserve(uint64_t bytes) {
-  void *memory = mmap(0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  static _Atomic uint64_t next = ZONE;
+  void *place = (void *)atomic_fetch_add(&next, (bytes | 0xFFFF) + 1);
+  void *memory = mmap(place, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) _exit(ENOMEM);
   return memory;
 }
@@ -124,15 +128,17 @@ static void read_mappings(void) {
     *next = 0;
     uint64_t start = strtoull(line, &line, 16), stop = strtoull(line + 1, &line, 16);
     bool is_data = line[1] == 'r' && line[3] != 'x' && !strstr(line, "[v");
-    if (strstr(line, "[heap]")) heap = (Block){start, stop - start};
-    else if (is_data && !strstr(line, "[stack]") && !strstr(line, "memfd:atlaslab"))
-      atlaslab_append(&mappings, (Block){start, stop - start});
+    bool is_ours = start / ZONE == 1 || strstr(line, "memfd:atlaslab");
+    Block block = {start, stop - start};
+    if (strstr(line, "[heap]")) heap = block;
+    else if (is_data && !is_ours && !strstr(line, "[stack]")) atlaslab_append(&mappings, block);
+    if (strchr(line, '/')) atlaslab_append(&files, block);
   }
   munmap(text, MAPS_BYTES);
 }
 
 void atlaslab_survey(const Block *globals, uint64_t count, uint64_t stack) {
-  known.count = mappings.count = 0;
+  known.count = mappings.count = files.count = 0;
   for (uint64_t at = 0; at < count; at++) atlaslab_append(&known, globals[at]);
   while (atomic_flag_test_and_set(&lock)) {}
   for (uint64_t at = 0; at < slots; at++)
@@ -156,6 +162,11 @@ static uint64_t rank(const Blocks *blocks, uint64_t address) {
 }
 
 static bool holds(Block block, uint64_t address) { return address - block.start < block.size; }
+
+bool atlaslab_is_file(Block block) {
+  uint64_t at = rank(&files, block.start);
+  return at && !memcmp(&files.at[at - 1], &block, sizeof block);
+}
 
 Block atlaslab_block_at(uint64_t address, bool certain, Block *before) {
   *before = (Block){0};

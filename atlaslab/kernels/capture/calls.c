@@ -95,7 +95,7 @@ static bool follow(Found *found) {
   bool any = false;
   for (uint64_t at = 0; at < found->list.count; at++) {
     Block block = found->list.at[at], before;
-    if (block.size > header->most_bytes) continue;
+    if (block.size > header->most_bytes || atlaslab_is_file(block)) continue;
     for (uint64_t word = (block.start + 7) & -8; word + 8 <= block.start + block.size; word += 8) {
       Block target = atlaslab_block_at(*(uint64_t *)word, false, &before);
       any |= target.size > 0;

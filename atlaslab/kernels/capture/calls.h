@@ -22,3 +22,5 @@ void atlaslab_survey(const Block *globals, uint64_t count, uint64_t stack);
 // The allocation that a pointer belongs to, of size 0 if there is none. A word that only might be
 // a pointer is not `certain`. `*before` is an allocation that ends right there.
 Block atlaslab_block_at(uint64_t address, bool certain, Block *before);
+// Whether it is the whole mapping of a file, such as the C library's data.
+bool atlaslab_is_file(Block block);
