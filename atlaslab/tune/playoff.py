@@ -62,6 +62,8 @@ class Playoff:
         if len(self.finalists) == 1:
             return
         bases = [point for point in self._real if point.captured] or self._real
+        for point in sorted(self._real, key=lambda point: point.original):
+            self._try(point, point.sizes)
         for base, sizes in sizing.ladder(bases, self._between):
             self._try(base, sizes)
         tried = set()
@@ -109,7 +111,9 @@ class Playoff:
     @property
     def points(self) -> list[Point]:
         """The calls that the tree rests on. Short of time, the search's own figures serve."""
-        return list(dict.fromkeys([*self._settled, *(p for p in self._real if p.count)]))
+        wanted = set(self.finalists) - set(self._bench.failed)
+        known = (p for p in self._real if p.count or wanted <= p.samples.keys() | p.refused)
+        return list(dict.fromkeys([*self._settled, *known]))
 
     def _example(self, point: Point) -> Example:
         bench, seconds = self._bench, {ORIGINAL: point.original}

@@ -52,7 +52,7 @@ class Target:
         else:
             sizes = maker.subject.sizes(self.point.call)
             space = Space(maker.nest, options.threads, options.reassociate, sizes)
-            recipes = Study(CHOICES, space._plan, lambda recipe: maker.by_recipe(recipe, fixed))
+            recipes = Study(CHOICES, space.plan, lambda recipe: maker.by_recipe(recipe, fixed))
             yield recipes.at({})
             yield compiler.at({})
             yield from (recipes.at(start["params"]) for start in self._starts if start["recipe"])
