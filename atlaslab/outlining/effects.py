@@ -105,6 +105,17 @@ class Effects:
         }
         return tuple(sorted(found, key=lambda dtype: -dtype.itemsize))
 
+    @property
+    def set_before(self) -> frozenset[str]:
+        first = self._region.statements[0]
+        assert first.parent
+        block = first.parent.children if first.parent.kind == "CompoundStmt" else [first]
+        nodes = [node for each in block[: block.index(first)][-1:] for node in each.walk()]
+        places = [place for place in uses.stored_places(nodes) if not uses.is_variable(place)]
+        calls = (node.children for node in nodes if node.kind == "CallExpr")
+        places += [call[1] for call in calls if call[0].bare.name == "memset"]
+        return frozenset(base.name for place in places for base in uses.bases(place))
+
     def decides_size(self, reference: Node) -> bool:
         return reference in self._sizing
 

@@ -57,6 +57,8 @@ class Outline:
     sites: tuple[Site, ...]
     marked_body: str
     stored_floats: tuple[np.dtype, ...]
+    #: The arrays that the statement before it stores to, as a zeroing loop does.
+    set_before: frozenset[str]
     _captures: dict[str, Capture] = field(default_factory=dict, init=False)
 
     @property
@@ -271,6 +273,7 @@ def _outline(kernel: Kernel, project: Project, region: Region) -> Outline:
         tuple(sites),
         function.marked_body,
         boundary.effects.stored_floats,
+        boundary.effects.set_before,
     )
 
 

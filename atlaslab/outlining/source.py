@@ -30,6 +30,11 @@ _SYSTEM = ("/usr/include/", "/usr/local/include/", "/usr/lib")
 class NotOutlinable(AtlasError):
     """The kernel cannot be made a function of its parameters. The message says why."""
 
+    @property
+    def reason(self) -> str:
+        """Without the kernel's name and the advice."""
+        return str(self).partition("outlined: ")[2].partition(". ")[0].rstrip(".")
+
 
 class Stretch(NamedTuple):
     """Consecutive lines of one file in the preprocessed text."""

@@ -70,13 +70,16 @@ def run_again(
     settings: Mapping[str, str] | None = None,
     patience: float | None = None,
     has_enough: Callable[[], bool] = lambda: False,
+    repeated: bool = False,
 ) -> Ending:
     """The one way in which a user's program is run for its values.
 
-    Its runtime finds `settings` in the environment, and `file` as ATLASLAB_CAPTURE_FILE.
+    Its runtime finds `settings` in the environment, and `file` as ATLASLAB_CAPTURE_FILE. A
+    `repeated` run has been announced already.
     """
     # Programs have side effects, so this is said however quick it is.
-    print(f"{title}.", file=sys.stderr)
+    if not repeated:
+        print(f"{title}.", file=sys.stderr)
     invocation = replace(invocation, env={**(invocation.env or {}), **(settings or {})})
     with progress.step(title):
         share = {"ATLASLAB_CAPTURE_FILE": file.fileno()}

@@ -1,0 +1,60 @@
+import dataclasses
+import json
+from pathlib import Path
+
+import click
+
+import atlaslab as al
+from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
+from atlaslab.kernels.thresholds import Thresholds
+
+
+@click.command("match", cls=ProgramCommand)
+@run_options
+@threshold_options
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    required=True,
+    type=click.Path(path_type=Path),
+    help="A file from `atlaslab synthesize --save`. Give it once for each model.",
+)
+@click.option(
+    "--top", default=30, show_default=True, metavar="N", help="Try the N largest kernels."
+)
+@click.option("--trial/--no-trial", default=True, help="Compare and time the whole program.")
+@click.option(
+    "--export", type=click.Path(path_type=Path), help="Write the new sources to this folder."
+)
+@click.option("--overwrite", is_flag=True, help="Let --export write over files that differ.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(
+    source: Source,
+    thresholds: Thresholds,
+    models: tuple[Path, ...],
+    top: int,
+    trial: bool,
+    export: Path | None,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    """Find the kernels that learned models compute, and call their libraries instead."""
+    from atlaslab.synth import read_model
+
+    read = [read_model(file) for file in models]
+    kernels = al.find_kernels(source.run(), **thresholds.used())
+    matches = al.match(kernels, read, top=top, trial=trial)
+    if as_json:
+        found = {
+            "matches": [each.to_dict() for each in matches],
+            "unmatched": [
+                {"kernel": k.index, "reason": why} for k, why in matches.unmatched.items()
+            ],
+            "trial": matches.trial and dataclasses.asdict(matches.trial),
+        }
+        click.echo(json.dumps(found, indent=1))
+    else:
+        click.echo(repr(matches))
+    if export and matches:
+        click.echo(f"Wrote {matches.export(export, overwrite)}. Build it with make.", err=True)

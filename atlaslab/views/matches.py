@@ -1,0 +1,70 @@
+"""How matches look in a notebook."""
+
+from typing import TYPE_CHECKING
+
+from atlaslab.views.cards import Bar, card, listing, note
+from atlaslab.views.markup import Content, tag
+from atlaslab.views.wording import counted
+
+if TYPE_CHECKING:
+    from atlaslab.synth.matching import Match, Matches
+
+MOST_REASONS = 12
+_COLUMNS = ("kernel", "share", "library call", "before", "after", "speedup")
+
+
+def show_matches(shown: "Matches") -> str:
+    tried = counted(len(shown) + len(shown.unmatched), "kernel")
+    reasons = [f"{kernel.name}: {why}" for kernel, why in shown.unmatched.items()]
+    if len(reasons) > MOST_REASONS:
+        reasons[MOST_REASONS:] = [f"and {len(reasons) - MOST_REASONS} more, in .unmatched"]
+    misses = [tag("div", reason) for reason in reasons]
+    if not shown:
+        return card("No kernel matched", f"of {tried} tried", (), (), *misses)
+    return card(
+        f"{len(shown)} of {tried} matched",
+        "tested, not proved",
+        _COLUMNS,
+        map(_row, shown),
+        tag("div", shown.trial.summary) if shown.trial else None,
+        note(
+            "Times are for one captured call. The new program is .program, and .export() saves it."
+        ),
+        [
+            _folded(f"The code for {each.kernel.name}", _evidence(each), listing("", each.c))
+            for each in shown
+        ],
+        _folded("Why the others did not match", *misses) if misses else None,
+    )
+
+
+def show_match(shown: "Match") -> str:
+    title = f"{shown.kernel.name} is {shown.model.symbol}"
+    code = listing("What takes its place", shown.c)
+    return card(title, "tested, not proved", _COLUMNS, [_row(shown)], _evidence(shown), code)
+
+
+def _row(each: "Match") -> tuple[object, ...]:
+    times = map(_duration, (each.original_seconds, each.seconds))
+    return each.kernel.name, Bar(each.kernel.share), each.call, *times, f"{each.speedup:.3g}×"
+
+
+def _evidence(each: "Match") -> Content:
+    exactly = f"within a relative {each.error:.1g}" if each.error else "bit for bit"
+    previous = " The call also replaces the statement before the loop." * each.with_previous
+    return note(
+        f"It agrees with the model on {counted(each.tests, 'random call')}, and with the library "
+        f"{exactly} on {counted(each.captured, 'captured call')}.{previous}"
+    )
+
+
+def _folded(title: str, *content: Content) -> Content:
+    return tag(
+        "details", tag("summary", title, style="cursor: pointer; display: list-item"), *content
+    )
+
+
+def _duration(seconds: float) -> str:
+    units = (("s", 1), ("ms", 1e-3), ("µs", 1e-6))
+    unit, scale = next(((unit, scale) for unit, scale in units if seconds >= scale), ("ns", 1e-9))
+    return f"{seconds / scale:.3g} {unit}"
