@@ -1,0 +1,5 @@
+"""Labels: what a kernel computes, told from its IR and its counts."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,68 @@
+"""What tells the classes apart. Each feature is named by the phrase that a reason shows."""
+
+from functools import cache
+from typing import NamedTuple
+
+from atlaslab.classify.labels.body import SAMPLE, Body
+from atlaslab.classify.labels.features import accesses, products, recurrences, structure
+from atlaslab.classify.labels.features.patterns import PATTERNS, patterns
+from atlaslab.classify.labels.features.structure import MOVES_ONLY
+from atlaslab.classify.labels.nest import Nest
+
+_GROUPS = (*structure.GROUPS, *accesses.GROUPS, *recurrences.GROUPS, *products.GROUPS)
+# What a loop is also told of the others that work on its arrays under the same parents.
+_SHARED = (*PATTERNS, "elements moved unchanged", "swaps", "indirect stores")
+
+
+class Described(NamedTuple):
+    """A loop that only copies, or only works out an index, is described by the one it serves."""
+
+    cycle: int
+    features: dict[str, float]
+    only_moves: bool
+
+
+class Description:
+    """The features of a nest's loops, found as they are asked for."""
+
+    def __init__(self, nest: Nest) -> None:
+        self._bodies = {loop.cycle: Body(nest, loop) for loop in nest.loops}
+        self._own = cache(_own)
+        self.of = cache(self._describe)
+
+    def _describe(self, cycle: int) -> Described | None:
+        if cycle not in self._bodies:  # Only a longjmp or an exception leads there.
+            return None
+        body = self._bodies[cycle]
+        own, parent = self._own(body), body.loop.parent
+        if parent and not body.arrays and own["a result used as an index"]:
+            body = self._bodies[parent.cycle]
+        elif self._only_moves(body):
+            working = [o for o in self._relatives(body) if o.loads and not self._only_moves(o)]
+            body = max(working, key=lambda o: o.loop.iterations * len(o.data), default=body)
+        others = [self._own(other) for other in self._relatives(body)]
+        beside = {
+            f"{name} in a loop beside it": max((other[name] for other in others), default=0.0)
+            for name in _SHARED
+        }
+        return Described(
+            body.loop.cycle, self._own(body) | beside, self._only_moves(self._bodies[cycle])
+        )
+
+    def _only_moves(self, body: Body) -> bool:
+        own = self._own(body)
+        return bool(own[MOVES_ONLY] and not own["rows moved to columns"] and not own["swaps"])
+
+    def _relatives(self, body: Body) -> list[Body]:
+        """The loops that work on its arrays under the same parents, unless those only repeat."""
+        top = body.loop
+        for _ in range(2):
+            top = top.parent if top.parent and top.parent in body.nest.working else top
+        near = [o for o in self._bodies.values() if o is not body and top in o.loop.chain]
+        near = [other for other in near if other.loop.iterations * 200 >= body.loop.iterations]
+        return [other for other in near if other.arrays & body.arrays][:SAMPLE]
+
+
+def _own(body: Body) -> dict[str, float]:
+    measured = {name: float(value) for group in _GROUPS for name, value in group(body)}
+    return measured | patterns(measured)

@@ -1,0 +1,152 @@
+"""Features that are conjunctions of others, and that a small corpus could not teach.
+
+They decide nothing themselves: the model weighs them with the rest.
+"""
+
+from collections.abc import Mapping
+
+_SLIDING = "sums of products, a sliding factor, not a window that slides in two dimensions"
+_FORWARD = f"{_SLIDING}, not a factor fed by its own sum, not a factor that an array places"
+_LAGGED = f"{_FORWARD}, not factors that run in opposite directions"
+_DENSE = (
+    "sums of products, a factor in rows, a factor that is used again, not a sliding factor, "
+    "not a factor that an array places, not sums paired with differences, "
+    "not a product of counters as an index, not squares"
+)
+_PLAIN = "not pointers as data, not a switch, not an exit that depends on data, not pointer chasing"
+_FOLD = f"arrays read, not arrays written, {_PLAIN}"
+_ALONE = "not a sliding window, not a factor that is used again, not indirect loads"
+_DRAWN = "not an exit that depends on data, not a switch, not pointers as data"
+
+# Each pattern holds if all the parts of one of its lines do.
+_PATTERNS = {
+    "butterflies on complex numbers": [
+        "sums paired with differences, complex products, arrays written",
+        "sums paired with differences, stores far apart, distant elements of one array",
+    ],
+    "a sum over roots of unity": [
+        "complex products, a product of counters as an index, not factors with a loop each",
+        "functions of a counter, arrays read, multiplications, a result that is stored afterwards",
+    ],
+    "a short table of weights slid along a signal": [
+        f"{_FORWARD}, factors that run in opposite directions",
+        f"{_FORWARD}, not a window as long as its slide, not factors from one array, "
+        "not a conjugated factor, not sums that are searched for a peak, "
+        "not factors that both slide",
+        "a weight for each neighbour, not neighbours in other rows, not recurrences",
+    ],
+    "weights applied to a delay line": [
+        "sums of products, a factor that the outer loop rewrites, not a factor fed by its own sum, "
+        "not a factor in rows, not factors from one array, not a conjugated factor, "
+        "not factors that both slide, "
+        "a result that is stored afterwards, not factors with a loop each, not an indirect factor",
+        "products of elements, reads ahead of its own stores, an array updated by each outer "
+        "iteration, not a factor fed by its own sum",
+    ],
+    "one signal laid against another at each lag": [
+        f"{_LAGGED}, a window as long as its slide",
+        f"{_LAGGED}, factors from one array, not squares",
+        f"{_SLIDING}, a conjugated factor",
+        f"{_LAGGED}, sums that are searched for a peak",
+        f"{_LAGGED}, factors that both slide, not only squares",
+        "a sliding factor, squares beside cross products",
+    ],
+    "the sums of a correlation coefficient": [
+        "squares beside cross products, not arrays written, not a factor that is used again",
+        "factors less their means, sums of products, not only squares, not a factor in rows",
+        "sums of products, factors from one array, not only squares, neighbouring elements, "
+        "not arrays written",
+    ],
+    "outputs fed back with fixed weights": [
+        "a scaled recurrence with input, a recurrence that is stored as it goes, "
+        "not neighbours in other rows, not reads ahead of its own stores",
+        "a scaled recurrence with input, delayed values, not arrays written",
+        "an array of state that is scaled, floating point, not a factor in rows, "
+        "not stores far apart, not a span that doubles or halves",
+        "a factor fed by its own sum, not a factor in rows, a sliding factor, not stores far apart",
+        "a factor fed by its own sum, not a factor in rows, not factors with a loop each, "
+        "not bounds that an outer loop moves, not stores far apart",
+    ],
+    "rows multiplied by columns": [
+        f"{_DENSE}, not a factor fed by its own sum, a shared index that is summed over",
+        f"{_DENSE}, not products that are subtracted, a shared index that is summed over",
+    ],
+    "elimination or substitution": [
+        "a factor fed by its own sum, a factor in rows, products that are subtracted, "
+        "not sums paired with differences",
+    ],
+    "an array filled from a generator": [
+        f"mixing without input, a recurrence that is stored as it goes, {_DRAWN}, "
+        "not a recurrence that ends the loop, not a recurrence through an array",
+        f"mixing without input, a result that is stored afterwards, floating point, {_DRAWN}",
+        f"results of a library call without arguments, not swaps, {_DRAWN}",
+        f"stores of scrambled bits, stores made from no array, {_DRAWN}",
+        f"stores of scrambled bits, loads only from an array that is stirred, {_DRAWN}",
+    ],
+    "a generator's table being stirred": [
+        "loads only from an array that is stirred, reads ahead of its own stores, masks, shifts, "
+        "not bytes as data",
+    ],
+    "rows moved to columns": [
+        "crossed strides, not sums of products, not comparisons of elements, not indirect loads, "
+        "not indirect stores, not indices made of bits, not elements of one array for each store",
+        "elements moved unchanged, divided indices, indices that wrap, not swaps, not recurrences",
+    ],
+    "element-wise arithmetic": [
+        f"loads in step with their store, operations for each access, {_PLAIN}, "
+        "not neighbouring elements, not distant elements of one array, not recurrences, "
+        "not crossed strides, not an array updated by each outer iteration, "
+        "not conditional stores, not a factor that is used again, not stores far apart, not swaps, "
+        "not stores made from no array",
+    ],
+    "each point computed from its neighbours": [
+        f"neighbouring elements, arrays written, {_PLAIN}, not a recurrence through an array, "
+        "not a scaled recurrence, not a weight for each neighbour, not swaps, "
+        "not loads only from an array that is stirred, not a factor that is used again",
+        f"neighbours in other rows, arrays written, floating point, {_PLAIN}, "
+        "not sums paired with differences, not a factor that is used again",
+        "a window that slides in two dimensions, a recurrence that folds elements, "
+        "not squares beside cross products",
+        "a sliding window, a recurrence that folds elements, not products of elements, "
+        "a result that is stored afterwards, not an exit that depends on data",
+    ],
+    "elements folded into one value": [
+        f"a recurrence that folds elements, {_FOLD}, {_ALONE}, not a recurrence that mixes bits",
+        f"a running extreme, {_FOLD}, {_ALONE}",
+        f"comparisons within one array, a result used as an index, {_FOLD}",
+        "an array updated by each outer iteration, loads in step with their store, "
+        "not products of elements, not multiplications, not neighbouring elements, not a switch, "
+        "not distant elements of one array, not a value from an outer loop's array",
+    ],
+    "elements compared and moved": [
+        "comparisons within one array, comparisons of elements that are moved",
+        "comparisons of two elements, comparisons of elements that are moved, "
+        "elements moved unchanged",
+        "calls from a library's loop, not arrays written",
+        "places taken from counts that it updates, elements moved unchanged",
+    ],
+    "products with elements that indices pick": [
+        "sums of products, a factor that an array places, not an exit that depends on data",
+        "sums of products, an indirect factor",
+        "indirect loads, bounds read from an array, a recurrence that folds elements, "
+        "floating point, a result that is stored afterwards",
+    ],
+}
+PATTERNS = tuple(_PATTERNS)
+
+
+def _holds(part: str, features: Mapping[str, float]) -> bool:
+    if part.startswith("not only "):
+        return features[part.removeprefix("not only ")] < 1
+    if part.startswith("not "):
+        return not features[part.removeprefix("not ")]
+    return bool(features[part])
+
+
+def patterns(features: Mapping[str, float]) -> dict[str, float]:
+    if features["tangled control"]:  # Such code has a little of everything.
+        return dict.fromkeys(PATTERNS, 0.0)
+    return {
+        name: float(any(all(_holds(part, features) for part in way.split(", ")) for way in ways))
+        for name, ways in _PATTERNS.items()
+    }

@@ -1,0 +1,165 @@
+"""Features of the dataflow's arithmetic: butterflies, and what is multiplied and summed."""
+
+import math
+from collections import defaultdict
+from itertools import combinations
+
+from atlaslab.classify.labels.body import SAMPLE, Body, Product
+from atlaslab.classify.labels.features.measures import Features, share, size
+from atlaslab.classify.labels.nest import Access
+from atlaslab.classify.labels.reading.terms import Loop, Term
+
+
+def _butterflies(body: Body) -> Features:
+    signs: dict[frozenset[Term], set[int]] = defaultdict(set)
+    partners: dict[Term, set[Term]] = defaultdict(set)
+    for term in body.operations:
+        if term.op in ("add", "sub"):
+            negated = sum(arg.op == "neg" for arg in term.args) + (term.op == "sub")
+            signs[frozenset(map(_unsigned, term.args))].add(negated % 2)
+        elif term.op == "mul" and len(partners) < 6 * SAMPLE:
+            one, other = map(_unsigned, term.args)
+            partners[one].add(other)
+            partners[other].add(one)
+    pairs = [args for args, found in signs.items() if len(found) == 2]
+    yield "sums paired with differences", size(min(len(pairs), 8))
+    yield "little but sums and differences", len(pairs) / max(1, len(signs))
+    # (a + ib)(c + id) has the products ac, ad, bc and bd.
+    several = [(term, found - {term}) for term, found in partners.items() if len(found) > 1]
+    crossing = (len(a & b) > 1 for (_, a), (_, b) in combinations(several, 2))
+    yield "complex products", any(crossing)
+    yield (
+        "factors less their means",
+        any(
+            term.op == "mul" and all(_centred(arg, body) for arg in term.args)
+            for term in body.operations
+        ),
+    )
+
+
+def _unsigned(term: Term) -> Term:
+    return term.args[0] if term.op == "neg" else term
+
+
+def _centred(term: Term, body: Body) -> bool:
+    return term.op == "sub" and term.args[0] in body.nest.reads and term.args[1] not in body.loaded
+
+
+def _windows(product: Product, chain: list[Loop]) -> list[tuple[Access, tuple[Loop, Loop]]]:
+    ends = (*product.factors, *product.outputs[:1])
+    return [(access, pair) for access in ends for pair in access.slides(chain)]
+
+
+def _window_to_slide(product: Product, chain: list[Loop]) -> float:
+    """The length of the factor that stays, over the number of places that it is laid on."""
+    for sliding, (inner, outer) in _windows(product, chain):
+        stays = product.factors[sliding is product.factors[0]]
+        if sliding not in product.factors:
+            inner, outer = sorted((inner, outer), key=lambda loop: loop.trips)
+        elif not stays.stride(inner):
+            inner, outer = outer, inner
+        further = [loop for loop in chain[chain.index(outer) + 1 :] if loop is not inner]
+        further = [
+            loop for loop in further if sliding.has("wrapped", loop) and sliding.stride(loop)
+        ]
+        return math.log2(inner.trips / math.prod(loop.trips for loop in (outer, *further)))
+    return 0
+
+
+def _sums(body: Body) -> Features:
+    chain, loop = body.chain, body.loop
+    sums = [each for each in body.products if each.summed]
+
+    def of_sums(name: str, test: object) -> tuple[str, float]:
+        assert callable(test)
+        return name, share(sums, lambda each: test(*each.factors))
+
+    def own_loops(first: Access, second: Access) -> int:
+        one, other = first.moves_with(chain), second.moves_with(chain)
+        return bool(one - other) + bool(other - one)
+
+    def mirrored(first: Access, second: Access) -> bool:
+        return (
+            next(filter(None, (first.stride(each) * second.stride(each) for each in chain)), 0) < 0
+        )
+
+    def in_rows(*factors: Access) -> bool:
+        return any(len(each.moves_with(chain)) > 1 and not each.slides(chain) for each in factors)
+
+    def placed(each: Product) -> bool:
+        return any("indirect" in end.motion.quirks for end in (*each.factors, *each.outputs[:1]))
+
+    def summed_over(each: Product) -> bool:
+        """Whether some loop moves both factors but not their result."""
+        shared = each.factors[0].moves_with(chain) & each.factors[1].moves_with(chain)
+        return any(not out.stride(one) for one in shared for out in each.outputs[:1] or [])
+
+    def diagonal(each: Product) -> bool:
+        return any(side.stride(loop) and side.has("wrapped", loop) for side in each.factors)
+
+    sliding = [each for each in sums if _windows(each, chain)]
+    # Mirrored factors are a convolution, whichever is the longer.
+    ratios = (-4 if mirrored(*each.factors) else _window_to_slide(each, chain) for each in sliding)
+    ratio = max(ratios, default=0)
+    outer = chain[1] if len(chain) > 1 else loop
+    writes = (body.nest.writes[other] for other in body.nest.loops if outer in other.chain)
+    rewritten = {store.array for stores in writes for store in stores}
+    arrays = {frozenset(factor.array for factor in each.factors) for each in sums}
+    yield "products of elements", bool(body.products)
+    yield "sums of products", bool(sums)
+    yield "products that are subtracted", share(sums, lambda each: each.negative)
+    yield "a sliding factor", len(sliding) / max(1, len(sums))
+    yield "a window as long as its slide", bool(sliding) and ratio > -1.2
+    yield "a window's length against its slide", max(-4, min(4, round(ratio)))
+    yield of_sums("factors that run in opposite directions", mirrored)
+    yield of_sums("factors with a loop each", lambda a, b: own_loops(a, b) == 2)
+    yield of_sums("a factor that is used again", own_loops)
+    yield of_sums("a factor in rows", in_rows)
+    yield of_sums("factors that both slide", lambda a, b: a.slides(chain) and b.slides(chain))
+    yield of_sums("factors from one array", lambda a, b: a.array is b.array)
+    yield of_sums("squares", lambda a, b: a.motion.place == b.motion.place)
+    yield of_sums("an indirect factor", lambda *pair: any(a.has("indirect", loop) for a in pair))
+    yield of_sums(
+        "a factor that the outer loop rewrites", lambda a, b: {a.array, b.array} & rewritten
+    )
+    yield "a factor that wraps round", share(sums, diagonal)
+    yield "a factor that an array places", share(sums, placed)
+    yield "a shared index that is summed over", share(sums, summed_over)
+    yield "a factor fed by its own sum", any(_feeds_back(body, each) for each in sums)
+    yield "squares beside cross products", len({len(each) for each in arrays}) > 1
+    yield "a conjugated factor", _conjugates(sums)
+    moving = (len(out.moves_with(chain)) for each in sums for out in each.outputs[:1])
+    yield "loops that move the sums", min(2, max(moving, default=0))
+    onward = (body.nest.onward([each.term]) for each in sums[:2] if not each.outputs)
+    yield (
+        "sums that are searched for a peak",
+        any(
+            term.op in ("order", "extreme") and term.level < loop.level
+            for terms in onward
+            for term in terms
+        ),
+    )
+
+
+def _feeds_back(body: Body, product: Product) -> bool:
+    top = body.chain[-1]
+    loads = (body.nest.reads.get(term) for term in body.nest.made_of(product.term.args, top))
+    return any(
+        load.array is out.array and not (load.motion[:2] == out.motion[:2] and out.stride(top))
+        for load in loads
+        if load
+        for out in product.outputs[:SAMPLE]
+    )
+
+
+def _conjugates(sums: list[Product]) -> bool:
+    """In a plain complex product, the one term to subtract is that of both imaginary parts."""
+    four = sums[:4]
+    negative = [each for each in four if each.negative]
+    if len(four) < 4 or len(negative) != 1:
+        return False
+    places = [sum(factor.motion.place for factor in each.factors) for each in (*four, *negative)]
+    return len(set(places)) == 3 and min(places) < places[-1] < max(places)
+
+
+GROUPS = (_butterflies, _sums)

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+import atlaslab as al
+from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
+from atlaslab.kernels.thresholds import Thresholds
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("label", cls=ProgramCommand)
+@run_options
+@threshold_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Show only the N largest.")
+@click.option("--why", is_flag=True, help="Add the features that decided.")
+@click.option("--model", type=_FILE, help="Label with a model that --train wrote.")
+@click.option("--train", type=_FILE, help="Learn the marked regions' classes, and save the model.")
+def command(
+    source: Source,
+    thresholds: Thresholds,
+    as_json: bool,
+    top: int | None,
+    why: bool,
+    model: Path | None,
+    train: Path | None,
+) -> None:
+    """Run a program, or open a saved run, and say what each kernel computes."""
+    from atlaslab.classify.labels import LabelModel, Labels, label_all, train_labels
+
+    if model and train:
+        raise click.UsageError("Give --model or --train, not both.")
+    chosen = LabelModel.open(model) if model else None
+    run = source.run()
+    if train:
+        chosen = train_labels(run)
+        chosen.save(train)
+    labels = label_all(al.find_kernels(run, **thresholds.used()), chosen)
+    click.echo(Labels(labels.largest(top)).to_json() if as_json else labels.to_text(top, why=why))
