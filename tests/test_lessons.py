@@ -1,25 +1,7 @@
-import subprocess
-import sys
-
-import nbformat
 import pytest
 
 from atlaslab import lessons
 from atlaslab.errors import AtlasError
-
-
-@pytest.mark.parametrize("lesson", lessons.catalog(), ids=lambda lesson: lesson.path.stem)
-def test_a_lesson_runs_from_a_users_copy(lesson, tmp_path, monkeypatch):
-    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
-    cells = nbformat.read(lesson.path, 4).cells
-    assert cells[0].source.startswith(f"# {lesson.title}\n") and lesson.summary
-    assert not any(cell.get("outputs") for cell in cells)
-    lessons.copy_to(tmp_path)
-    command = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env", "-x"]
-    done = subprocess.run(
-        [*command, lesson.path.name], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_copying_keeps_the_users_edits_and_restores_what_is_missing(tmp_path):

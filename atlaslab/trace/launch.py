@@ -77,14 +77,17 @@ def launch(
     share, call = share or {}, invocation.call
     env = {**(invocation.env or {}), **{name: str(file) for name, file in share.items()}}
     files = list(share.values())
+    # On a busy machine, a short program may be over before we hear that it has started.
+    start = time.perf_counter()
     if call is None:
-        return _finish(_start(executable, invocation, env, files), timeout, should_stop)
+        return _finish(_start(executable, invocation, env, files), start, timeout, should_stop)
     with open(os.memfd_create("atlaslab-result"), "rb") as answer:  # noqa: PTH123
         files.append(answer.fileno())
         instead = functools.partial(call.make, executable, env, files, answer.fileno())
         with call.forking:
+            start = time.perf_counter()
             process = _start(executable, invocation, env, files, instead)
-        ending = _finish(process, timeout, should_stop)
+        ending = _finish(process, start, timeout, should_stop)
         answer.seek(0)
         return ending if ending.exit_code else replace(ending, result=answer.read())
 
@@ -118,20 +121,25 @@ def _start(
 
 
 def _finish(
-    process: subprocess.Popen[bytes], timeout: float | None, should_stop: Callable[[], bool]
+    process: subprocess.Popen[bytes],
+    start: float,
+    timeout: float | None,
+    should_stop: Callable[[], bool],
 ) -> Ending:
     with process:
         try:
-            return _watch(process, timeout, should_stop)
+            return _watch(process, start, timeout, should_stop)
         finally:
             _kill(process)
 
 
 def _watch(
-    process: subprocess.Popen[bytes], timeout: float | None, should_stop: Callable[[], bool]
+    process: subprocess.Popen[bytes],
+    start: float,
+    timeout: float | None,
+    should_stop: Callable[[], bool],
 ) -> Ending:
     assert process.stdout and process.stderr
-    start = time.perf_counter()
     stdout, stderr = _Output(), _Output()
     seconds, timed_out, interrupted = None, False, False
     with selectors.DefaultSelector() as selector, open(os.pidfd_open(process.pid)) as alive:  # noqa: PTH123
