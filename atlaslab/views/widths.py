@@ -38,7 +38,7 @@ def show_widths(shown: Widths) -> str:
     hidden = len(lines) - _MOST_LINES
     legend = (
         "Each operation shows the bits that it needed out of its type's: s with a sign, u without. "
-        "Point at one for its values."
+        "Orange ones need them all. Point at one for its values."
     )
     return card(
         "Integer widths",
@@ -69,11 +69,12 @@ def _row(number: int, code: str, operations: list[Width]) -> str:
     indented = " " * min(len(code) - len(code.lstrip()), 24) + clip(code, 64)
     count = compact(max(each.count for each in operations)) if operations else ""
     mono = "font-family: var(--jp-code-font-family, monospace); font-size: 12px; white-space: pre"
+    wrapping = "white-space: normal; min-width: 270px; max-width: none"
     cells = [
         tag("td", str(number), style=f"{_CELL}right; opacity: 0.6"),
         tag("td", count, style=f"{_CELL}right; opacity: 0.6"),
         tag("td", indented, style=f"{_CELL}left; max-width: none; {mono}"),
-        tag("td", map(_chip, groups[:_MOST_CHIPS]), more, style=f"{_CELL}left; max-width: none"),
+        tag("td", map(_chip, groups[:_MOST_CHIPS]), more, style=f"{_CELL}left; {wrapping}"),
     ]
     return tag("tr", cells, style="background: none")
 

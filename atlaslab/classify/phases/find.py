@@ -49,8 +49,8 @@ def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.0
     for index, (start, stop) in enumerate(pairwise(cuts)):
         # The windows at a boundary hold some of the neighbour's work.
         first, last = start + (start > 0), stop - (stop < len(counted))
-        inner, operations = rows[first:last], mix[first:last].sum(axis=0)
-        typical = first + int(((inner - inner.mean(axis=0)) ** 2).sum(axis=1).argmin())
+        operations = mix[first:last].sum(axis=0)
+        typical = first + _most_typical(rows[first:last])
         shares = dict(zip(KINDS, (operations / operations.sum()).tolist(), strict=True))
         phases.append(
             Phase(
@@ -63,6 +63,12 @@ def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.0
     distances = np.sqrt(squared_distances(points, points))
     score = silhouette(distances, np.repeat(clusters, np.diff(cuts)))
     return Phases(kernels, tuple(phases), score, counted, points)
+
+
+def _most_typical(rows: np.ndarray) -> int:
+    """The row nearest to the mean. Among equals, the one nearest to the middle."""
+    distances = np.linalg.norm(rows - rows.mean(axis=0), axis=1)
+    return int((distances + np.abs(np.linspace(-1e-3, 1e-3, len(rows)))).argmin())
 
 
 def _kernels_in(

@@ -43,7 +43,7 @@ def _trade_off(shown: Precision) -> Content:
     errors = [trial.error for trial in trials if 0 < trial.error < math.inf]
     across = logarithmic([*errors, shown.bound, min([*errors, shown.bound or 1]) / 10], _power)
     up = linear([0, 1.1, *map(shown.speedup_of, trials)], lambda value: f"{value:g}×")
-    caption = "largest relative error (none is drawn at the left end)"
+    caption = "largest relative error (0 is drawn at the left end)"
     panel = Panel("Measured speed against error, for each choice tried", caption, across, up, 560)
     limit = [(shown.bound, up.ticks[0]), (shown.bound, up.ticks[-1])]
     panel.line(limit, "currentColor", 1, stroke_dasharray="4 3")
