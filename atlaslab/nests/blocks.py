@@ -12,6 +12,7 @@ from atlaslab.nests.expressions import (
     Operation,
     assignment,
     counters_in,
+    explicit,
     is_product,
     parts,
     rewrite,
@@ -105,12 +106,8 @@ def _fits_vector(each: Instruction) -> bool:
     return bool(each.lane) and plain and (distinct or (each.sums_lanes and each.code.adds))
 
 
-def suits_vectors(expr: Expr, lane: str) -> bool:
-    """Whether all that changes from lane to lane is done by operations on whole vectors."""
-    changing = (part for part in parts(expr) if lane in counters_in(part))
-    return all(
-        (isinstance(p, Access) and p.type in _IN_VECTORS) or _is_vector_op(p) for p in changing
-    )
+def is_vector_work(part: Expr) -> bool:
+    return part.type in _IN_VECTORS if isinstance(part, Access) else _is_vector_op(part)
 
 
 def _is_vector_op(expr: Expr) -> bool:
@@ -128,52 +125,58 @@ class Block:
     types: dict[str, str]
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
-    _held: dict[tuple[Expr, ...], Name] = field(default_factory=dict)
+    # The variables that stand for vectors of elements, and what stands for single elements.
+    _vectors: dict[tuple[Expr, ...], Name] = field(default_factory=dict)
+    _cells: dict[Expr, Name] = field(default_factory=dict)
 
-    def lines(self, instructions: Sequence[Instruction], steady: Collection[Leaf]) -> list[str]:
-        """The targets of the `steady` leaves are loaded `before` a loop and stored `after` it."""
-        held = [each for each in instructions if each.leaf in steady]
-        for _, group in itertools.groupby(sorted(held, key=_array), _array):
-            self._hold(list(group))
-        lines = []
+    def lines(
+        self, instructions: Sequence[Instruction], steady: Collection[Leaf], brief: Collection[str]
+    ) -> list[str]:
+        """The `steady` leaves' targets are loaded `before` a loop and stored `after` it.
+
+        The `brief` arrays last no longer than these instructions, and never reach memory.
+        """
+        held = [each for each in instructions if each.leaf in steady or _array(each) in brief]
+        lines: list[str] = []
+        for array, group in itertools.groupby(sorted(held, key=_array), _array):
+            self._hold(list(group), lines if array in brief else None)
         for each in instructions:
-            if each.lane and ((each.leaf in steady and self._holds(each)) or not each.sums_lanes):
+            if each.lane and (_key(each) in self._vectors or not each.sums_lanes):
                 lines += self._vector_line(each)
             else:
-                lines += [one.code.line(self._scalar) for one in each.one_by_one()]
+                lines += [one.code.line(self._cells.get) for one in each.one_by_one()]
         return lines
 
-    def _scalar(self, part: Expr) -> Expr | None:
-        return self._held.get((part,))
-
-    def _holds(self, each: Instruction) -> bool:
-        return _key(each) in self._held
-
-    def _hold(self, group: Sequence[Instruction]) -> None:
-        """Give registers to one array's targets, unless two of them partly overlap."""
+    def _hold(self, group: Sequence[Instruction], declarations: list[str] | None) -> None:
+        """Give variables to one array's targets, unless two of them partly overlap."""
         distinct = {_key(each): each for each in group}
         cells = [cell for each in distinct.values() for cell in each.cells]
-        if len(set(cells)) < len(cells):
+        summed = any(each.sums_lanes for each in group)
+        if len(set(cells)) < len(cells) or (summed and declarations is not None):
             return
         for number, (key, each) in enumerate(distinct.items()):
             target = each.code.target
-            name = self._held[key] = Name(target.type, self.fresh(f"{target.array}_{number}"))
-            if not each.lane:
-                self.before.append(f"{target.type} {name} = {target};")
-                self.after.append(f"{target} = {name};")
-                continue
-            kind = self._type(target.type, each.lanes)
-            if each.sums_lanes:
+            name = Name(target.type, self.fresh(f"{target.array}_{number}"))
+            kind = self._type(target.type, each.lanes) if each.lane else target.type
+            lanes = [Name(target.type, f"{name}[{lane}]") for lane in range(each.lanes)]
+            if declarations is not None:
+                declarations.append(f"{kind} {name};")
+            elif each.sums_lanes:
                 self.before.append(f"{kind} {name} = {{0}};")
-                lanes = (f"{name}[{lane}]" for lane in range(each.lanes))
-                self.after.append(f"{target} += {' + '.join(lanes)};")
+                self.after.append(f"{target} += {' + '.join(map(str, lanes))};")
             else:
-                self.before.append(f"{kind} {name} = {self._load(target, each)};")
-                self.after += self._store(name, each)
+                self.before.append(
+                    f"{kind} {name} = {self._load(target, each) if each.lane else target};"
+                )
+                self.after += self._store(name, each) if each.lane else [f"{target} = {name};"]
+            if each.lane:
+                self._vectors[key] = name
+            if not each.sums_lanes:
+                self._cells.update(zip(key, lanes if each.lane else [name], strict=True))
 
     def _vector_line(self, each: Instruction) -> list[str]:
         target, value = each.code.target, self._vector(each.code.value, each)
-        if self._holds(each) or target.stride(each.lane) == 1:
+        if _key(each) in self._vectors or target.stride(each.lane) == 1:
             return [assignment(self._vector(target, each), value)]
         result = Name(target.type, self.fresh("lanes"))
         start = f"{self._type(target.type, each.lanes)} {result} = {value};"
@@ -185,48 +188,41 @@ class Block:
         return [f"{cell} = {vector}[{lane}];" for lane, cell in enumerate(each.cells)]
 
     def _load(self, expr: Expr, each: Instruction) -> Name:
-        kind, lanes = self._type(expr.type, each.lanes), each.each(expr)
-        if isinstance(expr, Access) and expr.stride(each.lane) == 1:
+        """From memory, or else lane by lane."""
+        kind = self._type(expr.type, each.lanes)
+        lanes = [rewrite(lane, self._cells.get) for lane in each.each(expr)]
+        if (
+            isinstance(expr, Access)
+            and expr.stride(each.lane) == 1
+            and tuple(lanes) == each.each(expr)
+        ):
             return Name(expr.type, f"*({kind} *)&{lanes[0]}")
         return Name(expr.type, f"({kind}){{{', '.join(map(str, lanes))}}}")
 
     def _vector(self, expr: Expr, each: Instruction) -> Expr:
-        target = each.code.target
-
         def varies(part: Expr) -> bool:
-            return each.lane in counters_in(part) or target in parts(part)
+            return each.lane in counters_in(part) or each.code.target in parts(part)
 
         def operand(arg: Expr, adding: bool) -> Expr:
             # A product stays in the same expression as its sum, for the compiler to fuse as before.
-            fusable = adding and is_product(arg) and any(map(_is_variable, parts(arg)))
-            if varies(arg) or fusable:
+            if varies(arg) or (adding and is_product(arg) and any(map(_is_variable, parts(arg)))):
                 return self._vector(arg, each)
-            return replace(arg, op="cast") if getattr(arg, "op", "") == "convert" else arg  # type: ignore[call-arg]
+            return rewrite(explicit(arg), self._cells.get)
 
-        if expr == target and self._holds(each):
-            return self._held[_key(each)]
-        if (
-            isinstance(expr, Operation)
-            and _is_vector_op(expr)
-            and (varies(expr) or is_product(expr))
-        ):
-            if expr.op in ("cast", "convert"):
-                kind = Name(expr.type, self._type(expr.type, each.lanes))
-                inner = self._vector(expr.args[0], each)
-                return Operation(expr.type, "__builtin_convertvector", (inner, kind))
-            args = [operand(arg, expr.op in "+-") for arg in expr.args]
-            if not varies(expr):
-                args[0] = self._vector(expr.args[0], each)
-            return replace(expr, args=tuple(args))
-        if not self._holds(each) or target not in parts(expr):
+        if isinstance(expr, Access) and each.each(expr) in self._vectors:
+            return self._vectors[each.each(expr)]
+        if not isinstance(expr, Operation) or not _is_vector_op(expr):
             return self._load(expr, each)
-        lanes = [
-            rewrite(one, {cell: Name(cell.type, f"{self._held[_key(each)]}[{lane}]")}.get)
-            for lane, (one, cell) in enumerate(zip(each.each(expr), each.cells, strict=True))
-        ]
-        return Name(
-            expr.type, f"({self._type(expr.type, each.lanes)}){{{', '.join(map(str, lanes))}}}"
-        )
+        if not varies(expr) and not is_product(expr):
+            return self._load(expr, each)
+        if expr.op in ("cast", "convert"):
+            kind = Name(expr.type, self._type(expr.type, each.lanes))
+            inner = self._vector(expr.args[0], each)
+            return Operation(expr.type, "__builtin_convertvector", (inner, kind))
+        args = [operand(arg, expr.op in ("+", "-")) for arg in expr.args]
+        if not varies(expr):
+            args[0] = self._vector(expr.args[0], each)
+        return replace(expr, args=tuple(args))
 
     def _type(self, element: str, lanes: int) -> str:
         name, size = self.fresh(f"{element.replace(' ', '_')}_x{lanes}"), BYTES[element]

@@ -1,5 +1,6 @@
 """What must be true at run time for a transformed nest to stand in for the original."""
 
+import functools
 import itertools
 from typing import TYPE_CHECKING
 
@@ -126,9 +127,12 @@ def _row(model: Model, array: Array, points: isl.Set, rows: list[str]) -> tuple[
 def _each_row(points: isl.Set, rows: list[str], context: isl.Set, line: str) -> list[str]:
     lines = [line]
     for depth in reversed(range(len(rows))):
-
-        def visit(_: int, at: Index, looping: bool, body: list[str] = lines) -> list[str]:
-            return body if looping else defining(rows[depth], at, body)  # noqa: B023
-
-        lines = scan(rows[depth], [_at_row(points, rows[:depth])], context, visit, {})
+        values = _at_row(points, rows[:depth])
+        lines = scan(
+            rows[depth], [values], context, functools.partial(_visit, rows[depth], lines), {}
+        )
     return lines
+
+
+def _visit(row: str, body: list[str], _: int, at: Index, looping: bool) -> list[str]:
+    return body if looping else defining(row, at, body)

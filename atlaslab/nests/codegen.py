@@ -9,27 +9,29 @@ from dataclasses import replace
 
 import islpy as isl
 
+from atlaslab import progress
 from atlaslab.nests import sets
 from atlaslab.nests.blocks import Block, root_of, written_out
 from atlaslab.nests.index import Index
 from atlaslab.nests.legality import reduces
 from atlaslab.nests.model import unique
-from atlaslab.nests.scanning import braced, defining, either, scan, unscaled
+from atlaslab.nests.scanning import braced, either, scan, sweep, unscaled
 from atlaslab.nests.schedule import Leaf, Loop, Node, Path, Schedule, is_serial, leaves
 from atlaslab.nests.storage import Buffer, Storage, bind, within_step
 
 Live = Mapping[Leaf, isl.Set]
-_ONWARDS = isl.Map("{ [x] -> [y] : y >= x }")
 
 
 class Generator:
     def __init__(
         self, schedule: Schedule, sizes: Sequence[str] = (), fixed: Mapping[str, int] | None = None
     ) -> None:
-        """`sizes` are the parameters that are passed as `long`, and `fixed` those of known value."""
+        """`sizes` are the parameters passed as `long`, and `fixed` those of known value."""
         self.schedule = schedule
         self.storage = Storage(schedule, sizes, fixed or {})
         self._types: dict[str, str] = {}
+        # Loops that stand in for written-out ones at the edges, where short code matters most.
+        self._edges: set[Loop] = set()
 
     def body(self, nodes: Sequence[Node] | None = None, outer: Path = ()) -> list[str]:
         """The lines for some nodes, or all. The outer loops' names must be `long` variables."""
@@ -58,7 +60,7 @@ class Generator:
                 continue
             if each.on_heap:
                 start = Index.of("AL_THREAD") * (each.length or 1) + self.heap_name(each)
-                lines.append(f"{each.element} *restrict {each.name} = {start};")
+                lines.append(f"{each.element} *__restrict {each.name} = {start};")
             elif each.length is None:
                 lines.append(f"{each.element} {each.name} = 0;")
             else:
@@ -67,6 +69,7 @@ class Generator:
         return lines
 
     def _nodes(self, nodes: Sequence[Node], path: Path, live: Live, context: isl.Set) -> list[str]:
+        progress.check()
         lines = []
         for node in nodes:
             here = {
@@ -99,8 +102,11 @@ class Generator:
         inner = (*path, loop)
         if not loop.parallel and all(isinstance(node, Leaf) for node in loop.body):
             return self._innermost(inner, live, context)
-        if not loop.parallel and all(isinstance(n, Loop) and n.count for n in loop.body):
-            return self._around_block(inner, live, context)
+        blocks = all(isinstance(node, Loop) and node.count for node in loop.body)
+        if blocks and not loop.parallel and loop not in self._edges:
+            full = self._full(loop.body, inner, (loop,), live, context)
+            if full.n_basic_set() == 1 and full.is_equal(plain := full.remove_divs()):
+                return self._around_block(inner, plain, live, context)
         # The loops inside have exact bounds of their own, so this one's may be loose.
         values = self._values(loop, live).intersect_params(context).remove_divs().coalesce()
         values = hull if (hull := sets.hull(values)).is_bounded() else values
@@ -111,12 +117,7 @@ class Generator:
         return self._repeat(inner, values, context, body)
 
     def _repeat(self, path: Path, values: isl.Set, context: isl.Set, body: list[str]) -> list[str]:
-        loop = path[-1]
-
-        def visit(_: int, value: Index, looping: bool) -> list[str]:
-            return body if looping else defining(loop.name, value, body)
-
-        return scan(loop.name, [values], context, visit, _steps(path), self._pragma(loop))
+        return sweep(path[-1].name, values, context, body, _steps(path), self._pragma(path[-1]))
 
     def _pragma(self, loop: Loop) -> str:
         if not loop.parallel:
@@ -144,31 +145,33 @@ class Generator:
 
     def _block(self, node: Loop, path: Path, live: Live, context: isl.Set) -> list[str]:
         """A written-out loop where all its instances exist, and a real loop elsewhere."""
-        full = self._full([node], path, (), live).params()
+        full = self._full([node], path, (), live, context).params()
         lines = self._straight([node], path, live, ())[1]
+        lines = braced("", lines) if self._brief([node], path) else lines
         return self._unless(full, lines, self._demoted([node]), path, live, context)
 
-    def _around_block(self, path: Path, live: Live, context: isl.Set) -> list[str]:
+    def _around_block(self, path: Path, full: isl.Set, live: Live, context: isl.Set) -> list[str]:
         """The run of iterations whose blocks are full is a loop of its own, with no tests."""
         outer, loop = path[:-1], path[-1]
-        full = self._full(loop.body, path, (loop,), live).intersect_params(context).coalesce()
-        later, earlier = full.apply(_ONWARDS), full.apply(_ONWARDS.reverse())
+        possible = full.drop_constraints_involving_dims(sets.DIM, 0, 1).params()
+        known = possible & context
+        begun, unfinished = _one_side(full, 1), _one_side(full, -1)
         slow = replace(loop, body=self._demoted(loop.body))
-        if full.is_empty() or not (later & earlier).is_subset(full):
-            return self._loop(slow, outer, live, context)
-        some = full.params().coalesce()
 
         def part(values: isl.Set) -> Live:
-            values = values.intersect_params(some).coalesce()
             chosen = {e: e.along(e.value(loop)).intersect_range(values).domain() for e in live}
             return {leaf: (live[leaf] & chosen[leaf]).coalesce() for leaf in live}
 
         before, body, after = self._straight(loop.body, path, live, self._steady(loop, part(full)))
-        main = [*before, *self._repeat(path, full, some, body), *after]
-        sides = (part(side.complement()) for side in (later, earlier))
-        first, last = (self._nodes([slow], outer, side, some) for side in sides)
-        lines = braced("", [*first, *main, *last]) if before else [*first, *main, *last]
-        return self._unless(some, lines, [slow], outer, live, context)
+        if before:
+            some = full.params() & known
+            main = braced("", [*before, *self._repeat(path, full, some, body), *after])
+            main = either(unscaled(sets.test(some, known), _steps(outer)), main)
+        else:
+            main = self._repeat(path, full, known, body)
+        sides = (part(side) for side in (begun.complement(), begun - unfinished))
+        first, last = (self._nodes([slow], outer, side, known) for side in sides)
+        return self._unless(possible, [*first, *main, *last], [slow], outer, live, context)
 
     def _unless(
         self,
@@ -185,21 +188,33 @@ class Generator:
         return either(unscaled(sets.test(full, context), _steps(path)), fast, otherwise)
 
     def _demoted(self, nodes: Sequence[Node]) -> list[Node]:
-        """The unrolled loops as real ones, or failing that the vectors' lanes."""
+        """The unrolled loops as real ones, and the vectors too unless rows of them are left."""
         under = list(leaves(nodes))
-        unrolled = any(loop.count and not loop.vector for _, path in under for loop in path)
+        axes = {loop.axis for _, path in under for loop in path}
         # The edges of a copy are too little work to be worth vectors.
-        keep_vectors = unrolled and all(leaf.statement.text for leaf, _ in under)
+        keep_vectors = len(axes) > 1 and all(leaf.statement.text for leaf, _ in under)
+        keep_vectors &= any(not loop.vector for _, path in under for loop in path)
 
         def demote(node: Node) -> Node:
             if isinstance(node, Leaf) or (node.vector and keep_vectors):
                 return node
-            return replace(node, count=0, vector=False, body=[demote(each) for each in node.body])
+            body = [demote(each) for each in node.body]
+            if (
+                len(body) == 1
+                and isinstance(only := body[0], Loop)
+                and only.axis == node.axis
+                and is_serial(only)
+            ):
+                return only
+            self._edges.add(loop := replace(node, count=0, vector=False, body=body))
+            return loop
 
         return [demote(node) for node in nodes]
 
-    def _full(self, nodes: Sequence[Node], path: Path, free: Path, live: Live) -> isl.Set:
-        """The values of the `free` loop, or just the parameters, at which no instance is missing."""
+    def _full(
+        self, nodes: Sequence[Node], path: Path, free: Path, live: Live, context: isl.Set
+    ) -> isl.Set:
+        """The values of the `free` loop, or just the parameters, at which a block is whole."""
         lacking = []
         for leaf, above in leaves(nodes, path):
             if leaf in live:
@@ -207,17 +222,29 @@ class Generator:
                 spans = [within_step(root_of(path, axis), str(n)) for n, axis in enumerate(axes)]
                 whole = sets.where([*(e.name for e in free), *map(str, range(len(axes)))], spans)
                 place = leaf.along(*map(leaf.value, free), *(leaf.axes[axis] for axis in axes))
-                missing = whole.subtract(live[leaf].apply(place))
+                missing = whole.intersect_params(context).subtract(live[leaf].apply(place))
                 lacking.append(missing.project_out(sets.DIM, len(free), len(axes)))
-        return sets.union(lacking).complement().coalesce()
+        full = sets.union(lacking).complement().intersect_params(context)
+        return full.coalesce().gist_params(context).coalesce()
 
     def _straight(
         self, nodes: Sequence[Node], path: Path, live: Live, steady: Sequence[Leaf]
     ) -> tuple[list[str], list[str], list[str]]:
         block = Block(self._fresh, self._types)
         every = written_out(nodes, path, self.storage.codes, {})
-        lines = block.lines([each for each in every if each.leaf in live], steady)
+        lines = block.lines(
+            [each for each in every if each.leaf in live], steady, self._brief(nodes, path)
+        )
         return block.before, lines, block.after
+
+    def _brief(self, nodes: Sequence[Node], path: Path) -> set[str]:
+        """The temporaries that are made and used up within these nodes."""
+        inside = {leaf for leaf, _ in leaves(nodes)}
+        return {
+            name
+            for name, (users, depth) in self.storage.lifetimes.items()
+            if depth >= len(path) and inside.issuperset(users)
+        }
 
     def _steady(self, loop: Loop, live: Live) -> list[Leaf]:
         """The leaves whose targets stay put as the loop runs, and are reached in no other way."""
@@ -251,6 +278,17 @@ class Generator:
 
 def _placed(leaf: Leaf) -> list[Index]:
     return [subscript.substitute(leaf.counters()) for subscript in leaf.statement.target.subscripts]
+
+
+def _one_side(interval: isl.Set, sign: int) -> isl.Set:
+    """All that passes an interval's lower bounds (1), or its upper (-1)."""
+    side = isl.Set.universe(interval.get_space())
+    for bound in interval.get_basic_sets()[0].get_constraints():
+        slope = bound.get_coefficient_val(sets.DIM, 0).sgn()
+        if slope and (slope == sign or bound.is_equality()):
+            form = bound.get_aff() if slope == sign else bound.get_aff().neg()
+            side = side.add_constraint(isl.Constraint.inequality_from_aff(form))
+    return side
 
 
 def _steps(path: Path) -> dict[str, int]:

@@ -109,7 +109,7 @@ def _growing(length: Index, names: list[str]) -> Index:
     start = length.evaluate(even)
     alone = [name for name in names if length.evaluate(even | {name: 8 * LARGE}) > start]
     together = length.evaluate(dict.fromkeys(names, 8 * LARGE)) > start
-    return sum(alone or sorted(length.names)[:together], Index())
+    return sum(map(Index.of, alone or sorted(length.names)[:together]), Index())
 
 
 def _formulas(model: Model) -> dict[str, Index]:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import islpy as isl
 
@@ -14,7 +15,7 @@ from atlaslab.nests.model import Model, Reference, Statement
 _VERBS = {"flow": ("writes", "reads"), "anti": ("reads", "overwrites")}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dependence:
     """Pairs of instances, the source's first, of which at least one writes what both touch."""
 
@@ -27,11 +28,14 @@ class Dependence:
     # Whether both only add to one sum, so that their order affects only its rounding.
     within_sum: bool
     # The parts of the pairs that schedules have asked for.
-    memo: dict[object, isl.Map | None] = field(default_factory=dict, repr=False)
+    memo: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @property
     def array(self) -> str:
         return self.sink_access.array
+
+    def __repr__(self) -> str:
+        return f"<{self.describe(self.pairs)}>"
 
     def describe(self, pairs: isl.Map) -> str:
         first, second = _VERBS.get(self.kind, ("writes", "overwrites"))
@@ -39,10 +43,10 @@ class Dependence:
             f"the {self.kind} dependence on `{self.array}` from {self.source.name} "
             f"(`{self.source.text}`), which {first} {self.source_access}, to {self.sink.name} "
             f"(`{self.sink.text}`), which then {second} it as {self.sink_access}"
-            + self._distance(pairs)
+            + (f", at distance {distance}" if (distance := self.distance(pairs)) else "")
         )
 
-    def _distance(self, pairs: isl.Map) -> str:
+    def distance(self, pairs: isl.Map) -> str:
         """Along the loops that have the same name for both: a number, or else its sign."""
         shared = tuple(name for name in self.source.counters if name in self.sink.counters)
         if not shared:
@@ -57,7 +61,7 @@ class Dependence:
             signs = {">0": low.is_pos(), "<0": high.is_neg(), ">=0": low.is_zero()}
             signs |= {"<=0": high.is_zero(), "any": True}
             shown.append(str(low) if low.eq(high) else next(s for s in signs if signs[s]))
-        return f", at distance ({', '.join(shown)}) in ({', '.join(shared)})"
+        return f"({', '.join(shown)}) in ({', '.join(shared)})"
 
 
 def shared_depth(a: Statement, b: Statement) -> int:
@@ -87,10 +91,24 @@ def find_dependences(model: Model) -> tuple[Dependence, ...]:
                 continue
             kind = "anti" if not first.writes else "output" if second.writes else "flow"
             sums = a is b and a.addend is not None and first.access == second.access == a.target
+            # Writes keep their order, so the nearest stands for the rest. A sum's may not keep it.
+            if kind == "flow" and a.addend is None:
+                pairs = _nearest(pairs.reverse(), a, -1).reverse()
+            elif kind != "flow" and b.addend is None:
+                pairs = _nearest(pairs, b, 1)
             found.append(
                 Dependence(kind, a, b, first.access, second.access, pairs.coalesce(), sums)
             )
     return tuple(sorted(found, key=lambda each: (each.within_sum, each.kind != "flow")))
+
+
+def _nearest(pairs: isl.Map, writer: Statement, sign: int) -> isl.Map:
+    """Of the writer's instances that each is paired with, the first (1) or the last (-1)."""
+    if sets.has_quotients(pairs.wrap()):
+        return pairs
+    in_order = sets.mapping(writer.counters, tuple(step * sign for step in writer.steps))
+    nearest = pairs.apply_range(in_order).lexmin().apply_range(in_order).coalesce()
+    return nearest if nearest.n_basic_map() <= pairs.n_basic_map() + 1 else pairs
 
 
 def _conflicts(a: Statement, b: Statement) -> Iterator[tuple[Reference, Reference]]:

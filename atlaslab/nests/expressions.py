@@ -117,6 +117,13 @@ def converted(expr: Expr, to: str, op: str = "convert") -> Expr:
     return expr if expr.type == to else Operation(to, op, (expr,))
 
 
+def explicit(expr: Expr) -> Expr:
+    """With its conversion written out, for a place where C would not make it."""
+    return (
+        replace(expr, op="cast") if isinstance(expr, Operation) and expr.op == "convert" else expr
+    )
+
+
 def is_product(expr: Expr) -> bool:
     """Whether a compiler may fuse this into an addition that uses it."""
     while isinstance(expr, Operation) and expr.op in ("-", "+") and len(expr.args) == 1:

@@ -45,7 +45,7 @@ def definitions(
     heap = [buffer for buffer in storage.buffers if buffer.on_heap]
     arguments = ", ".join(each.name for each in parameters)
     plain, restricted = ([_declaration(nest, p, how) for p in parameters] for how in (False, True))
-    restricted += [f"{each.element} *restrict {generator.heap_name(each)}" for each in heap]
+    restricted += [f"{each.element} *__restrict {generator.heap_name(each)}" for each in heap]
     sizes = {**nest.model.derived, **storage.lengths}
     attempt = _attempt(nest, generator, fixed, f"{name}_loops", arguments)
     otherwise = [f"{fallback}({arguments});"] if fallback else [nest.body.strip()]
@@ -102,14 +102,14 @@ def _declaration(nest: "Nest", parameter: Parameter, restrict: bool) -> str:
     kind = re.sub(r"\b(__)?restrict\b ?", "", parameter.type)
     head, tail = re.match(r"(.*?\(\*[^)]*)(\).*)|(.*)", kind).group(1, 2)  # type: ignore[union-attr]
     head, tail = (head or kind).rstrip(), tail or ""
-    words = ["restrict"] * (restrict and parameter.name in nest.arrays) + [parameter.name]
+    words = ["__restrict"] * (restrict and parameter.name in nest.arrays) + [parameter.name]
     return f"{head}{' ' * (not head.endswith('*'))}{' '.join(words)}{tail}"
 
 
 def _with_sizes(lines: Sequence[str], sizes: Mapping[str, object]) -> list[str]:
     """The lines, after the definitions of the derived sizes that they use."""
     found = list(lines)
-    for name, value in reversed(sizes.items()):
+    for name, value in reversed([*sizes.items()]):
         if name in identifiers("\n".join(found)):
             found.insert(0, f"const long {name} = {value};")
     return found

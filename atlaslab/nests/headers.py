@@ -1,12 +1,12 @@
-"""Reading the head of a for loop, and finding which variables count and index."""
+"""Reading the head of a for loop."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from atlaslab.nests.expressions import INTEGERS
 from atlaslab.nests.index import Index, apply
 from atlaslab.nests.integers import Integers, plain_type, quote
 from atlaslab.nests.model import NotAffine, unique
+from atlaslab.nests.patterns import assigned, assigned_by
 from atlaslab.nests.syntax import Node
 
 
@@ -21,39 +21,6 @@ class Header:
     tests: tuple[Index, ...]
     # The variable's value after the loop, where that is simple.
     last: Index | None
-
-
-def assigned_by(node: Node) -> Node | None:
-    changes = node.kind == "CompoundAssignOperator" or node.opcode in ("=", "++", "--")
-    return node.children[0].bare if changes else None
-
-
-def assigned(node: Node) -> set[str]:
-    """The declarations of the variables that are assigned in a statement or expression."""
-    targets = filter(None, map(assigned_by, node.walk()))
-    return {target.target for target in targets if target.kind == "DeclRefExpr"}
-
-
-def indexing_variables(function: Node) -> set[str]:
-    """The integers that subscripts and loop bounds are made from."""
-
-    def integers(node: Node) -> set[str]:
-        names = (each for each in node.walk() if each.kind == "DeclRefExpr")
-        return {each.target for each in names if plain_type(each.type) in INTEGERS}
-
-    found: set[str] = set()
-    sources: dict[str, set[str]] = {}
-    for node in function.walk():
-        if node.kind == "ForStmt":
-            found = found.union(*map(integers, node.children[1:-1]))
-        elif node.kind == "ArraySubscriptExpr" or (node.opcode and "*" in node.type):
-            found |= integers(node)
-        elif node.kind == "VarDecl" or assigned_by(node):
-            variable = node.id if node.kind == "VarDecl" else node.children[0].bare.target
-            sources.setdefault(variable, set()).update(integers(node))
-    while more := set().union(*(sources.get(variable, ()) for variable in found)) - found:
-        found |= more
-    return found
 
 
 def read_header(known: Integers, loop: Node, taken: Collection[str]) -> Header:

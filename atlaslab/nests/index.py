@@ -17,11 +17,23 @@ def _quotient(a: int, b: int) -> int:
 
 
 _MEANING: dict[str, Callable[..., int]] = {
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"==": operator.eq, "!=": operator.ne, "!": operator.not_},
-    **{"&&": lambda a, b: bool(a and b), "||": lambda a, b: bool(a or b)},
-    **{"min": min, "max": max, "floor": operator.floordiv, "/": _quotient},
-    **{"%": lambda a, b: a - b * _quotient(a, b), "?": lambda a, b, c: b if a else c},
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "!": operator.not_,
+    "&&": lambda a, b: bool(a and b),
+    "||": lambda a, b: bool(a or b),
+    "?": lambda a, b, c: b if a else c,
+    "min": min,
+    "max": max,
+    "floor": operator.floordiv,
+    "/": _quotient,
+    "%": lambda a, b: a - b * _quotient(a, b),
+    "<<": lambda a, b: a << b % 64,
+    ">>": lambda a, b: a >> b % 64,
 }
 TESTS = frozenset({"<", "<=", ">", ">=", "==", "!=", "&&", "||", "!"})
 MACROS = {
@@ -51,7 +63,16 @@ class Index:
     def of(value: "int | Factor | Index") -> "Index":
         if isinstance(value, Index):
             return value
-        return total([((), int(value)) if isinstance(value, int) else ((value,), 1)])
+        if isinstance(value, int):
+            return Index((((), int(value)),) if value else ())
+        return Index((((value,), 1),))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash(self.terms)
 
     def __add__(self, other: "Index | int | str") -> "Index":
         return total((*self.terms, *Index.of(other).terms))
@@ -141,6 +162,7 @@ def total(terms: Iterable[tuple[Product, int]]) -> Index:
     return Index(tuple(sorted(kept, key=lambda term: [*map(str, term[0])])))
 
 
+@functools.lru_cache(8192)
 def apply(kind: str, *operands: Index | int | str) -> Index:
     args = tuple(map(Index.of, operands))
     if all(arg.constant is not None for arg in args):

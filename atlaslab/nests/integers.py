@@ -72,16 +72,7 @@ class Integers:
         if kind in ("ParenExpr", "ConstantExpr"):
             return self.index(children[0])
         if kind in CASTS:
-            value = self.index(children[0])
-            if node.get("castKind") == "IntegralToBoolean":
-                raise NotAffine(f"uses {quote(node)} as a truth value")
-            if BYTES[plain_type(node.type)] < min(4, BYTES[plain_type(children[0].type)] + 1):
-                self.assume_fits(self.affine(value), plain_type(node.type))
-            elif is_unsigned(children[0].type) and plain_type(node.type) != plain_type(
-                children[0].type
-            ):
-                self.assume_fits(value, plain_type(children[0].type))
-            return value
+            return self._cast(node)
         if kind == "DeclRefExpr":
             return self._variable(node)
         if kind == "UnaryOperator" and node.opcode in ("-", "+"):
@@ -147,6 +138,19 @@ class Integers:
         name = "quotient" if kind == "/" else "remainder"
         return Index.of(self.derive(name, apply("?", b, Index.of(Op(kind, (a, b))), 0)))
 
+    def _cast(self, node: Node) -> Index:
+        value = self.index(node.children[0])
+        old, new = plain_type(node.children[0].type), plain_type(node.type)
+        if node.get("castKind") == "IntegralToBoolean":
+            raise NotAffine(f"uses {quote(node)} as a truth value")
+        if old != new and BYTES[new] < 4:
+            self.assume_fits(self.affine(value), new)
+        elif BYTES[new] < BYTES[old] and self.is_affine(value):
+            self.assume(between(-(2**31), self.affine(value), 2**31 - 1))
+        elif old != new:
+            self.assume_fits(value, old)
+        return value
+
     def _counts(self, product: Sequence[Factor]) -> bool:
         return any(not names_in(factor).isdisjoint(self.counters) for factor in product)
 
@@ -166,6 +170,10 @@ class Integers:
         if op == "&" and by is not None and by > 0 and by & (by + 1) == 0:
             value = self.affine(self.index(left))
             return value - apply("floor", value, by + 1) * (by + 1)
+        if op in ("<<", ">>") and by is None:
+            a, b = self.exact(left), self.exact(right)
+            if (a.names | b.names).isdisjoint(self.counters):
+                return Index.of(self.derive("size", apply(op, a, b)))
         if op in ("/", "%"):
             a, b = self.exact(left), self.exact(right)
             if by is not None and by > 0:

@@ -2,9 +2,8 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import islpy as isl
 
@@ -114,11 +113,11 @@ class Statement:
         alone = all(read.access != self.target for read in rest)
         return second if first == self.target and alone else None
 
-    def rewritten(self, change: Any, **fields: Any) -> "Statement":
+    def rewritten(self, change: Callable[[Expr], Expr | None]) -> "Statement":
         """With `rewrite` applied to each of its expressions."""
-        guard = self.guard and rewrite(self.guard, change)
-        target, value = rewrite(self.target, change), rewrite(self.value, change)
-        return replace(self, **({"target": target, "value": value, "guard": guard} | fields))
+        target, guard = rewrite(self.target, change), self.guard and rewrite(self.guard, change)
+        assert isinstance(target, Access)
+        return replace(self, target=target, value=rewrite(self.value, change), guard=guard)
 
     def _reads(self, expr: Expr, conditional: bool) -> Iterator[Reference]:
         waiting = [(expr, self.domain, conditional)]
@@ -169,7 +168,13 @@ class Model:
     @functools.cached_property
     def context(self) -> isl.Set:
         """The part of what is assumed that is simple enough to help."""
-        return sets.hull(self.assumed)
+        simple = isl.Set.universe(self.assumed.get_space())
+        for piece in sets.hull(self.assumed).get_basic_sets():
+            for bound in piece.get_constraints():
+                # The limits of the integer types would only show up in loops' bounds.
+                if abs(bound.get_constant_val().to_python()) < 2**30:
+                    simple = simple.add_constraint(bound)
+        return simple
 
     def references(self, array: str) -> list[tuple[Statement, Reference]]:
         return [(s, r) for s in self.statements for r in s.references if r.access.array == array]

@@ -5,16 +5,19 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import islpy as isl
+
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.nests import checks, counting, sets, syntax
 from atlaslab.nests.codegen import Generator
 from atlaslab.nests.dependences import Dependence, find_dependences
-from atlaslab.nests.expressions import BYTES, Counted, parts
+from atlaslab.nests.expressions import BYTES, INTEGERS, Counted, parts
 from atlaslab.nests.functions import definitions
-from atlaslab.nests.index import Index
+from atlaslab.nests.index import Index, apply
+from atlaslab.nests.integers import plain_type
 from atlaslab.nests.legality import violation
-from atlaslab.nests.model import Array, IllegalRecipe, Model, NotAffine, Statement
+from atlaslab.nests.model import Array, IllegalRecipe, Model, NotAffine, Statement, identifiers
 from atlaslab.nests.reading import Reader
 from atlaslab.nests.recipe import Recipe, Step
 from atlaslab.nests.schedule import Schedule
@@ -69,7 +72,21 @@ def _model(function: syntax.Node) -> Model:
             raise NotAffine(f"a bound or subscript uses `{model.derived[size]}`, which may change")
     if (sets.union(s.domain.params() for s in model.statements) & model.assumed).is_empty():
         raise NotAffine("a counter wraps around, or a subscript leaves its row, at every size")
-    return privatise_locals(replace(model, loaded=tuple(loaded)))
+    assumed = (model.assumed & _not_degenerate(model.statements)).coalesce()
+    assumed = model.assumed if assumed.is_empty() else assumed
+    return privatise_locals(replace(model, loaded=tuple(loaded), assumed=assumed))
+
+
+def _not_degenerate(statements: Sequence[Statement]) -> isl.Set:
+    """Sizes that leave the deepest loops empty are left to the original, which spares much code."""
+    depth = max(len(each.counters) for each in statements)
+    deepest = [each.domain.params() for each in statements if len(each.counters) == depth]
+    found = sets.ALWAYS
+    for name in sorted({name for sizes in deepest for name in sets.parameters(sizes)}):
+        small = [sets.given(apply("<", name, least)) for least in (1, 2, 3)]
+        if all(sizes.is_disjoint(small[0]) for sizes in deepest):
+            found -= [each for each in small if any(map(each.is_disjoint, deepest))][-1]
+    return found
 
 
 def _size_names(model: Model) -> set[str]:
@@ -83,9 +100,9 @@ def _size_names(model: Model) -> set[str]:
             *(n for i in indices for n in i.names if n not in statement.counters),
         }
     found |= {n for a in model.arrays.values() for i in (*a.strides, a.base) for n in i.names}
-    for name, value in reversed(model.derived.items()):
-        if name in found and isinstance(value, Index):
-            found |= value.names
+    for name, value in reversed([*model.derived.items()]):
+        if name in found:
+            found |= value.names if isinstance(value, Index) else identifiers(value.text)
     return found
 
 
@@ -116,7 +133,11 @@ class Nest(Displayed):
     def sizes(self) -> tuple[str, ...]:
         """The integer parameters that bounds and subscripts use."""
         used = _size_names(self.model)
-        return tuple(each.name for each in self.model.parameters if each.name in used)
+        return tuple(
+            each.name
+            for each in self.model.parameters
+            if each.name in used and plain_type(each.type) in INTEGERS
+        )
 
     @functools.cached_property
     def complexity(self) -> str:

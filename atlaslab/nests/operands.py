@@ -18,6 +18,7 @@ from atlaslab.nests.expressions import (
     accesses,
     converted,
     counters_in,
+    rewrite,
 )
 from atlaslab.nests.index import Index
 from atlaslab.nests.integers import CASTS, Integers, is_unsigned, plain_type, quote
@@ -159,8 +160,13 @@ class Operands(Integers):
             raise NotAffine(f"uses {quote(node)}, which is not affine in the loop counters")
         if re.search("[/%]", str(value)) or len(reads) > 1 or (reads and reads[0] != value):
             raise NotAffine(f"uses {quote(node)}, which cannot be worked out before the loops")
-        name = self.derive("size", Name(value.type, str(value)))
-        self.loaded |= {name: read.array for read in reads}
+        # Where it is worked out, the sizes are all `long`.
+        typed = rewrite(
+            value, lambda p: Operation(p.type, "cast", (p,)) if isinstance(p, Name) else None
+        )
+        name = self.derive("size", Name(value.type, str(typed)))
+        if reads:
+            self.loaded[name] = reads[0].array
         return Index.of(name)
 
     def _place(self, node: Node) -> Place:

@@ -15,13 +15,22 @@ from atlaslab.nests.expressions import (
     Name,
     Operation,
     converted,
+    explicit,
     parts,
 )
-from atlaslab.nests.headers import Header, assigned, assigned_by, indexing_variables, read_header
+from atlaslab.nests.headers import Header, read_header
 from atlaslab.nests.index import Index, apply
 from atlaslab.nests.integers import plain_type, quote
 from atlaslab.nests.model import Array, NotAffine, Parameter, Statement, unique
 from atlaslab.nests.operands import Operands, Place
+from atlaslab.nests.patterns import (
+    assigned,
+    assigned_by,
+    indexing_variables,
+    is_name,
+    is_skip,
+    only_assignment,
+)
 from atlaslab.nests.syntax import Node
 
 MOST_STATEMENTS = 60
@@ -70,7 +79,7 @@ class Reader(Operands):
 
     def _block(self, nodes: Sequence[Node], ends_loop: bool) -> None:
         for place, node in enumerate(nodes):
-            if ends_loop and _is_skip(node):
+            if ends_loop and is_skip(node):
                 rest = nodes[place + 1 :]
                 self._branch(node, (), rest, True)
                 return
@@ -94,7 +103,7 @@ class Reader(Operands):
             raise NotAffine(f"{quote(node)} {_REFUSED[kind]}")
         elif kind == "CallExpr":
             raise NotAffine(f"{quote(node)} calls a function that may have side effects")
-        elif kind not in ("", "NullStmt") and not (node.type == "void" and _is_name(children)):
+        elif kind not in ("", "NullStmt") and not (node.type == "void" and is_name(children)):
             raise NotAffine(f"{quote(node)} is not an assignment, an if or a for loop")
 
     def _declaration(self, node: Node) -> None:
@@ -111,7 +120,7 @@ class Reader(Operands):
         value = self.value(start)
         # The compiler folds a named constant, and so decides what is left to fuse.
         if "const" in node.type and all(isinstance(p, Literal | Operation) for p in parts(value)):
-            self.constants[node.id] = converted(_explicit(value), of, "cast")
+            self.constants[node.id] = converted(explicit(value), of, "cast")
             del self.locals[node.id], self.arrays[target.array]
         else:
             self._assign(target, value, node)
@@ -241,7 +250,7 @@ class Reader(Operands):
             arms = [([test], outer), ([apply("!", test)], outer)]
         else:
             guard = self.truth(condition)
-            single = [_only_assignment(arm) for arm in (then, other)]
+            single = [only_assignment(arm) for arm in (then, other)]
             if not (single[0] and (not other or single[1])) or outer is not None:
                 guard = self._remember(guard, condition)
             elif other and self._select(guard, single):
@@ -266,7 +275,7 @@ class Reader(Operands):
         added, self.statements = self.statements[count:], self.statements[:count]
         if len(added) != 2 or added[0].target != added[1].target:
             return False
-        values = (converted(_explicit(each.value), each.target.type, "cast") for each in added)
+        values = (converted(explicit(each.value), each.target.type, "cast") for each in added)
         value = Operation(added[0].target.type, "?", (guard, *values))
         self.statements.append(replace(added[0], value=value))
         return True
@@ -290,35 +299,3 @@ class Reader(Operands):
     def _forget(self, variables: set[str], why: str) -> None:
         self.values |= dict.fromkeys(variables & self.values.keys(), why)
         self.pointers |= dict.fromkeys(variables & self.pointers.keys(), why)
-
-
-def _explicit(value: Expr) -> Expr:
-    """The value with its conversion written out, for a place where C would not make it."""
-    implicit = isinstance(value, Operation) and value.op == "convert"
-    return replace(value, op="cast") if isinstance(value, Operation) and implicit else value
-
-
-def _unwrapped(nodes: Sequence[Node]) -> Node | None:
-    while len(nodes) == 1 and nodes[0].kind == "CompoundStmt":
-        nodes = nodes[0].children
-    return nodes[0] if len(nodes) == 1 else None
-
-
-def _only_assignment(nodes: Sequence[Node]) -> Node | None:
-    node = _unwrapped(nodes)
-    return (
-        node
-        if node
-        and sum(assigned_by(n) is not None for n in node.walk()) == 1
-        and (assigned_by(node))
-        else None
-    )
-
-
-def _is_skip(node: Node) -> bool:
-    arm = _unwrapped(node.children[1:]) if node.kind == "IfStmt" else None
-    return arm is not None and arm.kind == "ContinueStmt"
-
-
-def _is_name(nodes: Sequence[Node]) -> bool:
-    return len(nodes) == 1 and nodes[0].bare.kind == "DeclRefExpr"

@@ -1,12 +1,16 @@
 """Recipes: the steps of a transformation, as text."""
 
+import ast
 import json
+import operator
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
+from atlaslab.nests.index import Index, apply
+from atlaslab.nests.model import IllegalRecipe
 
 VERSION = 1
 _NAME, _COUNT, _WHOLE = r"[A-Za-z_]\w*", r"[1-9]\d{0,8}", r"-?\d{1,9}"
@@ -28,6 +32,7 @@ FORMS = {
     "reverse": (_NAME, "reverse i"),
     "reschedule": ("", "reschedule"),
 }
+_ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 Scope = str | Sequence[str]
 
 
@@ -119,7 +124,7 @@ class Recipe(Displayed):
         return self._then(on, "split", loop, None if at is None else f"at {at}")
 
     def distribute(self, loop: str | None = None, *, on: Scope = ()) -> "Recipe":
-        """Split this loop and those in it, or all loops, as far as the dependences allow."""
+        """Split this loop and those in it, or all loops, as far as is legal and keeps scalars."""
         return self._then(on, "distribute", loop)
 
     def fuse(self, loop: str, other: str | None = None, *, on: Scope = ()) -> "Recipe":
@@ -168,3 +173,31 @@ class Recipe(Displayed):
     def _then(self, on: Scope, *words: object) -> "Recipe":
         scope = on if isinstance(on, str) else " ".join(on)
         return self + f"{scope}: {' '.join(str(word) for word in words if word is not None)}"
+
+
+def parse_affine(text: str, names: set[str]) -> Index:
+    """The place at which `split` cuts a loop."""
+
+    def read(node: ast.expr) -> Index:
+        match node:
+            case ast.Constant(value=int(number)):
+                return Index.of(number)
+            case ast.Name(id=name) if name in names:
+                return Index.of(name)
+            case ast.UnaryOp(op=ast.USub()):
+                return read(node.operand) * -1
+            case ast.BinOp(op=ast.Div(), right=ast.Constant(value=int(number))) if number:
+                return apply("floor", read(node.left), number)
+            case ast.BinOp() if type(node.op) in _ARITHMETIC:
+                value = _ARITHMETIC[type(node.op)](read(node.left), read(node.right))
+                if all(len(product) < 2 for product, _ in value.terms):
+                    return value
+        raise SyntaxError
+
+    try:
+        return read(ast.parse(text, mode="eval").body)
+    except SyntaxError:
+        known = ", ".join(sorted(names))
+        raise IllegalRecipe(
+            f"`{text}` is not affine in the sizes and outer loops ({known})"
+        ) from None

@@ -5,14 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from atlaslab.nests import counting, sets
-from atlaslab.nests.blocks import suits_vectors
-from atlaslab.nests.expressions import BYTES, Access, substitute
+from atlaslab.nests.blocks import is_vector_work
+from atlaslab.nests.expressions import BYTES, Access, counters_in, parts, substitute
 from atlaslab.nests.schedule import Leaf, Loop, Path, Schedule, leaves
+
+# A loop shorter than this is left for the compiler to unroll.
+SHORT = 8
 
 
 @dataclass(frozen=True)
 class Band:
-    """Loops that may be put in any order, around some leaves. Loops are known by their axes."""
+    """Loops that may be reordered, around some leaves. Loops are known by their axes."""
 
     schedule: Schedule
     outer: Path
@@ -32,8 +35,21 @@ class Band:
         return max(BYTES[target.type] for target in self.targets)
 
     @functools.cached_property
-    def targets(self) -> list[Access]:
+    def written(self) -> list[Access]:
         return [on_axes(leaf, leaf.statement.target) for leaf in self.leaves]
+
+    @functools.cached_property
+    def targets(self) -> list[Access]:
+        """What is written, less the temporaries that last one iteration."""
+        model, here = self.schedule.model, {leaf.statement for leaf in self.leaves}
+        lasting = [
+            target
+            for target in self.written
+            if not model.arrays[target.array].local
+            or not all(target.depends_on(loop.axis) for loop in self.loops)
+            or any(statement not in here for statement, _ in model.references(target.array))
+        ]
+        return lasting or self.written
 
     @functools.cached_property
     def reads(self) -> dict[Access, tuple[Leaf, Access]]:
@@ -43,7 +59,7 @@ class Band:
             for leaf in self.leaves
             for read in leaf.statement.reads
         }
-        return {read: where for read, where in found.items() if read not in self.targets}
+        return {read: where for read, where in found.items() if read not in self.written}
 
     def trips(self, loop: Loop) -> int:
         return max(trips(leaf, loop, self.sizes) for leaf in self.leaves)
@@ -60,7 +76,7 @@ class Band:
         return not any(target.depends_on(loop.axis) for target in self.targets)
 
     def is_free(self, loop: Loop) -> bool:
-        """Whether no statement needs its own result from an earlier iteration, were it innermost."""
+        """Whether its iterations could run at once, were it innermost."""
         others = (*self.outer, *(each for each in self.loops if each is not loop))
         return not any(
             link.forward(others, loop) is not None
@@ -70,11 +86,11 @@ class Band:
         )
 
     def suits_vectors(self, loop: Loop) -> bool:
-        return all(
-            leaf.statement.guard is None
-            and suits_vectors(substitute(leaf.statement.value, leaf.counters()), loop.axis)
-            for leaf in self.leaves
-        )
+        """Whether nearly all the work can be done on whole vectors."""
+        values = [substitute(leaf.statement.value, leaf.counters()) for leaf in self.leaves]
+        work = [p for value in values for p in parts(value) if loop.axis in counters_in(p)]
+        unguarded = all(leaf.statement.guard is None for leaf in self.leaves)
+        return unguarded and 10 * sum(not is_vector_work(part) for part in work) <= len(work)
 
 
 def on_axes(leaf: Leaf, access: Access) -> Access:
@@ -91,10 +107,10 @@ def trips(leaf: Leaf, loop: Loop, sizes: Mapping[str, int]) -> int:
     return values.dim_max_val(0).to_python() - values.dim_min_val(0).to_python() + 1
 
 
-def permutable(schedule: Schedule, outer: Path, loops: Sequence[Loop]) -> bool:
-    return all(
-        link.backward(outer, loop) is None for link in schedule.links(loops[-1]) for loop in loops
-    )
+def permutable(schedule: Schedule, outer: Path, loops: Sequence[Loop], sums: bool = True) -> bool:
+    """Without `sums`, the loops of one sum may have to keep their order among themselves."""
+    links = (each for each in schedule.links(loops[-1]) if sums or not each.dependence.within_sum)
+    return all(link.backward(outer, loop) is None for link in links for loop in loops)
 
 
 def innermost_bands(schedule: Schedule, sizes: Mapping[str, int]) -> list[Band]:
@@ -106,7 +122,7 @@ def innermost_bands(schedule: Schedule, sizes: Mapping[str, int]) -> list[Band]:
         start = len(path) - 1
         while start and len(path[start - 1].body) == 1 and path[start - 1].step == 1:
             start -= 1
-        while not permutable(schedule, path[:start], path[start:]):
+        while not permutable(schedule, path[:start], path[start:], sums=False):
             start += 1
         found.append(Band(schedule, path[:start], path[start:], sizes))
     return found

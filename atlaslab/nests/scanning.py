@@ -19,16 +19,18 @@ def indented(lines: Sequence[str]) -> list[str]:
 
 
 def braced(head: str, lines: Sequence[str]) -> list[str]:
-    outermost = [line for line in lines if line[0] not in " }"]
-    if outermost == ["{"]:
-        return [f"{head} {{".lstrip(), *lines[1:]]
-    if (
-        head
-        and len(outermost) == 1
-        and not any(line.lstrip().startswith("} else") for line in lines)
-    ):
+    if not lines:
+        return []
+    alone = sum(line[0] not in " }" for line in lines) == 1 and lines[0] != "{"
+    if head and alone and not any("} else" in line for line in lines):
         return [head, *indented(lines)]
-    return [f"{head} {{".lstrip(), *indented(lines), "}"] if lines else []
+    return [f"{head} {{".lstrip(), *indented(_opened(lines)), "}"]
+
+
+def _opened(lines: Sequence[str]) -> Sequence[str]:
+    """The lines, without braces that are around them all."""
+    whole = [line for line in lines if line[0] != " "] == ["{", "}"]
+    return [line[2:] for line in lines[1:-1]] if whole else lines
 
 
 def defining(name: str, value: Index, lines: Sequence[str]) -> list[str]:
@@ -42,6 +44,10 @@ def unscaled(index: Index, steps: Mapping[str, int], times: int = 1) -> Index:
         scale = _denominator(op.args, steps)
         first, second = (unscaled(arg, steps, scale) for arg in op.args)
         return apply(op.kind, first, second)
+    if op and op.kind == "?":
+        return apply(
+            "?", unscaled(op.args[0], steps), *(unscaled(a, steps, times) for a in op.args[1:])
+        )
     found = Index()
     for product, count in index.terms:
         found += _unscaled(product[0], steps, count * times) if product else count * times
@@ -105,11 +111,48 @@ def _plus_one(last: Index) -> Index:
 
 
 def either(test: Index, then: Sequence[str], otherwise: Sequence[str] = ()) -> list[str]:
-    if test.constant is not None:
-        return list(then if test.constant else otherwise)
+    if test.constant is not None or then == otherwise:
+        return list(otherwise if test.constant == 0 else then)
     if not otherwise:
         return braced(f"if ({test})", then)
+    then, otherwise = _opened(then), _opened(otherwise)
     return [f"if ({test}) {{", *indented(then), "} else {", *indented(otherwise), "}"]
+
+
+def sweep(
+    name: str,
+    values: isl.Set,
+    context: isl.Set,
+    body: list[str],
+    steps: Mapping[str, int],
+    pragma: str = "",
+) -> list[str]:
+    """One loop over at least these values, with a body that is written once."""
+    if values.n_basic_set() == 1:
+
+        def visit(_: int, value: Index, looping: bool) -> list[str]:
+            return body if looping else defining(name, value, body)
+
+        return scan(name, [values], context, visit, steps, pragma)
+    first, last = sets.extent(values, 0, context)
+    loop = _for(name, first, apply("<=", name, last), Index.of(1), steps, pragma, body)
+    return either(unscaled(sets.test(values.params(), context), steps), loop)
+
+
+def _for(
+    name: str,
+    first: Index,
+    test: Index,
+    step: Index,
+    steps: Mapping[str, int],
+    pragma: str,
+    body: list[str],
+) -> list[str]:
+    scale = steps.get(name, 1)
+    advance = f"{name}++" if (step * scale).constant == 1 else f"{name} += {step * scale}"
+    start = f"long {name} = {unscaled(first, steps, scale)}"
+    loop = braced(f"for ({start}; {_goes_on(test, name, steps)}; {advance})", body)
+    return [pragma, *loop] if pragma and loop else loop
 
 
 def scan(
@@ -136,7 +179,7 @@ def scan(
             children = node.block_get_children()
             nodes = (children.get_at(place) for place in range(children.n_ast_node()))
             return [line for child in nodes for line in lines(child, looping)]
-        if kind == isl.ast_node_type.if_:
+        if kind == isl.ast_node_type.if_:  # type: ignore[attr-defined]
             otherwise = lines(node.if_get_else_node(), looping) if node.if_has_else_node() else []
             then = lines(node.if_get_then_node(), looping)
             return either(unscaled(sets.from_ast(node.if_get_cond()), steps), then, otherwise)
@@ -144,14 +187,10 @@ def scan(
             call = node.user_get_expr()
             place = int(call.get_op_arg(0).get_id().get_name()[1:])
             return visit(place, unscaled(sets.from_ast(call.get_op_arg(1)), steps, scale), looping)
-        body = lines(node.for_get_body(), True)
-        first = unscaled(sets.from_ast(node.for_get_init()), steps, scale)
+        body, first = lines(node.for_get_body(), True), sets.from_ast(node.for_get_init())
         if node.for_is_degenerate():
-            return defining(name, first, body)
-        test = _goes_on(sets.from_ast(node.for_get_cond()), name, steps)
-        step = sets.from_ast(node.for_get_inc()) * scale
-        advance = f"{name}++" if step.constant == 1 else f"{name} += {step}"
-        loop = braced(f"for (long {name} = {first}; {test}; {advance})", body)
-        return [pragma, *loop] if pragma and loop else loop
+            return defining(name, unscaled(first, steps, scale), body)
+        test, step = sets.from_ast(node.for_get_cond()), sets.from_ast(node.for_get_inc())
+        return _for(name, first, test, step, steps, pragma, body)
 
     return lines(build.node_from_schedule_map(order), False)

@@ -113,23 +113,37 @@ class Link:
         return self._pairs(loops, loop, -1)
 
     def _pairs(self, loops: Path, loop: Loop | None, sign: int) -> isl.Map | None:
-        key: tuple[object, ...] = (self.source.tests, self.sink.tests)
-        memo, pairs = self.dependence.memo, self.dependence.pairs
-        if key not in memo:
-            if self.source.tests or self.sink.tests:
+        tests = self.source.tests, self.sink.tests
+        if (found := self.dependence.memo.get(tests)) is None:
+            pairs = self.dependence.pairs
+            if any(tests):
                 pairs = pairs.intersect_domain(self.source.domain).intersect_range(self.sink.domain)
-            memo[key] = None if pairs.is_empty() else pairs
-        for each, way in (*((each, 0) for each in loops), *[(loop, sign)] * (loop is not None)):
-            if (pairs := memo[key]) is None or each is None:
-                return None
-            values = self.source.value(each), self.sink.value(each)
-            key = (key, values, way)
-            if key not in memo:
-                first, second = self.source.along(values[0]), self.sink.along(values[1])
-                relate = (isl.Map.lex_gt_map, _equal, isl.Map.lex_lt_map)[way + 1]
-                pairs = pairs.intersect(relate(first, second))
-                memo[key] = None if pairs.is_empty() else pairs
-        return memo[key]
+            found = self.dependence.memo[tests] = _Pairs.of(pairs)
+        for each in loops:
+            found = found.narrowed(self, each, 0)
+        return (found.narrowed(self, loop, sign) if loop else found).pairs
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """Some pairs of a dependence, or None, with the parts of them that have been asked for."""
+
+    pairs: isl.Map | None
+    parts: dict[object, _Pairs] = field(default_factory=dict)
+
+    @staticmethod
+    def of(pairs: isl.Map) -> _Pairs:
+        return _Pairs(None if pairs.is_empty() else pairs)
+
+    def narrowed(self, link: Link, loop: Loop, sign: int) -> _Pairs:
+        if self.pairs is None:
+            return self
+        key = link.source.axes[loop.axis], link.sink.axes[loop.axis], loop.step, sign
+        if key not in self.parts:
+            first, second = (leaf.along(leaf.value(loop)) for leaf in (link.source, link.sink))
+            relate = (isl.Map.lex_gt_map, _equal, isl.Map.lex_lt_map)[sign + 1]
+            self.parts[key] = _Pairs.of(self.pairs.intersect(relate(first, second)))
+        return self.parts[key]
 
 
 def _equal(first: isl.Map, second: isl.Map) -> isl.Map:

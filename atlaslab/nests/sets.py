@@ -49,7 +49,7 @@ def union(sets: Iterable[isl.Set]) -> isl.Set:
 
 
 def parameters(points: isl.Set) -> list[str]:
-    return [name[2:] for name in points.get_var_names(PARAM)]
+    return [str(name)[2:] for name in points.get_var_names(PARAM)]
 
 
 def without(points: isl.Set, names: Iterable[str]) -> isl.Set:
@@ -96,7 +96,22 @@ def test(condition: isl.Set, context: isl.Set = ALWAYS) -> Index:
 def extent(points: isl.Set, dim: int, context: isl.Set = ALWAYS) -> tuple[Index, Index]:
     """The least and greatest coordinate, wherever there are points."""
     line = along(points, dim)
-    return formula(line.dim_min(0), context), formula(line.dim_max(0), context)
+    low, high = line.dim_min(0), line.dim_max(0)
+    if has_quotients(line) and not _are_ends(
+        line, isl.Set.from_pw_aff(low), isl.Set.from_pw_aff(high)
+    ):
+        line = line.remove_divs()
+        low, high = line.dim_min(0), line.dim_max(0)
+    return formula(low, context), formula(high, context)
+
+
+def has_quotients(points: isl.Set) -> bool:
+    """isl's parametric optima have been seen to be wrong on such sets."""
+    return any(piece.dim(isl.dim_type.div) for piece in points.get_basic_sets())
+
+
+def _are_ends(line: isl.Set, low: isl.Set, high: isl.Set) -> bool:
+    return line.lex_lt_set(low).is_empty() and line.lex_gt_set(high).is_empty()
 
 
 def from_ast(expr: isl.AstExpr) -> Index:
@@ -104,7 +119,7 @@ def from_ast(expr: isl.AstExpr) -> Index:
         return Index.of(expr.get_val().to_python())
     if expr.get_type() == isl.ast_expr_type.id:
         return Index.of(expr.get_id().get_name()[2:])
-    kind = expr.get_op_type().name
+    kind = expr.get_op_type().name  # type: ignore[attr-defined]
     args = [from_ast(expr.get_op_arg(place)) for place in range(expr.get_op_n_arg())]
     if kind == "minus":
         return args[0] * -1

@@ -1,12 +1,13 @@
 """Recipes for any affine nest, chosen by a few parameters that a search can drive."""
 
-import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from atlaslab.errors import AtlasError
+from atlaslab.nests.drafts import Draft, Problem
 from atlaslab.nests.nest import Nest
-from atlaslab.nests.planning import Planner
+from atlaslab.nests.planning import plan
+from atlaslab.nests.products import SHAPES
 from atlaslab.nests.recipe import Recipe
 
 Suggest = Callable[[str, Sequence[Any]], Any]
@@ -20,7 +21,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     # Whether neighbours that sweep the same array are fused.
     "fuse": (0, 1),
     # Unrolled rows by vectors, of the results that are held in registers.
-    "registers": ("6x2", "4x3", "4x2", "3x3", "2x4", "2x2", "8x1", "4x1", "8x3", "6x4", "12x2"),
+    "registers": tuple(f"{rows}x{vectors}" for rows, vectors in SHAPES),
     "pack": ("both", "columns", "none"),
     "row_tile": (24, 48, 96, 192, 384),
     "column_tile": (96, 192, 384, 768, 1536, 3072),
@@ -42,17 +43,16 @@ CHOICES: dict[str, tuple[Any, ...]] = {
 }
 # What to try after the first plan, most promising first. Those that change nothing are dropped.
 _VARIATIONS: tuple[Point, ...] = (
-    {"registers": "4x3"},
-    {"structure": "reschedule"},
-    {"structure": "distribute"},
+    {"registers": "4x2"},
     {"parallel": 0},
     {"fuse": 0},
     {"rows": 2},
-    {"time_tile": 32, "inner_tile": 256},
-    {"inner_tile": 0, "middle_tile": 8},
+    {"time_tile": 16, "middle_tile": 16, "inner_tile": 512, "rows": 1},
     {"jam": 4},
     {"registers": "4x2", "pack": "columns"},
     {"registers": "4x2", "pack": "none"},
+    {"structure": "distribute"},
+    {"structure": "reschedule"},
     {"outer_loops": "split"},
     {"vectors": 0},
     {"vectors": 2},
@@ -75,22 +75,28 @@ class Space:
         reassociate: bool = False,
         sizes: Mapping[str, int] | None = None,
     ) -> None:
-        self.nest, self.threads, self.reassociate = nest, threads, reassociate
-        self.sizes = nest.all_sizes(sizes or {})
+        values = nest.all_sizes(sizes or {})
+        work = {each.name: nest.instances(each, values) for each in nest.statements}
+        self.nest, self._problem = nest, Problem(nest, values, threads, reassociate, work)
 
     def recipe(self, suggest: Suggest | Mapping[str, Any] | None = None) -> Recipe:
         """The recipe at a point. `suggest(name, choices)` is asked only what matters."""
-        return self._plan(suggest or {})[0]
+        return self.plan(suggest or {})[0]
 
-    def guesses(self) -> list[Point]:
+    def guesses(self) -> Iterator[Point]:
         """Points with different recipes, the likeliest to be fastest first."""
-        found: dict[Recipe, Point] = {}
-        for changes in itertools.chain([{}], _VARIATIONS):
-            recipe, point = self._plan(changes)
-            found.setdefault(recipe, point)
-        return list(found.values())
+        first, asked = self.plan({})
+        yield asked
+        seen = {first}
+        for changes in _VARIATIONS:
+            if any(asked.get(name, value) != value for name, value in changes.items()):
+                recipe, point = self.plan(changes)
+                if recipe not in seen:
+                    seen.add(recipe)
+                    yield point
 
-    def _plan(self, suggest: Suggest | Mapping[str, Any]) -> tuple[Recipe, Point]:
+    def plan(self, suggest: Suggest | Mapping[str, Any]) -> tuple[Recipe, Point]:
+        """A recipe, and the parameters that went into it."""
         point: Point = {}
 
         def choose(name: str, default: Any) -> Any:
@@ -106,4 +112,4 @@ class Space:
                 point[name] = given
             return point[name]
 
-        return Planner(self.nest, self.sizes, self.threads, self.reassociate, choose).plan(), point
+        return plan(Draft(self._problem, choose)), point

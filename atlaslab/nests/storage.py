@@ -72,6 +72,8 @@ class Storage:
         self.lengths: dict[str, Index] = {}
         self.buffers: list[Buffer] = []
         self.packings: dict[Loop, list[Packing]] = {}
+        # For each scalar: its users, and within how many loops each value is made and used.
+        self.lifetimes: dict[str, tuple[list[Leaf], int]] = {}
         self._layouts = {
             array.name: self._lay_out(array.name, array.element)
             for array in schedule.model.arrays.values()
@@ -128,6 +130,12 @@ class Storage:
         if not uses:
             return []
         scope = self._scope(name, [leaf for leaf, _ in uses])
+        was_scalar = all(
+            use.access.subscripts == user.steps[: len(use.access.subscripts)]
+            for user, use in self.schedule.model.references(name)
+        )
+        if was_scalar and not any(read.array == name for leaf, _ in uses for read in leaf.copies):
+            self.lifetimes[name] = [leaf for leaf, _ in uses], len(scope)
         ever = sets.union(self.domains[leaf].apply(use) for leaf, use in uses)
         now = sets.union(bind(leaf, self.domains[leaf], scope).apply(use) for leaf, use in uses)
         layout, length = [], Index.of(1)

@@ -1,5 +1,6 @@
 """Making subscripts affine: a[i * n + j] becomes a[i][j], given that 0 <= j < n."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from dataclasses import replace
 import islpy as isl
 
 from atlaslab.nests import sets
-from atlaslab.nests.expressions import Access
+from atlaslab.nests.expressions import Expr
 from atlaslab.nests.index import Index, Product, apply, total
 from atlaslab.nests.model import NotAffine, Reference, Statement, between
 from atlaslab.nests.reading import Reader
@@ -24,7 +25,7 @@ Use = tuple[Statement, Reference]
 
 def make_affine(reader: Reader) -> None:
     """Rewrite the reader's statements, and add what that relies on to its assumptions."""
-    changes: dict[tuple[Statement, Access], Access] = {}
+    changes: dict[tuple[Statement, Expr], Expr] = {}
     for name in list(reader.arrays):
         uses = [(s, r) for s in reader.statements for r in s.references if r.access.array == name]
         if not uses:
@@ -41,7 +42,7 @@ def make_affine(reader: Reader) -> None:
             ):
                 raise NotAffine(f"`{use.access}` does not stay within one row of `{name}`")
     reader.statements = [
-        statement.rewritten(lambda part, s=statement: changes.get((s, part)))
+        statement.rewritten({old: new for (s, old), new in changes.items() if s is statement}.get)
         for statement in reader.statements
     ]
 
@@ -82,7 +83,7 @@ def _as_rows(
         return None
     base = _base(uses)
     reader.counters = []
-    lengths = [_length(reader, a, b) for a, b in zip(strides, strides[1:], strict=False)]
+    lengths = [_length(reader, a, b) for a, b in itertools.pairwise(strides)]
     assumed = sets.given(*(apply(">=", reader.affine(stride), 0) for stride in strides))
     found = []
     for use in uses:

@@ -13,7 +13,7 @@ import islpy as isl
 import networkx as nx
 
 from atlaslab.nests import sets
-from atlaslab.nests.dependences import shared_depth
+from atlaslab.nests.dependences import runs_before, shared_depth
 from atlaslab.nests.expressions import Access, Expr
 from atlaslab.nests.index import Index
 from atlaslab.nests.model import Array, IllegalRecipe, Model, Statement, unique
@@ -53,18 +53,20 @@ def expand(model: Model, name: str) -> Model:
         )
     copy = unique(f"{name}_copy", model.names)
     expanded = _expanded(model, array, copy, {s.name for s in users}, depth)
-    order = _order(writers)
-    written = _named((s, s.references[0].elements) for s in writers)
-    last = written.reverse().apply_range(order).lexmax().range().apply(order.reverse())
     statements = []
     for old, new in zip(model.statements, expanded.statements, strict=True):
         statements.append(new)
-        if old in writers:
-            space = old.domain.set_tuple_name(old.name).get_space()
-            final = last.extract_set(space.align_params(last.get_space())).reset_tuple_id()
-            if not final.is_empty():
-                statements.append(_write_back(new, old.target, final.coalesce()))
+        if old in writers and not (final := _last_writes(old, writers)).is_empty():
+            statements.append(_write_back(new, old.target, final))
     return replace(expanded, statements=tuple(statements))
+
+
+def _last_writes(writer: Statement, writers: Sequence[Statement]) -> isl.Set:
+    found = writer.domain
+    for other in writers:
+        same = writer.references[0].elements.apply_range(other.references[0].elements.reverse())
+        found = found.subtract(same.intersect(runs_before(writer, other)).domain())
+    return found.coalesce()
 
 
 def _overwritten(writers: Sequence[Statement], depth: int) -> bool:

@@ -1,9 +1,7 @@
 """What each step of a recipe does to a schedule. Whether the result is legal is asked later."""
 
-import ast
 import itertools
 import math
-import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 
@@ -11,16 +9,26 @@ import networkx as nx
 
 from atlaslab.nests import sets
 from atlaslab.nests.expressions import BYTES
-from atlaslab.nests.index import Index, apply
+from atlaslab.nests.index import apply
 from atlaslab.nests.machine import this_machine
 from atlaslab.nests.model import IllegalRecipe, unique
-from atlaslab.nests.recipe import Step
+from atlaslab.nests.recipe import Step, parse_affine
 from atlaslab.nests.rescheduling import reschedule
-from atlaslab.nests.schedule import Leaf, Loop, Node, Path, Schedule, is_serial, leaves, pruned
+from atlaslab.nests.schedule import (
+    Leaf,
+    Link,
+    Loop,
+    Node,
+    Path,
+    Schedule,
+    is_serial,
+    leaves,
+    pruned,
+)
+from atlaslab.nests.sinking import around_leaves, around_runs, around_vectors
 
 MOST_WRITTEN_OUT = 256
 MOST_LEAVES = 200
-_ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 
 
 def transform(schedule: Schedule, step: Step) -> None:
@@ -77,8 +85,9 @@ class Transform:
             graph = nx.DiGraph()
             graph.add_nodes_from(range(len(under)))
             for link in self.schedule.links(loop):
-                if link.source is not link.sink and link.within(tuple(outer)) is not None:
-                    graph.add_edge(under.index(link.source), under.index(link.sink))
+                ends = under.index(link.source), under.index(link.sink)
+                if ends[0] != ends[1] and link.within(tuple(outer)) is not None:
+                    graph.add_edges_from([ends, ends[::-1]] if self._hands_on(link) else [ends])
             cycles = nx.condensation(graph)
             members = dict(cycles.nodes(data="members"))
             order = nx.lexicographical_topological_sort(cycles, key=lambda c: min(members[c]))
@@ -104,11 +113,11 @@ class Transform:
             if any(map(is_serial, path[-1].body)):
                 path[-1].unroll = min(int(times), MOST_WRITTEN_OUT)
             else:
-                self._strip(path, int(times), _around_runs)
+                self._strip(path, int(times), around_runs)
 
     def unroll_and_jam(self, name: str, times: str) -> None:
         for path in self._bands([name]):
-            self._strip(path, int(times), _around_runs)
+            self._strip(path, int(times), around_runs)
 
     def vectorize(self, name: str, width: str = "") -> None:
         for path in self._bands([name]):
@@ -121,8 +130,8 @@ class Transform:
             lanes = math.gcd(int(width or most), most)
             if lanes == 1:
                 raise IllegalRecipe("the width must be even")
-            self._strip(path, lanes, _around_leaves)
-            self._strip(path, int(width or most) // lanes, _around_vectors)
+            self._strip(path, lanes, around_leaves)
+            self._strip(path, int(width or most) // lanes, around_vectors)
 
     def parallel(self, name: str) -> None:
         for _, path in self._paths([name]):
@@ -146,7 +155,8 @@ class Transform:
                         leaf.copies[access], found = before, True
         if not found:
             raise IllegalRecipe(
-                f"nothing in `{before}` only reads {wanted}. It reads {', '.join(dict.fromkeys(seen))}"
+                f"nothing in `{before}` only reads {wanted}. "
+                f"It reads {', '.join(dict.fromkeys(seen))}"
             )
 
     def skew(self, name: str, by: str, factor: str = "1") -> None:
@@ -168,6 +178,15 @@ class Transform:
         body = self.schedule.body
         for loop in dict.fromkeys(path[0] for _, path in self._paths([]) if path):
             body[body.index(loop) : body.index(loop) + 1] = reschedule(self.schedule, loop)
+
+    def _hands_on(self, link: Link) -> bool:
+        """Whether it is a temporary's value within one body, which apart would need an array."""
+        model, array = self.schedule.model, link.dependence.array
+        return model.arrays[array].local and all(
+            user.position[:-1] == link.source.statement.position[:-1]
+            and use.access.subscripts == user.steps
+            for user, use in model.references(array)
+        )
 
     def _paths(self, names: Sequence[str]) -> list[tuple[Leaf, Path]]:
         """The leaves that the step is for."""
@@ -234,7 +253,7 @@ class Transform:
 
     def _halves(self, path: Path, text: str) -> list[Loop]:
         loop, names = path[-1], {each.name: each for each in path[:-1]}
-        point = _affine(text, {*names, *self._sizes()})
+        point = parse_affine(text, {*names, *self._sizes()})
         halves = []
         for test in ("<", ">="):
             (half,) = replace(self.schedule, body=[loop]).copy().body
@@ -261,32 +280,6 @@ def _down_to(path: Path, name: str) -> Path:
     return path[: path.index(_named(path, name)) + 1]
 
 
-def _around_runs(body: list[Node], inner: Loop) -> list[Node]:
-    runs = [(serial, list(run)) for serial, run in itertools.groupby(body, is_serial)]
-    return [
-        node for serial, run in runs for node in (run if serial else [replace(inner, body=run)])
-    ]
-
-
-def _around_leaves(body: list[Node], inner: Loop) -> list[Node]:
-    def wrapped(node: Node) -> Node:
-        if isinstance(node, Leaf):
-            return replace(inner, body=[node], vector=True)
-        return node if is_serial(node) else replace(node, body=_around_leaves(node.body, inner))
-
-    return [wrapped(node) for node in body]
-
-
-def _around_vectors(body: list[Node], inner: Loop) -> list[Node]:
-    found: list[Node] = []
-    for vector, run in itertools.groupby(body, lambda node: isinstance(node, Loop) and node.vector):
-        for node in [replace(inner, body=list(run))] if vector else run:
-            if not vector and isinstance(node, Loop) and node.count:
-                node.body = _around_vectors(node.body, inner)
-            found.append(node)
-    return found
-
-
 def _join(first: Loop, second: Loop, outer: Path) -> None:
     """Move the second loop's body into the first, swapping names where they differ."""
     shared = any(loop.axis in (first.axis, second.axis) for loop in outer)
@@ -301,29 +294,3 @@ def _join(first: Loop, second: Loop, outer: Path) -> None:
         leaf.axes = {axes.get(axis, axis): value for axis, value in leaf.axes.items()}
         leaf.copies = {read: names.get(name, name) for read, name in leaf.copies.items()}
     first.body += second.body
-
-
-def _affine(text: str, names: set[str]) -> Index:
-    def read(node: ast.expr) -> Index:
-        match node:
-            case ast.Constant(value=int(number)):
-                return Index.of(number)
-            case ast.Name(id=name) if name in names:
-                return Index.of(name)
-            case ast.UnaryOp(op=ast.USub()):
-                return read(node.operand) * -1
-            case ast.BinOp(op=ast.Div(), right=ast.Constant(value=int(number))) if number:
-                return apply("floor", read(node.left), number)
-            case ast.BinOp() if type(node.op) in _ARITHMETIC:
-                value = _ARITHMETIC[type(node.op)](read(node.left), read(node.right))
-                if all(len(product) < 2 for product, _ in value.terms):
-                    return value
-        raise SyntaxError
-
-    try:
-        return read(ast.parse(text, mode="eval").body)
-    except SyntaxError:
-        known = ", ".join(sorted(names))
-        raise IllegalRecipe(
-            f"`{text}` is not affine in the sizes and outer loops ({known})"
-        ) from None
