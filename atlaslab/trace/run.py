@@ -1,6 +1,7 @@
 """One execution of a program, with its trace."""
 
 import os
+import shlex
 import signal
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -59,6 +60,13 @@ class Run(Displayed):
     @property
     def args(self) -> tuple[str, ...]:
         return self.invocation.args
+
+    @property
+    def command(self) -> str:
+        """The program with its arguments, as they would be typed."""
+        if self.invocation.call:
+            return f"{self.name}({', '.join(self.args)})"
+        return f"{self.name} {shlex.join(self.args)}"
 
     @property
     def exit_code(self) -> int:

@@ -43,6 +43,8 @@ DISPLAYS = {
     "atlaslab.synth.model.Model": "atlaslab.views.synthesis:model_card",
     "atlaslab.arrays.explanation.Explanation": "atlaslab.views.arrays:show_explanation",
     "atlaslab.tune.result.Tuning": "atlaslab.views.tune:display",
+    "atlaslab.synth.matching.results.Matches": "atlaslab.views.matches:show_matches",
+    "atlaslab.synth.matching.results.Match": "atlaslab.views.matches:show_match",
 }
 
 MOST_ROWS = 40

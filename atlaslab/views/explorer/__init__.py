@@ -39,6 +39,9 @@ def explore(
     a list, or a string that is split as a shell would. The keywords are those of `load`,
     `Program.run` and `find_kernels`.
     """
+    matches = subject if type(subject).__name__ == "Matches" else None  # without importing synth
+    if matches is not None:
+        subject = _matched_kernel(matches)
     loading = _given(flags=flags, opt=opt, compiler=compiler, main=main)
     running = _given(stdin=stdin, timeout=timeout, cwd=cwd, env=env, memory=memory, limit=limit)
     if not isinstance(args, Sequence | None):
@@ -61,7 +64,15 @@ def explore(
     explorer = Explorer(run, **asdict(chosen))
     if isinstance(subject, Kernel):
         explorer.selection = subject
+    if matches:
+        explorer.mark(matches)  # type: ignore[arg-type]
     return explorer
+
+
+def _matched_kernel(matches: Any) -> Kernel:
+    if not matches:
+        raise AtlasError("No kernel matched, so there is nothing to mark. See matches.unmatched.")
+    return matches[0].kernel
 
 
 def _given(**options: Any) -> dict[str, Any]:

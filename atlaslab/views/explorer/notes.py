@@ -1,18 +1,21 @@
 """What the explorer adds after its first picture: labels and matches on kernels, and phases."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.views.explorer.overlay import Overlay
 from atlaslab.views.wording import clip, percent
 
+if TYPE_CHECKING:
+    from atlaslab.synth.matching.results import Match
+
 MOST_REASONS = 3
 MOST_NAMED_KERNELS = 3
 
 
-def tags(overlay: Overlay, marks: Mapping[int, tuple[str, str]]) -> list[dict[str, Any]]:
-    """For the listed kernels. `marks` has a word and a sentence for some headers."""
+def tags(overlay: Overlay, matches: Sequence["Match"]) -> list[dict[str, Any]]:
+    """For the kernels that the table lists."""
     from atlaslab.classify.labels import UNKNOWN, label_all
 
     labels, found = label_all(overlay.kernels), []
@@ -22,10 +25,19 @@ def tags(overlay: Overlay, marks: Mapping[int, tuple[str, str]]) -> list[dict[st
             reasons = "; ".join(reason.text for reason in label.reasons[:MOST_REASONS])
             about = f"Labelled with a probability of {percent(label.probability)}: {reasons}."
             found.append(on | {"kind": "label", "text": label.name, "about": about})
-        if kernel.header in marks:
-            text, about = marks[kernel.header]
-            found.append(on | {"kind": "match", "text": text, "about": about})
+        found += [on | _match_tag(each) for each in matches if _is_matched(kernel, each)]
     return found
+
+
+def _is_matched(kernel: Kernel, match: "Match") -> bool:
+    from atlaslab.synth.matching.results import place
+
+    return place(kernel) == place(match.kernel)
+
+
+def _match_tag(match: "Match") -> dict[str, str]:
+    about = f"{match.call} gave the same results in tests, {match.speedup:.3g}× as fast."
+    return {"kind": "match", "text": match.model.symbol, "about": about}
 
 
 def phases(overlay: Overlay) -> list[dict[str, Any]]:

@@ -1,11 +1,10 @@
 """The explorer's state, and its answers to the browser: see extension/src/widgets/explorer."""
 
 import difflib
-import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import traitlets
@@ -27,6 +26,9 @@ from atlaslab.views.explorer.tabs import TABS, Tabs
 from atlaslab.views.panes import Panes, Request
 from atlaslab.views.panes.chart import Chart
 from atlaslab.views.wording import clip, headline
+
+if TYPE_CHECKING:
+    from atlaslab.synth.matching.results import Match
 
 SLICES = 320
 MOST_PICTURED_BOXES = 40
@@ -64,7 +66,7 @@ class Explorer(Panes, View):
         first = changed(Thresholds(), thresholds)
         self.run = require_run(run)
         self.sliders, self._tabs = Sliders(run), Tabs()
-        self._marks: dict[int, tuple[str, str]] = {}
+        self._matches: tuple[Match, ...] = ()
         self._overlay = lru_cache(4)(partial(_overlay, self.chart))
         self._loop_timeline = lru_cache(2)(partial(timeline, self.chart.loops))
         scene = self.chart.scene()
@@ -78,7 +80,7 @@ class Explorer(Panes, View):
             "instructions": run.instructions,
         }
         super().__init__(
-            title=clip(f"{run.name} {shlex.join(run.args)}", 120),
+            title=clip(run.command, 120),
             settings=asdict(first),
             opened=list(scene["levels"]),
             _start=start | outcome.describe(self.chart),
@@ -126,6 +128,20 @@ class Explorer(Panes, View):
         if not isinstance(node, int | np.integer) or not 0 <= node < len(self.run.graph):
             raise AtlasError(f"There is no node {node!r}. Pass one of run.cfg.")
         self._select(self.locate(node=node))
+
+    def mark(self, matches: "Iterable[Match]") -> None:
+        """Tag the kernels that `al.match` found, in place of any earlier matches."""
+        from atlaslab.synth.matching.results import Match
+
+        given = tuple(matches) if isinstance(matches, Iterable) else (matches,)
+        for each in given:
+            if not isinstance(each, Match) or each.kernel.run.code.key != self.run.code.key:
+                raise AtlasError(
+                    f"{each!r} is not a match in this program. "
+                    "Pass what al.match(explorer.kernels, models) returns."
+                )
+        self._matches = given
+        self._marked += 1
 
     @request
     def as_code(self) -> str:
@@ -179,7 +195,7 @@ class Explorer(Panes, View):
     @slow_request
     def tags(self, settings: Settings, marked: int) -> list[dict[str, Any]]:
         """`marked` only tells the browser's requests apart."""
-        return notes.tags(self._laid(settings), self._marks)
+        return notes.tags(self._laid(settings), self._matches)
 
     @slow_request
     def phases(self, settings: Settings) -> list[dict[str, Any]]:
@@ -222,7 +238,7 @@ class Explorer(Panes, View):
 
     def release(self) -> None:
         del self.run, self.chart, self.sliders, self._tabs, self._overlay, self._loop_timeline
-        self._start = {}
+        self._start, self._matches = {}, ()
 
     def __repr__(self) -> str:
         state = headline(self.kernels) if self.comm else "closed"
