@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from atlaslab.tune.result import duration
 from atlaslab.views.cards import Bar, card, listing, note
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.wording import counted
@@ -45,7 +46,7 @@ def show_match(shown: "Match") -> str:
 
 
 def _row(each: "Match") -> tuple[object, ...]:
-    times = map(_duration, (each.original_seconds, each.seconds))
+    times = map(duration, (each.original_seconds, each.seconds))
     return each.kernel.name, Bar(each.kernel.share), each.call, *times, f"{each.speedup:.3g}×"
 
 
@@ -62,9 +63,3 @@ def _folded(title: str, *content: Content) -> Content:
     return tag(
         "details", tag("summary", title, style="cursor: pointer; display: list-item"), *content
     )
-
-
-def _duration(seconds: float) -> str:
-    units = (("s", 1), ("ms", 1e-3), ("µs", 1e-6))
-    unit, scale = next(((unit, scale) for unit, scale in units if seconds >= scale), ("ns", 1e-9))
-    return f"{seconds / scale:.3g} {unit}"

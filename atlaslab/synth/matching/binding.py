@@ -100,6 +100,22 @@ class Binding:
     result: Result | None = None
     #: The kernel's counters that outlive it, and where they end.
     counters: Mapping[str, Expression] = field(default_factory=dict)
+    #: Arrays of which the kernel reads one element, and its index. Expressions may name them.
+    elements: Mapping[str, Expression] = field(default_factory=dict)
+
+    @property
+    def pairs(self) -> dict[str, str]:
+        return {theirs: place.array for theirs, place in self.pointers.items()}
+
+    def call_kernel(self, cases: Sequence[Case]) -> tuple[list[Case], NDArray[Any]]:
+        """Its summaries, and the cases with the values of `elements` added."""
+        probe = self.subject.probe
+        kernel = probe.run(cases, streams(self.subject, self.callee, self.pairs)[0])
+        seen = kernel["arrays"]["before"].tolist()
+        read = [{name: row[probe.names.index(name)] for name in self.elements} for row in seen]
+        return [
+            c._replace(values={**c.values, **r}) for c, r in zip(cases, read, strict=True)
+        ], kernel
 
     def arguments(self, values: Values) -> dict[str, Any]:
         """The model's scalars and its pointers' offsets, for these of the kernel's."""
@@ -119,9 +135,7 @@ class Binding:
         return positive and model.accepts(scalars)
 
     def call_model(self, cases: Sequence[Case], fuel: float) -> NDArray[Any]:
-        theirs = streams(self.subject, self.callee, {n: p.array for n, p in self.pointers.items()})[
-            1
-        ]
+        theirs = streams(self.subject, self.callee, self.pairs)[1]
         bound = [case._replace(values=self.arguments(case.values)) for case in cases]
         return self.callee.probe.run(bound, theirs, fuel)
 
@@ -136,13 +150,15 @@ class Binding:
         for name, end in self.counters.items():
             at = names.index(name)
             errors[:, at] = ours["after"][:, at] - [end(case.values) for case in cases]
+        for name, offset in self.elements.items():
+            at = names.index(name)
+            errors[~_is_only(ours[:, at], [offset(case.values) for case in cases]), at] = np.inf
         if self.result:
             (array, offset), use, factor = self.result
             at = names.index(array)
             scaled = model["result"] * [factor(case.values) for case in cases]
             errors[:, at] = ours["after"][:, at] - USES[use](ours["before"][:, at], scaled)
-            is_there = ours["first"][:, at] == [offset(case.values) for case in cases]
-            errors[~is_there | (ours["cells"][:, at] != 1), at] = np.inf
+            errors[~_is_only(ours[:, at], [offset(case.values) for case in cases]), at] = np.inf
         both_undefined = np.isnan(errors) & ~np.isfinite(ours["change"])
         errors[both_undefined] = 0
         errors[np.isnan(errors).any(axis=1) | (model["accesses"] < 0)] = np.inf
@@ -159,6 +175,13 @@ class Binding:
         ours = kernel["arrays"]
         size = np.nan_to_num(ours["magnitude"], posinf=0) * np.sqrt(ours["written"] + 1)
         return size.max(axis=0) * np.maximum(relative, 1e-14)
+
+
+def _is_only(footprints: NDArray[Any], indices: Sequence[float]) -> NDArray[np.bool_]:
+    """Whether no other element of the array was touched."""
+    return (footprints["cells"] == 0) | (footprints["cells"] == 1) & (
+        footprints["first"] == indices
+    )
 
 
 def streams(

@@ -66,8 +66,7 @@ def _with_fresh_data(binding: Binding, call: Call) -> Call:
     An array that the kernel overwrites unread gets NaNs, which a library must not let through.
     """
     subject, rng = binding.subject, np.random.default_rng(2)
-    pairs = {name: place.array for name, place in binding.pointers.items()}
-    contents = streams(subject, binding.callee, pairs)[0]
+    contents = streams(subject, binding.callee, binding.pairs)[0]
     unread = subject.survey(contents)[1]["arrays"]["read_first"].max(axis=0) == 0
     shared, offset, segments = Shared(call.nbytes), 0, []
     memory = shared.view()

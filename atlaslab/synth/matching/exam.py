@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from atlaslab.synth.matching.binding import Binding, streams
+from atlaslab.synth.matching.binding import Binding
 from atlaslab.synth.matching.probing import Case, Data
 from atlaslab.synth.matching.search import fuel
 from atlaslab.synth.matching.subject import NoMatch, Subject
@@ -21,9 +21,8 @@ LARGEST = 100_000
 def examine(binding: Binding) -> int:
     """How many calls the kernel and the model agreed on. Raises NoMatch if they ever differ."""
     subject, rng = binding.subject, np.random.default_rng(1)
-    pairs = {name: place.array for name, place in binding.pointers.items()}
-    contents = streams(subject, binding.callee, pairs)[0]
-    drawn = [each for each in _cases(subject, rng) if binding.applies(each.values)]
+    unknown = dict.fromkeys(binding.elements, 1)
+    drawn = [each for each in _cases(subject, rng) if binding.applies({**each.values, **unknown})]
     tests = 0
     # Most wrong bindings fail on the first few.
     for batch in (drawn[:10], drawn[10:]):
@@ -32,12 +31,13 @@ def examine(binding: Binding) -> int:
             for each in batch
             for seed in range(SEEDS)
         ]
-        kernel = subject.probe.run(cases, contents)
+        cases, kernel = binding.call_kernel(cases)
         model = binding.call_model(cases, fuel(kernel))
         errors = binding.errors(cases, kernel, model)
         for at in range(0, len(cases), SEEDS):
             rows = slice(at, at + SEEDS)
-            if (kernel["accesses"][rows] < 0).any():
+            applies = not unknown or all(binding.applies(case.values) for case in cases[rows])
+            if not applies or (kernel["accesses"][rows] < 0).any():
                 continue
             if (errors[rows] > binding.allowance(kernel[rows])).any():
                 raise NoMatch(
@@ -52,14 +52,8 @@ def examine(binding: Binding) -> int:
 
 
 def _cases(subject: Subject, rng: np.random.Generator) -> Iterator[Case]:
-    exponents = [
-        0,
-        0,
-        0,
-        -12,
-        12,
-        *(round(math.log2(n)) for n in subject.literals if 1e-12 < n < 1e12),
-    ]
+    near_literals = (round(math.log2(n)) for n in subject.literals if 1e-12 < n < 1e12)
+    exponents = [0, 0, 0, -12, 12, *near_literals]
     whole = [int(n) for n in subject.literals if n == int(n) and n <= LARGEST]
     special = [0, 1, -1, *subject.literals]
 
@@ -78,7 +72,7 @@ def _cases(subject: Subject, rng: np.random.Generator) -> Iterator[Case]:
                     rng.choice(special) if each.is_float else int(rng.choice([*range(20), *whole]))
                 )
         yield Case(subject.typed(values), data())
-    # Code behaves differently past a size only if it names that size, or it is a power of two.
+    # Past each size that it names, and a few others, one dimension at a time.
     for size in sorted({33, 130, 1030, *(n + more for n in whole if n > 8 for more in (0, 1, 9))}):
         for name in subject.sizes:
             if name in subject.constants and size > subject.constants[name]:

@@ -31,10 +31,6 @@ class Expression:
     def __sub__(self, other: Expression) -> Expression:
         return Expression(self.terms + tuple((names, -factor) for names, factor in other.terms))
 
-    @property
-    def names(self) -> set[str]:
-        return {name for names, _ in self.terms for name in names} | ({self.over} - {""})
-
     def given(self, constants: Mapping[str, int]) -> Expression:
         """With numbers in place of some names."""
         terms = Counter[Monomial]()
@@ -42,6 +38,10 @@ class Expression:
             left = tuple(name for name in names if name not in constants)
             terms[left] += factor * math.prod(constants.get(name, 1) for name in names)  # type: ignore[assignment]
         return Expression(tuple(term for term in terms.items() if term[1]), self.over)
+
+    def renamed(self, names: Mapping[str, str]) -> Expression:
+        terms = tuple((tuple(names.get(n, n) for n in each), factor) for each, factor in self.terms)
+        return Expression(terms, names.get(self.over, self.over))
 
     def text(self, wide: str = "") -> str:
         """As C. With `wide`, anything more than a name or a number is computed in that type."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
@@ -141,7 +142,8 @@ double atlaslab_enter(const union atlaslab_word *words) {{ return {call}; }}
                 offset = int(values.get(each.name, 0)) * each.element.itemsize
                 yield ((number << 40) + offset) % (1 << 64)
             else:
-                yield encode(values[each.name], each.is_float)
+                value = values[each.name]
+                yield encode(value if each.is_float or math.isfinite(value) else 0, each.is_float)
 
 
 def preprocessed(text: str, flags: Sequence[str] = ()) -> bytes:

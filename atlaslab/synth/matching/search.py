@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from atlaslab import progress
+from atlaslab.outlining import Parameter
 from atlaslab.synth.matching.binding import USES, Binding, Callee, Place, Result, streams
 from atlaslab.synth.matching.expressions import Expression, fit, product
 from atlaslab.synth.matching.probing import Case, Data, Values
@@ -54,48 +55,46 @@ def _pairings(subject: Subject, callee: Callee) -> Iterator[dict[str, str]]:
         ]
         for each in theirs
     ]
-    inputs = {each.name for each in subject.arrays if not each.written}
     spare = model.signature.returns is not None
     for chosen in itertools.islice(itertools.product(*choices), 100_000):
         pairs = dict(zip((each.name for each in theirs), chosen, strict=True))
         left = [p for p in subject.arrays if p.name not in chosen and not _is_counter(p)]
-        if (
-            len(left) <= spare
-            and inputs <= {*chosen}
-            and all(chosen.count(pairs[n]) == 1 for n in model.outputs)
-        ):
+        taken, numbers = sum(p.written for p in left), len(callee.data) + spare
+        is_own = all(chosen.count(pairs[name]) == 1 for name in model.outputs)
+        if is_own and taken <= spare and len(left) - taken <= numbers:
             yield pairs
 
 
-def _is_counter(array: Any) -> bool:
-    return array.single and array.element.kind != "f"
+def _is_counter(array: Parameter) -> bool:
+    return array.single and array.element is not None and array.element.kind != "f"
 
 
 def _with_leftovers(
     binding: Binding, points: Sequence[Values], kernel: NDArray[Any]
 ) -> Iterator[Binding]:
-    """Each of the kernel's other pointers takes the model's result, or is a counter."""
-    subject, paired = binding.subject, {place.array for place in binding.pointers.values()}
-    others = {p.name: (at, p) for at, p in enumerate(subject.arrays) if p.name not in paired}
-    for taker in [*(others if binding.callee.model.signature.returns else ()), None]:
-        counters = {
-            name: fit(subject.integers, points, kernel["arrays"]["after"][:, at])
-            if _is_counter(each)
-            else None
-            for name, (at, each) in others.items()
-            if name != taker
-        }
-        found = {name: end for name, end in counters.items() if end is not None}
-        if len(found) < len(counters):
+    """Each of the kernel's other pointers leads to one element: the place for the model's result,
+    a counter, or a number that is only read.
+    """
+    subject, model = binding.subject, binding.callee.model
+    offsets, elements, ends = {}, {}, {}
+    for at, each in enumerate(subject.arrays):
+        if each.name in binding.pairs.values():
             continue
-        if taker is None:
-            yield from [replace(binding, counters=found)] * bool(binding.callee.model.outputs)
-            continue
-        footprints = kernel["arrays"][:, others[taker][0]]
+        footprints = kernel["arrays"][:, at]
         offset = fit(subject.integers, points, footprints["first"])
-        if offset is not None and footprints["cells"][0] == 1:
-            result = Result(Place(taker, offset), next(iter(USES)), _ONE)
-            yield replace(binding, counters=found, result=result)
+        if offset is None or footprints["cells"][0] != 1:
+            return
+        (offsets if footprints["written"].any() else elements)[each.name] = offset
+        if _is_counter(each) and (end := fit(subject.integers, points, footprints["after"])):
+            ends[each.name] = end
+    binding = replace(binding, elements=elements)
+    for taker in offsets if model.signature.returns else ():
+        if offsets.keys() - {taker} <= ends.keys():
+            result = Result(Place(taker, offsets[taker]), next(iter(USES)), _ONE)
+            counters = {name: end for name, end in ends.items() if name != taker}
+            yield replace(binding, counters=counters, result=result)
+    if model.outputs and offsets.keys() <= ends.keys():
+        yield replace(binding, counters=ends)
 
 
 def _columns(binding: Binding) -> list[int]:
@@ -106,10 +105,9 @@ def _columns(binding: Binding) -> list[int]:
 
 def _call_each(choices: Sequence[Binding], case: Case, kernel: NDArray[Any]) -> NDArray[Any]:
     first = choices[0]
-    pairs = {name: place.array for name, place in first.pointers.items()}
     cases = [case._replace(values=each.arguments(case.values)) for each in choices]
     return first.callee.probe.run(
-        cases, streams(first.subject, first.callee, pairs)[1], fuel(kernel)
+        cases, streams(first.subject, first.callee, first.pairs)[1], fuel(kernel)
     )
 
 
@@ -183,7 +181,10 @@ def _with_layout(
 
 def _with_numbers(binding: Binding, point: Values) -> Iterator[Binding]:
     subject, signature = binding.subject, binding.callee.model.signature
-    pools = [subject.numbers(signature[name].type.integer) for name in binding.callee.data]
+    pools = [
+        subject.numbers(signature[name].type.integer, binding.elements)
+        for name in binding.callee.data
+    ]
     choices = [
         replace(
             binding,
@@ -193,11 +194,9 @@ def _with_numbers(binding: Binding, point: Values) -> Iterator[Binding]:
     ]
     results: list[Result | None] = [binding.result]
     if binding.result and signature.returns:
-        factors = subject.numbers(signature.returns.integer)
+        factors = subject.numbers(signature.returns.integer, binding.elements)
         results = [binding.result._replace(use=u, factor=f) for f in factors for u in USES]
-    cases = [Case(point, Data(seed)) for seed in range(3)]
-    pairs = {name: place.array for name, place in binding.pointers.items()}
-    kernel = subject.probe.run(cases, streams(subject, binding.callee, pairs)[0])
+    cases, kernel = binding.call_kernel([Case(point, Data(seed)) for seed in range(3)])
     allowance = binding.allowance(kernel)
     called = np.stack([_call_each(choices, case, kernel) for case in cases], axis=1)
     # Most choices fail on an output array, which can be seen for all of them at once.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import combinations, combinations_with_replacement, permutations
 from typing import Any
@@ -129,13 +129,14 @@ class Subject:
             found += [product(a * b) for a, b in combinations_with_replacement(self._small, 2)]
         return list(dict.fromkeys(found))
 
-    def numbers(self, integer: bool) -> list[Expression]:
+    def numbers(self, integer: bool, elements: Iterable[str]) -> list[Expression]:
         """What a model's other scalars may be, the likeliest first."""
         given = [
             p for p in self.outline.parameters if not p.is_pointer and not (integer and p.is_float)
         ]
         names = [each.name for each in sorted(given, key=lambda each: not each.is_float)]
         reals = [each.name for each in given if each.is_float]
+        names, reals = [*elements, *names], [*elements, *reals]
         literals = [n for n in self.literals if not integer or n == int(n)][:12]
         found = [product(1), product(0), *(product(1, name) for name in names), product(-1)]
         found += [product(sign * number) for number in literals for sign in (1, -1)]
@@ -144,7 +145,7 @@ class Subject:
             found += [product(sign, *pair) for pair in combinations(reals, 2) for sign in (1, -1)]
             found += [product(1) - product(1, name) for name in reals]
             found += [product(number, name) for number in literals for name in reals]
-            found += [product(1 / number) for number in literals]
+            found += [product(sign / number) for number in literals for sign in (1, -1)]
             found += [Expression(product(1).terms, name) for name in names]
         return list(dict.fromkeys(found))
 
