@@ -75,9 +75,7 @@ def link_flags(parts: Sequence[Part], link: Sequence[str | Path]) -> list[str]:
     if "-fopenmp" in flags or any("-fopenmp" in part.flags for part in parts):
         flags = [*(flag for flag in flags if flag != "-fopenmp"), str(openmp.library())]
     if any(part.is_cuda for part in parts):
-        home = nvcc().resolve().parents[1]
-        folders = [folder for folder in (home / "lib64", home / "lib") if folder.is_dir()]
-        flags += [*(f"-L{folder}" for folder in folders), "-lcudart", *bundled().cxx_libraries]
+        flags += [*_cuda_folders(nvcc()), "-lcudart", *bundled().cxx_libraries]
     return flags
 
 
@@ -133,6 +131,14 @@ def nvcc() -> Path:
             "CUDA code needs nvcc, which is not on the PATH. Install the CUDA toolkit."
         )
     return Path(found)
+
+
+@functools.cache
+def _cuda_folders(compiler: Path) -> list[str]:
+    """nvcc may be a script that calls another, so it is asked where its libraries are."""
+    said = messages(run_tool([compiler, "-dryrun", "x.cu"]))
+    folders = dict.fromkeys(re.findall(r'"-L([^"]+)"', said))
+    return [f"-L{Path(folder).resolve()}" for folder in folders if not folder.endswith("stubs")]
 
 
 def _for_linker(flag: str) -> list[str]:
