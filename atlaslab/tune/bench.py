@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -55,6 +56,8 @@ class Bench:
         self.failed: dict[str, Trial] = {}
         # Variants that are right on the captured calls, but not at every size made of them.
         self.narrow: dict[str, Trial] = {}
+        # Whether the original agrees with itself. That is asked once a variant seems wrong.
+        self.is_steady: bool | None = None
 
     def admit(self, point: Point, timeout: float) -> str:
         """Run the original on a call and keep the call. Returns why not, if it cannot be kept."""
@@ -134,6 +137,9 @@ class Bench:
 
     def check(self, built: Built, point: Point, timeout: float, gpu: bool) -> Measurement:
         exact, tolerance = self.options.exact, self.options.tolerance or None
+        if exact and not point.captured:
+            # Data cut down to size may give NaNs, whose signs no compiler keeps.
+            exact, tolerance = False, sys.float_info.min
         limit = timeout + _CUDA_PATIENCE * gpu
         done = self.outline.measure(built, point.call, _GLANCE_SECONDS, limit, exact, tolerance)
         return self.in_turn([built], point, 0, 2, timeout, gpu)[0] if gpu and done.ok else done
@@ -166,6 +172,9 @@ class Bench:
         hint = ". That may be only rounding, which tolerance= or reassociate=True would allow"
         trial = self._note(name, point, status, problem=done.problem + hint * (done.error < 1e-3))
         point.refused.add(name)
+        if status == WRONG and point.captured and self.is_steady is None:
+            again = self.check(self.built[ORIGINAL], point, 3 * point.original + 1, gpu=False)
+            self.is_steady = again.ok or again.timed_out
         # A size that we made up may be one that the user's code need never handle.
         kind = None if point.captured else self.variants[name].kind
         if status != CUT_OFF and kind != "compiler":

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Shares of the whole time: for counting calls, for all capturing, and for one run of the original.
 _COUNTING, _CAPTURING, _ONE_CALL = 0.04, 0.5, 0.2
+_LEFT_TO_SEARCH = 0.4
 _MANY_OPERATIONS = 2e8
 _STAND_IN_STEPS = (8, 4, 2, 1.4, 1)
 
@@ -52,7 +53,11 @@ def gather(bench: Bench, subject: Subject, inputs: Sequence[Input], notes: list[
             notes.append(f"There was no time to capture {source}. Allow more seconds.")
     if not found:
         raise errors[0]
-    for point in sorted(found, key=lambda point: (point.work, point.call.nbytes)):
+    found.sort(key=lambda point: (point.work, point.call.nbytes))
+    for at, point in enumerate(dict.fromkeys([found[0], found[-1], *found])):
+        if at > 1 and clock.left < _LEFT_TO_SEARCH * clock.seconds:
+            notes.append(f"There was time for only {at} of the {len(found)} captured calls.")
+            break
         _admit(bench, subject, point, notes)
 
 

@@ -19,6 +19,8 @@ _HOPELESS = 1.5
 _RACE_SECONDS = 0.06
 _MOST_BISECTIONS = 8
 _CAPTURED_WEIGHT = 2
+# Added to every time, so that no branch is grown to save less than it costs.
+_BRANCH_SECONDS = 10e-9
 _TINY = 4
 _PLAIN = ("original", "compiler")
 
@@ -121,6 +123,7 @@ class Playoff:
             if name in point.samples and bench.usable(name, point) and name not in bench.narrow:
                 floor = 0 if self._wins(name, point) else point.original
                 seconds[name] = max(point.seconds[name] + self._start_up(name, point), floor)
+        seconds = {name: each + _BRANCH_SECONDS for name, each in seconds.items()}
         weight = _CAPTURED_WEIGHT if point.count else 1
         return Example(features_of(point), seconds, point.feature_seconds, weight)
 

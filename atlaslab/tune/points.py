@@ -122,7 +122,7 @@ def halfway(low: Point, high: Point) -> dict[str, int] | None:
     """Sizes between two calls, if the second is the larger in every one and there is room."""
     pairs = {name: (size, high.sizes[name]) for name, size in low.sizes.items()}
     if any(a > b or a < 0 for a, b in pairs.values()) or all(
-        b < 1.15 * a for a, b in pairs.values()
+        b < 1.15 * a + 2 for a, b in pairs.values()
     ):
         return None
     sizes = {name: round(math.sqrt(a * b)) for name, (a, b) in pairs.items()}

@@ -76,7 +76,7 @@ def search(
         odd = general[-1].resized(general[-1].scaled(_ODD_SIZE / top))
         general += [] if bench.admit(odd, 2) else [odd]
     left = bench.options.trials or sys.maxsize
-    while active and left:
+    while active and left and bench.is_steady is not False:
         target, start = min(active, key=lambda each: each.spent / each.weight), time.monotonic()
         at_once = range(min(progress.cores(), _MOST_AT_ONCE, left))
         proposals = [proposal for _ in at_once if (proposal := target.propose())]

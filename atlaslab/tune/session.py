@@ -198,6 +198,11 @@ def _size(point: points.Point, verdict: Verdict) -> Size:
 
 def _failures(bench: Bench) -> list[str]:
     """What the user should know of variants that were refused."""
+    if bench.is_steady is False:
+        return [
+            "The original itself leaves different memory each time, so no variant can be checked. "
+            "It may store new addresses or read a clock. Choose a loop inside it."
+        ]
     notes, generated = [], 0
     for name, trial in bench.failed.items():
         if not any(name == each.name for each in bench.own.variants):
@@ -211,7 +216,7 @@ def _failures(bench: Bench) -> list[str]:
         if name not in bench.failed
     ]
     if generated:
-        notes.append(f"{generated} generated variants failed, and were left out. See .trials.")
+        notes.append(f"Of the generated variants, {generated} failed. See .trials for why.")
     if not any(trial.variant != ORIGINAL for trial in bench.trials):
         notes.append("No variant was timed. Allow more seconds, or more trials.")
     return notes

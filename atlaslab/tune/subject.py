@@ -15,7 +15,7 @@ from atlaslab.outlining import Call, Outline, outline
 if TYPE_CHECKING:
     from atlaslab.trace.program import Program
 
-_NEARLY_ALL = 0.8
+_NEARLY_ALL, _MUCH = 0.8, 0.25
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,8 @@ def choose(kernel: object, program: Program | None, freely: bool) -> Subject:
     fallback: Subject | None = None
     refusals: list[AtlasError] = []
     tried = set()
-    for inner, siblings in product(_chain(kernel), (True, False)) if freely else [(kernel, False)]:
-        # Calling out for every run of an innermost loop would cost more than it could gain.
-        if fallback and _is_innermost_of(inner, fallback.kernel):
+    for inner, siblings in product(_inside(kernel), (True, False)) if freely else [(kernel, False)]:
+        if fallback and not _may_replace(inner, fallback.kernel):
             continue
         try:
             outlined = outline(inner, program, siblings=siblings)
@@ -65,7 +64,7 @@ def choose(kernel: object, program: Program | None, freely: bool) -> Subject:
         try:
             nest = read_nest(outlined.c, outlined.name, outlined.flags)
         except NotAffine as error:
-            note = f"The kernel gets only the compiler's variants, as it is not affine. {error}"
+            note = f"{error} So the kernel gets only the compiler's variants."
             fallback = fallback or Subject(inner, outlined, None, str(error), (*notes, note))
             refusals.append(error)
         else:
@@ -75,12 +74,15 @@ def choose(kernel: object, program: Program | None, freely: bool) -> Subject:
     return fallback
 
 
-def _is_innermost_of(inner: Kernel, outer: Kernel) -> bool:
-    return inner is not outer and not inner.children and inner.function == outer.function
+def _may_replace(inner: Kernel, outer: Kernel) -> bool:
+    # Calling out for every run of an innermost loop would cost more than it could gain.
+    worth_a_call = inner is outer or bool(inner.children) or inner.function != outer.function
+    return worth_a_call and inner.share > _NEARLY_ALL * outer.share
 
 
-def _chain(kernel: Kernel) -> list[Kernel]:
-    chain = [kernel]
-    for each in chain:  # It grows as we go.
-        chain += [child for child in each.children if child.share > _NEARLY_ALL * kernel.share]
-    return chain
+def _inside(kernel: Kernel) -> list[Kernel]:
+    """Itself, and then those in it that do much of its work, the largest first."""
+    found = [kernel]
+    for each in found:  # It grows as we go.
+        found += [child for child in each.children if child.share > _MUCH * kernel.share]
+    return sorted(found, key=lambda each: -each.share)

@@ -17,8 +17,8 @@ from atlaslab.tune.noise import LEAST_GAIN
 ORIGINAL = "original"
 MOST_DEPTH = 5
 
-# Losses are logarithms of time ratios, so 0.04 is 4% on one call.
-_SPLIT_PRICE = 0.04
+# Losses are logarithms of time ratios, so 0.05 is 5% on one call.
+_SPLIT_PRICE = 0.05
 _TIE = 0.01
 _SLOWER_THAN_ORIGINAL = 4
 _FAILED = 1000.0
