@@ -58,8 +58,15 @@ static int *P, *Q, *R;
 static unsigned char *TEXT, *BYTES;
 static volatile double sink;
 
+// The compiler is not to know that the arrays are parts of one.
+__attribute__((noinline)) static void *hidden(void *pointer) {
+    __asm__ volatile("" : "+r"(pointer));
+    return pointer;
+}
+#define APART(name) ((__typeof__(arrays.name + 0))hidden(arrays.name))
+
 static void prepare(void) {
-    static Arrays *volatile hidden = &arrays;
+
     uint32_t seed = 7;
     for (int i = 0; i < ROOM; i++) {
         int v[4];
@@ -71,9 +78,9 @@ static void prepare(void) {
         fresh.p[i] = v[0] % 256, fresh.q[i] = v[1] % 256;
         fresh.text[i] = "etaoin shrdlu,Qx1 23\n(+)cmfwyp e"[v[2] % 32], fresh.bytes[i] = v[3];
     }
-    A = hidden->a, B = hidden->b, C = hidden->c, D = hidden->d;
-    X = hidden->x, Y = hidden->y, Z = hidden->z, W = hidden->w;
-    P = hidden->p, Q = hidden->q, R = hidden->r, TEXT = hidden->text, BYTES = hidden->bytes;
+    A = APART(a), B = APART(b), C = APART(c), D = APART(d);
+    X = APART(x), Y = APART(y), Z = APART(z), W = APART(w);
+    P = APART(p), Q = APART(q), R = APART(r), TEXT = APART(text), BYTES = APART(bytes);
     for (int i = 0; i < 64; i++)
         RA[i] = A + 64 * i, RB[i] = B + 64 * i, RC[i] = C + 64 * i;
 }

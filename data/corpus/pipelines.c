@@ -1,5 +1,4 @@
 // Kernels of several classes under one loop, so that none is known by the company that it keeps.
-#define CLASS "Unknown"
 #include "corpus.h"
 #define STAGE(name, ...)                                                                           \
     do {                                                                                           \

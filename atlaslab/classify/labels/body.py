@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from atlaslab.classify.labels.nest import Access, Nest
 from atlaslab.classify.labels.reading.motion import inputs
-from atlaslab.classify.labels.reading.terms import Loop, Term
+from atlaslab.classify.labels.reading.terms import OUTSIDE, Loop, Term
 from atlaslab.ir.bodies import reach
 
 #: Of the many like things in a body that is unrolled by hand, this many are looked at.
@@ -38,10 +38,19 @@ class Body:
         self.nest, self.loop = nest, loop
         #: Itself, and the loops around it but those that only repeat.
         self.chain = [loop, *(outer for outer in loop.chain[1:] if outer in nest.working)]
+        self._levels = {OUTSIDE, *(outer.level for outer in loop.chain)}
         self.stores = [access for access in nest.writes[loop] if access.stride(loop)]
         self.phis = [phi for phi in loop.phis if phi in nest.live and phi.following is not phi]
         self.state = [p for p in self.phis if p not in nest.counters and p not in nest.indices]
         self.tests = [test for test in loop.tests if test.op != "defined" and self.reads_in([test])]
+
+    def sinks(self, values: Iterable[Term]) -> list[Access]:
+        """The stores that the values flow to, within the loops that work with this one."""
+        nest, top = self.nest, self.chain[-1]
+        stores = (
+            store for term in nest.onward(values) for store in nest.written_from.get(term, ())
+        )
+        return [store for store in stores if store.loop and top in store.loop.chain]
 
     def made_of(self, values: Iterable[Term]) -> list[Term]:
         return reach(values, self._inputs)
@@ -64,6 +73,9 @@ class Body:
             if access.stride(loop) or access.value not in nest.indices
         ]
         roots += [phi.following for phi in self.state if phi.following]
+        # A comparison may also choose an index, without a branch.
+        choices = nest.choices.get(loop.level, ())
+        roots += [term for term in choices if self.reads_in([term])]
         return self.made_of([*roots, *self.tests, *loop.calls])
 
     @cached_property
@@ -98,6 +110,9 @@ class Body:
         for _ in range(5):
             if term in nest.reads:
                 return nest.reads[term] if nest.reads[term].motion.strides else None
+            if term.level not in self._levels:
+                # What another loop has summed stands for the element that it is kept in.
+                return next(iter(nest.written_from.get(term, ())), None)
             args = term.args[-2:] if term.op == "select" else term.args
             if not args or term.op in ("call", "address"):
                 return None
@@ -155,7 +170,7 @@ class Body:
             if not first or not second:
                 continue
             onward = reach([term], lambda t: (u for u in nest.users.get(t, ()) if self._sums(u)))
-            outputs = nest.sinks([term])
+            outputs = self.sinks([term])
             summed = any(each.op == "phi" and each not in nest.reads for each in onward)
             updates = [s for each in onward[1:] for s in nest.written_from.get(each, ())]
             summed |= any(self._adds_to(store, (first, second)) for store in updates[:2])
@@ -178,5 +193,8 @@ class Body:
     def _adds_to(self, store: Access, factors: tuple[Access, Access]) -> bool:
         reads = (self.nest.reads.get(term) for term in self.made_of([store.value]))
         return any(
-            old and old not in factors and old.motion.place == store.motion.place for old in reads
+            old
+            and old not in factors
+            and (old.motion.place == store.motion.place or old.ahead(store, self.loop))
+            for old in reads
         )

@@ -24,6 +24,7 @@ class Access:
     motion: Motion
     size: int
     value: Term
+    loop: Loop | None = None  # of a store
 
     def stride(self, loop: Loop) -> int:
         return self.motion.strides.get(loop.level, 0)
@@ -61,7 +62,7 @@ class Nest:
         self.terms, self.loops = terms, loops
         self.motions = find_motions(terms, loops)
         self.writes = {
-            loop: [self._access(each.address, each.size, each.value) for each in loop.stores]
+            loop: [self._access(each.address, each.size, each.value, loop) for each in loop.stores]
             for loop in loops
         }
         #: For each load its access, and so for each phi that the compiler made out of one.
@@ -73,8 +74,8 @@ class Nest:
         for loop in loops:
             self._restore_loads(loop)
 
-    def _access(self, address: Term, size: int, value: Term) -> Access:
-        return Access(address.array, self.motions[address.index], size, value)
+    def _access(self, address: Term, size: int, value: Term, loop: Loop | None = None) -> Access:
+        return Access(address.array, self.motions[address.index], size, value, loop)
 
     def _restore_loads(self, loop: Loop) -> None:
         """`a[i - 1]` is often the last iteration's `a[i]`, kept in a register."""
@@ -118,6 +119,15 @@ class Nest:
         return set(reach(addresses, lambda term: () if term.op == "load" else _sources(term)))
 
     @cached_property
+    def choices(self) -> dict[int, list[Term]]:
+        """By level, the comparisons that addresses depend on."""
+        found = defaultdict(list)
+        for term in self.terms:
+            if term.op == "order" and term in self.indices:
+                found[term.level].append(term)
+        return found
+
+    @cached_property
     def users(self) -> dict[Term, list[Term]]:
         found = defaultdict(list)
         for term in self.terms:
@@ -143,12 +153,6 @@ class Nest:
 
     def onward(self, values: Iterable[Term]) -> list[Term]:
         return reach(values, lambda term: self.users.get(term, ()))
-
-    def sinks(self, values: Iterable[Term]) -> list[Access]:
-        """The stores anywhere in the nest that the values flow to."""
-        return [
-            access for term in self.onward(values) for access in self.written_from.get(term, ())
-        ]
 
     @cached_property
     def working(self) -> set[Loop]:

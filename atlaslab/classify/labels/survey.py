@@ -47,6 +47,7 @@ class Survey:
             np.bincount(run.graph.src[run.graph.kind == Edge.FLOW], minlength=len(run.graph)) > 1
         )
         branches = totals(forest.owner, branching.astype(np.int64), count + 1)[:-1]
+        self._readable &= forest.inclusive(branches) <= 3 * MOST_BRANCHES
         self._readable &= forest.inclusive((branches > MOST_BRANCHES).astype(np.int64)) == 0
         # A loop that leaves most of the work to inner loops is whatever they are.
         self._is_body = np.append((2 * own > every.instructions) | ~self._readable, False)

@@ -70,11 +70,12 @@ def _neighbours(body: Body) -> Features:
             streams[load.array, abs(load.stride(loop))].append(load)
         for first, *others in streams.values():
             most = max(most, len(others))
-            rows = [k * abs(first.stride(outer)) for outer in body.chain[1:] for k in (1, 2)]
+            strides = [abs(first.stride(outer)) for outer in body.chain[1:]]
+            rows = [k * stride for stride in strides if stride >= 8 * first.size for k in (1, 2)]
             for other in others:
                 gap, slack = abs(other.motion.place - first.motion.place), 4 * first.size
                 near = any(one.ahead(each, loop) for each in loads for one in (first, other))
-                beside = any(abs(gap - row) <= slack < gap or gap == row > 0 for row in rows)
+                beside = any(abs(gap - row) <= slack < gap for row in rows)
                 along, across = along or near, across or beside
                 distant |= not near and not beside and gap > NEAR * first.size
     products = (term.args for term in body.operations if term.op == "mul")
@@ -107,7 +108,9 @@ def _moves(body: Body) -> Features:
     yield (
         "places taken from counts that it updates",
         any(
-            store.has("indirect", loop) and counted.intersection(body.made_of([store.value]))
+            store.has("indirect", loop)
+            and store.value.op == "add"
+            and store.value.args[0] in counted
             for store in writes
         ),
     )
@@ -119,22 +122,30 @@ def _moves(body: Body) -> Features:
 
 def _comparisons(body: Body) -> Features:
     nest, comparing = body.nest, ("order", "extreme", "call")
-    compared = [
-        [body.element(arg) for arg in term.args[:2]]
-        for term in body.operations
-        if term.op in comparing and len(term.args) > 1
+    tests = [term for term in body.operations if term.op in comparing and len(term.args) > 1]
+    pairs = [
+        [_copied(body, arg) or _pointed(body, arg) for arg in t.args[:2]] for t in tests[:SAMPLE]
     ]
-    arrays = [{each and each.array for each in pair} for pair in compared if any(pair)]
-    yield "comparisons of elements", bool(arrays)
-    yield "comparisons of two elements", any(None not in pair for pair in arrays)
-    yield "comparisons within one array", any(len(pair) == 1 for pair in arrays)
+    arrays = [[{each.array for each in side} for side in pair] for pair in pairs if all(pair)]
+    yield (
+        "comparisons of elements",
+        any(body.element(arg) for t in tests[:SAMPLE] for arg in t.args),
+    )
+    yield "comparisons of two elements", bool(arrays)
+    yield "comparisons within one array", any(one & other for one, other in arrays)
     top = body.chain[min(2, len(body.chain) - 1)]
-    stores = [store for loop in nest.loops if top in loop.chain for store in nest.writes[loop]]
-    moved = {load.array for store in stores * bool(arrays) for load in _copied(body, store.value)}
+    stores = (store for loop in nest.loops if top in loop.chain for store in nest.writes[loop])
+    moved = {
+        load.array
+        for store in (stores if arrays else ())
+        for load in _copied(body, store.value)
+        if store.stride(body.loop) or (load.array is store.array and load.motion != store.motion)
+    }
     # A sort of indices or pointers moves what the compared elements are found by.
-    keys = (each.value for pair in compared for each in pair if each and each.value.op == "load")
-    found_by = {each.array for key in keys for each in body.reads_in(key.args)}
-    yield "comparisons of elements that are moved", bool(moved & found_by.union(*arrays))
+    keys = [each for pair in pairs if all(pair) for side in pair for each in side]
+    indices = body.reads_in(key.value.args[0] for key in keys if key.value.op == "load")
+    compared = {each.array for each in (*keys, *indices)}
+    yield "comparisons of elements that are moved", bool(moved & compared)
 
 
 def _copied(body: Body, value: Term) -> list[Access]:
@@ -143,8 +154,15 @@ def _copied(body: Body, value: Term) -> list[Access]:
     for term in choices:
         if term.op in ("select", "merge", "extreme", "phi") and len(choices) < 8:
             choices += term.args[1:] if term.op == "select" else term.args
+            choices += [term.following] if term.following else []
     reads = (body.nest.reads.get(term) for term in choices)
     return [access for access in reads if access and access.motion.strides]
+
+
+def _pointed(body: Body, value: Term) -> list[Access]:
+    """The element that a pointer leads to, as a comparison in a library gets it."""
+    motion = body.nest.motions[value.index]
+    return [Access(value.array, motion, 1, value)] if value.array and motion.strides else []
 
 
 def _crossed(chain: Sequence[Loop], load: Access, store: Access) -> bool:

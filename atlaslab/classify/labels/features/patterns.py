@@ -77,8 +77,8 @@ _PATTERNS = {
     ],
     "an array filled from a generator": [
         f"mixing without input, a recurrence that is stored as it goes, {_DRAWN}, "
-        "not a recurrence that ends the loop, not a recurrence through an array",
-        f"mixing without input, a result that is stored afterwards, floating point, {_DRAWN}",
+        "not a recurrence that ends the loop, not neighbouring elements",
+        f"mixing without input, a result that is stored afterwards, not arrays read, {_DRAWN}",
         f"results of a library call without arguments, not swaps, {_DRAWN}",
         f"stores of scrambled bits, stores made from no array, {_DRAWN}",
         f"stores of scrambled bits, loads only from an array that is stirred, {_DRAWN}",
@@ -90,7 +90,8 @@ _PATTERNS = {
     "rows moved to columns": [
         "crossed strides, not sums of products, not comparisons of elements, not indirect loads, "
         "not indirect stores, not indices made of bits, not elements of one array for each store",
-        "elements moved unchanged, divided indices, indices that wrap, not swaps, not recurrences",
+        "elements moved unchanged, divided indices, indices that wrap, not swaps, not recurrences, "
+        "not rows chosen by an array",
     ],
     "element-wise arithmetic": [
         f"loads in step with their store, operations for each access, {_PLAIN}, "
@@ -113,15 +114,16 @@ _PATTERNS = {
     "elements folded into one value": [
         f"a recurrence that folds elements, {_FOLD}, {_ALONE}, not a recurrence that mixes bits",
         f"a running extreme, {_FOLD}, {_ALONE}",
-        f"comparisons within one array, a result used as an index, {_FOLD}",
+        f"comparisons within one array, a result used as an index, {_FOLD}, "
+        "not comparisons of elements that are moved",
         "an array updated by each outer iteration, loads in step with their store, "
         "not products of elements, not multiplications, not neighbouring elements, not a switch, "
         "not distant elements of one array, not a value from an outer loop's array",
     ],
     "elements compared and moved": [
         "comparisons within one array, comparisons of elements that are moved",
-        "comparisons of two elements, comparisons of elements that are moved, "
-        "elements moved unchanged",
+        "comparisons of elements that are moved, elements moved unchanged, "
+        "not loads in step with their store",
         "calls from a library's loop, not arrays written",
         "places taken from counts that it updates, elements moved unchanged",
     ],

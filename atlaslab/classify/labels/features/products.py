@@ -109,7 +109,7 @@ def _sums(body: Body) -> Features:
     yield "sums of products", bool(sums)
     yield "products that are subtracted", share(sums, lambda each: each.negative)
     yield "a sliding factor", len(sliding) / max(1, len(sums))
-    yield "a window as long as its slide", bool(sliding) and ratio > -1.2
+    yield "a window as long as its slide", bool(sliding) and ratio > -2.2
     yield "a window's length against its slide", max(-4, min(4, round(ratio)))
     yield of_sums("factors that run in opposite directions", mirrored)
     yield of_sums("factors with a loop each", lambda a, b: own_loops(a, b) == 2)
@@ -125,7 +125,10 @@ def _sums(body: Body) -> Features:
     yield "a factor that wraps round", share(sums, diagonal)
     yield "a factor that an array places", share(sums, placed)
     yield "a shared index that is summed over", share(sums, summed_over)
-    yield "a factor fed by its own sum", any(_feeds_back(body, each) for each in sums)
+    yield (
+        "a factor fed by its own sum",
+        len(chain) > 1 and any(_feeds_back(body, each) for each in sums),
+    )
     yield "squares beside cross products", len({len(each) for each in arrays}) > 1
     yield "a conjugated factor", _conjugates(sums)
     moving = (len(out.moves_with(chain)) for each in sums for out in each.outputs[:1])

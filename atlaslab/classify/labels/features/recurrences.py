@@ -70,7 +70,7 @@ def _carried(body: Body) -> Features:
     yield "a recurrence through an array", any(each.carrier in nest.reads for each in found)
     delayed = (phi.following in nest.reads or phi.following in body.state for phi in body.state)
     yield "delayed values", any(delayed)
-    sinks = nest.sinks(each.carrier for each in found)
+    sinks = body.sinks(each.carrier for each in found)
     yield (
         "a result that is stored afterwards",
         any(sink.motion.strides and not sink.stride(loop) for sink in sinks),
@@ -83,7 +83,7 @@ def _carried(body: Body) -> Features:
     yield (
         "results of a library call without arguments",
         any(
-            drawn and term.kind != "pointer" and nest.sinks([term])
+            drawn and term.kind != "pointer" and body.sinks([term])
             for drawn, term in zip(draws, body.operations, strict=True)
         ),
     )

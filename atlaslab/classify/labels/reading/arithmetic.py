@@ -46,7 +46,9 @@ class Arithmetic:
         if op := _OPCODES.get(opcode):
             op = _PREDICATES.get(operation.predicate or "", op)
             op = "add" if "disjoint" in operation.flags else op
-            return self._each(op, kind, given, len(lanes))
+            if op == "mask" and given[1][0].number == (1 << 32) - 1:  # It only drops the sign.
+                return given[0]
+            return self._each(op, kind, given, len(lanes), operation.predicate or "")
         if opcode in CASTS or opcode == "freeze":
             return _spread(given[0], len(lanes))
         if (name := operation.function or "").startswith("llvm."):
@@ -55,14 +57,16 @@ class Arithmetic:
             return _spread([lane for value in given for lane in value], len(lanes))
         return self._rearranged(operation, given, len(lanes))
 
-    def _each(self, op: str, kind: str, given: Sequence[Lanes], width: int) -> Lanes:
+    def _each(
+        self, op: str, kind: str, given: Sequence[Lanes], width: int, variety: str = ""
+    ) -> Lanes:
         make = self._terms.make
         if op == "xor" and given[1][0].number == -1:
             op, given = "sub", given[::-1]
         if width == 1:
-            return (make(op, kind, *(value[0] for value in given)),)
+            return (make(op, kind, *[value[0] for value in given], variety=variety),)
         columns = zip(*(_spread(value, width) for value in given), strict=True)
-        return tuple(make(op, kind, *args) for args in columns)
+        return tuple(make(op, kind, *args, variety=variety) for args in columns)
 
     def _address(self, operation: Operation, given: Sequence[Lanes]) -> Term:
         offset, scaled = operation.address_terms(self._listing.layout)
@@ -89,7 +93,7 @@ class Arithmetic:
         binary = op in ("add", "sub", "mul", "xor", "shl", "shr", "mask", "join")
         if binary and len(given) < 2:
             op = "function"
-        return self._each(op, kind, given[: 1 if op in ("abs", "bits") else 2], width)
+        return self._each(op, kind, given[: 1 if op in ("abs", "bits") else 2], width, words[1])
 
     def _rearranged(self, operation: Operation, given: Sequence[Lanes], width: int) -> Lanes | None:
         opcode, whole = operation.opcode, given[0]

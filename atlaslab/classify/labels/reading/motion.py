@@ -112,7 +112,7 @@ def _of_operation(term: Term, given: Sequence[Motion]) -> Motion:
         for quirk, level in each.quirks.items():
             quirks[quirk] = max(level, quirks.get(quirk, OUTSIDE))
     levels = {level for each in given for level in each.strides}
-    place = calculate(term.op, term.detail, places)
+    place = None if term.op == "shr" else calculate(term.op, term.detail, places)
     if place is not None:
         if term.op == "mul" and all(each.strides for each in given):
             quirks["bilinear"] = max(levels)
@@ -123,6 +123,10 @@ def _of_operation(term: Term, given: Sequence[Motion]) -> Motion:
             if stride := arbitrary(*moved) if after is None else after - place:
                 strides[level] = stride
         return Motion(place, strides, quirks)
+    if term.op == "shr" and not given[1].strides and 0 <= places[1] < 64:
+        strides = {level: stride >> places[1] for level, stride in given[0].strides.items()}
+        if all(given[0].strides[level] == stride << places[1] for level, stride in strides.items()):
+            return Motion(places[0] >> places[1], strides, quirks)
     if same := usual(term):
         motion = given[term.args.index(same)]
         wraps = {"wrapped": max(motion.strides)} if motion.strides else {}

@@ -24,6 +24,7 @@ def read_nest(
 ) -> tuple[list[Term], list[Loop]]:
     """The terms and the loops of the cycle `root`."""
     shape = Shape(graph, forest, root)
+    progress.check()
     reader = _Reader(graph, listing, shape, {})
     if carried := reader.memory.carried():
         reader = _Reader(graph, listing, shape, carried)
@@ -46,7 +47,6 @@ class _Reader:
         self._phis: dict[Loop, dict[str, Lanes]] = {}
         self._leaving: list[Arc] = []
         for node in shape.order:
-            progress.check()
             while self.memory.scopes and not shape.holds(self.loop.cycle, node):
                 self._close()
             self._read(node)
@@ -250,7 +250,11 @@ class _Reader:
         args = tuple(lane for lanes in given for lane in lanes)
         kinds = [kind for _, kind, _ in self.listing.lanes(operation.type)]
         if args and kinds and all(kind == "float" for kind in (*kinds, *(a.kind for a in args))):
-            return tuple(self.terms.make("function", kind, *args) for kind in kinds)
+            variety = operation.function or ""
+            return tuple(
+                self.terms.make("function", k, *args, variety=f"{variety}{at}")
+                for at, k in enumerate(kinds)
+            )
         calls = [self.terms.new("call", kind, args, self.loop.level) for kind in kinds or ["int"]]
         self.loop.calls.append(calls[0])
         return tuple(calls)

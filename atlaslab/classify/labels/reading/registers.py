@@ -17,7 +17,7 @@ class Registers:
         self._graph, self._listing, self._terms = graph, listing, terms
         self.arithmetic = Arithmetic(listing, terms)
         self.of: dict[int, dict[str, Lanes]] = defaultdict(dict)
-        self._fixed: dict[Value, Lanes] = {}
+        self._fixed: dict[tuple[str, str], Lanes] = {}
 
     def unknown(self, type_: Type, level: int = OUTSIDE, op: str = "unknown") -> Lanes:
         lanes = self._listing.lanes(type_)
@@ -43,7 +43,8 @@ class Registers:
         return int(graph.context[call]), operation.operands[position]
 
     def _constant(self, value: Value) -> Lanes:
-        if value not in self._fixed:
+        key = value.text, value.type.text
+        if key not in self._fixed:
             if value.elements:
                 lanes = tuple(lane for part in value.elements for lane in self._constant(part))
             elif value.expression:
@@ -57,8 +58,8 @@ class Registers:
                 number = number if isinstance(number, int) else 0
                 kinds = (kind for _, kind, _ in self._listing.lanes(value.type))
                 lanes = tuple(self._terms.constant(kind, number) for kind in kinds)
-            self._fixed[value] = lanes
-        return self._fixed[value]
+            self._fixed[key] = lanes
+        return self._fixed[key]
 
     def _look_back(self, wanted: _Place) -> None:
         waiting, opened = [wanted], set()

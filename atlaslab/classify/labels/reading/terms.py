@@ -90,6 +90,8 @@ def calculate(op: str, detail: Sequence[int], numbers: Sequence[int]) -> int | N
         return (math.prod(numbers) + _LIMIT) % (2 * _LIMIT) - _LIMIT
     if op == "shl" and 0 <= numbers[1] < 64:
         return numbers[0] << numbers[1]
+    if op == "shr" and 0 <= numbers[1] <= 32 and numbers[0] % (1 << 32) == 0:
+        return numbers[0] >> numbers[1]  # Shifting up and down again extends the sign.
     return None
 
 
@@ -118,14 +120,17 @@ class Terms:
             self._known[key].number = number
         return self._known[key]
 
-    def make(self, op: str, kind: str, *args: Term, detail: tuple[int, ...] = ()) -> Term:
+    def make(
+        self, op: str, kind: str, *args: Term, detail: tuple[int, ...] = (), variety: str = ""
+    ) -> Term:
+        """`variety` tells apart what `op` lumps together, such as a sine and a cosine."""
         numbers = [arg.number for arg in args]
         number = None if kind == "float" else calculate(op, detail, numbers)
         if number is None:
-            number = arbitrary(self._ops.setdefault(op, len(self._ops)), *numbers)
+            number = arbitrary(self._ops.setdefault(op + variety, len(self._ops)), *numbers)
         key = (op, kind, number)
         if key not in self._known:
-            term = self._known[key] = self.new(op, kind, args, max(arg.level for arg in args))
+            term = self._known[key] = self.new(op, kind, args, max([arg.level for arg in args]))
             term.number, term.detail = number, detail
             # A pointer may be stepped as an integer.
             if op == "add" or (op == "sub" and not args[1].array):
