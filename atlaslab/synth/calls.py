@@ -44,6 +44,10 @@ def count_of(arguments: Arguments) -> int:
     return len(next(iter(arguments.values()), [0]))
 
 
+def joined(parts: Sequence[Arguments]) -> Arguments:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
 def describe(arguments: dict[str, Any], longest: int = 6) -> str:
     """One call's arguments, for a message."""
 

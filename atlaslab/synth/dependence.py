@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from atlaslab.synth.calls import Arguments, Batch, Shape, differs
-from atlaslab.synth.oracle import Oracle
 from atlaslab.synth.inputs.space import Space
+from atlaslab.synth.oracle import Oracle
 from atlaslab.synth.terms import RESULT
 
-# Each round starts from these kinds of input. Rounds go on while they show something new.
-_ROUNDS = [("plain", "ties", "wide"), ("positive", "equal", "negative"), ("sparse", "sorted", "ties")]
-MOST_ROUNDS = 9
+# Each round starts from three kinds of input.
+_ROUNDS = [("plain", "positive", "wide"), ("plain", "ties", "negative"), ("equal", "sorted", "ties")]
+_ROUNDS += [("sparse", "wide", "equal")]
+MOST_ROUNDS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Probe:
     sample: Batch  # one call
     written: dict[str, np.ndarray]
     moves: dict[str, dict[str, np.ndarray]]
+    settled: bool  # false if some influence may have gone unseen
 
 
 def probe(
@@ -29,12 +31,8 @@ def probe(
     lengths = {name: 1 for name in space.data} | space.lengths(shape) | {RESULT: 1}
     outputs = [*space.outputs, *([RESULT] if space.signature.returns else [])]
     written = {name: np.zeros(lengths[name], bool) for name in outputs}
-    moves = {
-        output: {name: np.zeros((lengths[output], lengths[name]), bool) for name in space.data}
-        for output in outputs
-    }
     spans = np.cumsum([1, *(lengths[name] for name in space.data)])
-    quiet = 0
+    seen = {output: np.zeros((spans[-1], lengths[output]), np.int8) for output in outputs}
     for turn in range(rounds):
         kinds = _ROUNDS[turn % len(_ROUNDS)]
         bases = space.draw(rng, shape, len(kinds), kinds)
@@ -45,19 +43,18 @@ def probe(
                 each = np.arange(lengths[name])
                 calls[:, first + each, each] = other_values(space, rng, shape, bases, name)
         batch = oracle.run(arguments, sides=(0,))
-        news = False
         for output in outputs:
             written[output] |= batch.written(output).any(axis=0)
-            moved = moved_by(batch, output, min(len(kinds), len(batch))).any(axis=0)
-            for name, first, last in zip(space.data, spans, spans[1:], strict=False):
-                news |= (moved[first:last].T & ~moves[output][name]).any()
-                moves[output][name] |= moved[first:last].T
-        quiet = 0 if news else quiet + 1
-        if quiet == (1 if turn == 1 else 2):
+            seen[output] += moved_by(batch, output, min(len(kinds), len(batch))).sum(axis=0)
+        # While some influence has hardly shown, others are likely not to have shown at all.
+        settled = not any(((counts > 0) & (counts < 3)).any() for counts in seen.values())
+        if turn and settled:
             break
+    parts = list(zip(space.data, spans, spans[1:], strict=False))
+    moves = {o: {name: seen[o][first:last].T > 0 for name, first, last in parts} for o in outputs}
     first_call = {name: values[:1] for name, values in batch.before.items()}
     after = {name: values[:1] for name, values in batch.after.items()}
-    return Probe(Batch(first_call, after, np.ones(1, bool)), written, moves)
+    return Probe(Batch(first_call, after, np.ones(1, bool)), written, moves, settled)
 
 
 def other_values(
@@ -67,6 +64,7 @@ def other_values(
     count = len(bases[name])
     values = bases[name].reshape(count, -1).astype(float)
     reach = np.abs(values).max(axis=1, keepdims=True, initial=1) * rng.uniform(1.1, 3, values.shape)
+    reach *= np.where(rng.random(values.shape) < 0.25, 40, 1)
     donor = bases[rng.choice([other for other in space.data if bases[other].size])]
     donor = donor.reshape(count, -1).astype(float)
     copied = donor[:, rng.integers(donor.shape[1], size=values.shape[1])]

@@ -13,7 +13,7 @@ from atlaslab.synth.terms import COMPARISONS, READS, REDUCTIONS, RUNNING, Domain
 
 # The share of a result's magnitude that rounding may account for.
 SINGLE_TOLERANCE, DOUBLE_TOLERANCE = 2.0**-19, 2.0**-42
-MOST_POINTS = 20_000_000
+MOST_POINTS = 2_000_000
 
 COMBINE = {"sum": np.add, "product": np.multiply, "least": np.minimum, "most": np.maximum}
 
@@ -101,7 +101,7 @@ class Points:
         limit = 2**53 if self.table.dtypes & {"int64", "uint64"} else 2**31
         size = np.abs(result.values)
         finite = np.isfinite(size)
-        doubtful = finite & (np.abs(result.values + 0.5) > limit) | (result.magnitude == np.inf)
+        doubtful = finite & (np.abs(result.values + 0.5) > limit) | (result.magnitude > 2 * limit)
         return Value(result.values, np.where(doubtful, np.inf, np.where(finite, size, 0)), False)
 
     def _compute(self, term: Term) -> Value:
@@ -159,7 +159,8 @@ class Points:
             doubt = np.where(each.magnitude == np.inf, np.inf, 0)
             return Value(values, reduce_segments("sum", doubt, owners, first.magnitude), False)
         op = term.op if term.op in ("sum", "product", "last") else "most"
-        magnitude = reduce_segments(op, each.magnitude, owners, first.magnitude)
+        sizes = np.maximum(each.magnitude, op == "product" and not each.real)
+        magnitude = reduce_segments(op, sizes, owners, first.magnitude)
         if op in ("sum", "product"):
             magnitude *= 1 + np.bincount(owners, minlength=len(self)) / 16
         return Value(values, magnitude, each.real or first.real)
@@ -222,7 +223,7 @@ def _magnitude(term: Term, values: np.ndarray, args: list[Value], tolerance: flo
         close |= (a.values != edge) & (np.abs(a.values - edge) <= tolerance / 4 * both)
         return np.where((both == np.inf) | (close & computed & (a.real | b.real)), np.inf, size)
     if op in ("min", "max"):
-        near = np.abs(a.values - b.values) <= tolerance * both
+        near = ~(np.abs(a.values - b.values) > tolerance * both)
         return np.where(near, np.maximum(a.magnitude, b.magnitude), np.where(values == a.values, a.magnitude, b.magnitude))
     if op == "mul":
         return np.fmax(a.magnitude * np.abs(b.values), b.magnitude * np.abs(a.values)) + np.where(both == np.inf, np.inf, 0)
@@ -262,18 +263,18 @@ def stored(values: np.ndarray, kind: CType) -> np.ndarray:
 
 
 def agrees(
-    got: np.ndarray, magnitude: np.ndarray, wanted: np.ndarray, kind: CType | None, tolerance: float
+    got: np.ndarray, magnitude: np.ndarray, wanted: np.ndarray, kind: CType, tolerance: float
 ) -> np.ndarray:
-    """Where `got` is `wanted`, but for rounding and overflow. `kind` None stands for a double."""
+    """Where `got` is `wanted`, but for rounding and overflow."""
     with np.errstate(all="ignore"):
-        got = stored(got, kind) if kind else got
-        if kind and kind.integer:
+        exact, got = got, stored(got, kind)
+        if kind.integer:
             # A function that saturates has not overflowed.
-            saturated = (wanted == kind.limits[1]) | ((wanted == kind.limits[0]) & (wanted != 0))
+            saturated = (exact != got) & (wanted == np.clip(exact, *kind.limits))
             return (got == wanted) | ((magnitude == np.inf) & ~saturated)
         tiny, huge = (1e-36, 1e38) if tolerance == SINGLE_TOLERANCE else (1e-300, 1e308)
         close = np.isfinite(got) & (np.abs(got - wanted) <= tolerance * magnitude + tiny)
-        overflowed = ~np.isfinite(wanted) & (magnitude > huge) & (np.isfinite(magnitude) | ~np.isfinite(got))
+        overflowed = ~(magnitude < huge / 1e3) & ~(np.abs(wanted) < huge / 1e6)
         return close | (got == wanted) | (np.isnan(got) & np.isnan(wanted)) | overflowed
 
 

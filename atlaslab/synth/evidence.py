@@ -13,7 +13,7 @@ from atlaslab.synth.terms import Domain, load
 # Beside a batch's results: the group of each cell of the output. See Goal.groups.
 GROUP = "#group"
 MOST_REFUTATIONS = 8
-POINTS_IN_GROUP = 350
+POINTS_IN_GROUP = 300
 
 
 @dataclass
@@ -35,7 +35,11 @@ class Evidence:
     def add(self, failures: list[tuple[Batch, np.ndarray]]) -> None:
         """Batches on which a candidate failed, each with the cells that it got wrong."""
         self._count += 1
-        added = [self._grouped(batch, 2 * self._count + wrong) for batch, wrong in failures]
+        # The last batch may be a few calls at a threshold, which a sample must not pass over.
+        added = [
+            self._grouped(batch, 4 * self._count + 2 * (batch is failures[-1][0]) + wrong)
+            for batch, wrong in failures
+        ]
         self.refutations.append(added)
         if len(self.refutations) > MOST_REFUTATIONS:
             del self.refutations[MOST_REFUTATIONS // 2]

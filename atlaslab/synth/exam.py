@@ -1,20 +1,20 @@
 """Testing rules against the oracle on fresh inputs, chosen to reach what examples seldom do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from atlaslab.errors import AtlasError
-from atlaslab.synth.calls import Arguments, Batch, Shape, Table, describe, differs
+from atlaslab.synth.calls import Arguments, Batch, Shape, Table, describe, differs, joined
 from atlaslab.synth.evaluation import Points, TooLarge, agrees, cells_of, stored
 from atlaslab.synth.inputs.regimes import TAME, WILD
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.inputs.touching import written_arrays
 from atlaslab.synth.journal import Journal
 from atlaslab.synth.oracle import Oracle, OracleError
-from atlaslab.synth.terms import REDUCTIONS, RESULT, Rule
+from atlaslab.synth.terms import REDUCTIONS, RESULT, RUNNING, Rule
 
 # The largest extent tried, by how deep the loops go.
 LARGEST = {0: 5000, 1: 5000, 2: 270, 3: 40, 4: 14}
@@ -68,7 +68,7 @@ def by_batch(table: Table, output: str, flat: np.ndarray) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    passed: list[Table]
+    passed: list[tuple[Table, Prediction]]
     failures: list[tuple[Batch, np.ndarray]]  # each with its wrong cells
     share: float = 1.0
     counterexample: str = ""
@@ -129,7 +129,7 @@ class Exam:
                 continue
             if prediction.wrong.any():
                 return self._refute(table, output, rules, prediction)
-            passed.append(table)
+            passed.append((table, prediction))
         return Verdict(passed, [])
 
     def _stages(self, rules: Sequence[Rule]) -> Iterator[list[Batch]]:
@@ -149,7 +149,9 @@ class Exam:
             yield [self.calls(shape, 2201 // max(1, min(space.lengths(shape).values(), default=1)) + 1, ["counting"])]
         if any(part.op in ("lt", "le", "eq", "ne") for part in parts):
             yield [self._boundaries(shape, rules) for shape in small[1::3] or small]
-        yield [self.calls(shape, 8, (*TAME, "round", "scaled")) for shape in self._large(rules, constants)]
+        large = sorted(self._large(rules, constants), key=lambda s: sum(space.lengths(s).values()))
+        for first in range(0, len(large), 4):
+            yield [self.calls(shape, 5, (*TAME, "round", "scaled")) for shape in large[first : first + 4]]
 
     def _large(self, rules: Sequence[Rule], constants: Sequence[float]) -> Iterator[Shape]:
         extents = self.space.extents
@@ -157,16 +159,16 @@ class Exam:
         for part in (part for rule in rules for part in rule.value.parts() if part.op in REDUCTIONS):
             depths.append(1 + sum(name.startswith("#") for name in part.free))
         largest = LARGEST.get(max(depths, default=1), 8)
-        if self.thrift < 1:
+        if self.thrift < 1 or any(RUNNING in part.free for r in rules for part in r.value.parts()):
             largest = max(8, largest // 4)
         wanted = self.shapes(8, 1, min(36, largest)) + self.shapes(2, 1, min(largest, 140))
         for name in extents:
             near = [int(abs(c)) + step for c in constants if 7 < abs(c) <= largest for step in (-1, 0, 1)]
-            for size in (*near[:9], 16, 32, 64, 128, 256, largest // 4, largest):
+            for size in (*near[:9], 16, 32, 64, 128, 256, largest):
                 wanted += self.shapes(1, 1, 4, **{name: size}) if size <= largest else []
-            if len(extents) >= max(depths, default=1):
+            if len(extents) >= max(depths, default=1) and largest < 1100:
                 wanted += self.shapes(1, 1, 3, **{name: 1100})
-        wanted += self.shapes(1, largest // 3, largest // 2)
+        wanted += self.shapes(1, largest // 3, largest // 2) if len(extents) > 1 else []
         yield from (shape for shape in wanted if extents and sum(self.space.lengths(shape).values()) < 60_000)
 
     def _boundaries(self, shape: Shape, rules: Sequence[Rule]) -> Batch:
@@ -174,25 +176,44 @@ class Exam:
         space, count = self.space, max(4, int(40 * self.thrift))
 
         def turns(arguments: Arguments) -> np.ndarray:
-            batch = Batch(arguments, arguments, np.ones(len(next(iter(arguments.values()))), bool))
-            table, taken = Table(space.signature, [batch]), np.zeros(len(batch))
+            batch = Batch(arguments, arguments, np.ones(count, bool))
+            table, taken = Table(space.signature, [batch]), np.zeros(count)
             for rule in rules:
                 cells_of(table, rule.domain, taken).evaluate(rule.value)
             return taken
 
-        kinds = ("plain", "wide", "plain", "scaled")
-        near, far = (space.draw(self.rng, shape, count, kinds) for _ in range(2))
-        home, visited = turns(near), []
-        for step in range(44):
-            middle = {
-                name: space.admit(self.rng, name, shape, near[name] / 2.0 + far[name] / 2.0) if name in space.data else values
-                for name, values in near.items()
-            }
-            same = np.isclose(turns(middle), home)
-            for name in space.data:
+        near, far = (space.draw(self.rng, shape, count, ("plain", "wide", "plain", "scaled")) for _ in range(2))
+        home = turns(near)
+        visited = self._bisect(shape, near, far, 44, lambda middle: np.isclose(turns(middle), home))
+        return self.run(joined([*visited[:16], *visited[16::3]]))
+
+    def _bisect(
+        self, shape: Shape, near: Arguments, far: Arguments, steps: int, is_near: Callable[[Arguments], np.ndarray]
+    ) -> list[Arguments]:
+        """The midpoints on the way to a border between each call of `near` and that of `far`."""
+        visited, data = [], self.space.data
+        for _ in range(steps):
+            halves = {name: near[name].astype(float) / 2 + far[name] / 2 for name in data}
+            middle = near | {name: self.space.admit(self.rng, name, shape, halves[name]) for name in data}
+            same = is_near(middle)
+            for name in data:
                 near[name][same], far[name][~same] = middle[name][same], middle[name][~same]
-            visited += [middle] if step < 16 or step % 3 == 0 else []
-        return self.run({name: np.concatenate([each[name] for each in visited]) for name in near})
+            visited.append(middle)
+        return visited
+
+    def _judged(self, arguments: Arguments, output: str, rules: Sequence[Rule]) -> tuple[Batch, np.ndarray]:
+        batch = self.run(arguments)
+        wrong = predict(Table(self.space.signature, [batch]), output, rules).wrong
+        return batch, wrong.reshape(batch.after[output].shape)
+
+    def _borders(self, batch: Batch, bad: np.ndarray, output: str, rules: Sequence[Rule]) -> Arguments:
+        """Calls on either side of where the rules start to fail, which pins a threshold down."""
+        picks = (self.rng.choice(np.flatnonzero(side), 16) for side in (bad, ~bad))
+        near, far = ({name: values[rows] for name, values in batch.before.items()} for rows in picks)
+        steps = 14 if "float64" not in Table(self.space.signature, [batch]).dtypes else 32
+        shape = self.space.shape_of(batch.call(0))
+        self._bisect(shape, near, far, steps, lambda middle: self._judged(middle, output, rules)[1].any(axis=1))
+        return joined([near, far])
 
     def _refute(self, table: Table, output: str, rules: Sequence[Rule], prediction: Prediction) -> Verdict:
         wrongs = by_batch(table, output, prediction.wrong)
@@ -202,9 +223,11 @@ class Exam:
         for number in dict.fromkeys((failing[0], failing[len(failing) // 2], failing[len(failing) // 4])):
             batch, bad = table.batches[number], wrongs[number].any(axis=1)
             self.check_repeatable(batch)
-            again = self.run(self._around(batch, bad))
-            (wrong,) = by_batch(Table(table.signature, [again]), output, predict(Table(table.signature, [again]), output, rules).wrong)
-            failures.append((again, wrong))
+            failures.append(self._judged(self._around(batch, bad), output, rules))
+        first, wrong = failures[0]
+        branches = any(part.op in ("lt", "le") for rule in rules for part in rule.value.parts())
+        if branches and len(first) > 100 and 0 < wrong.any(axis=1).mean() < 1 and self.thrift == 1:
+            failures.append(self._judged(self._borders(first, wrong.any(axis=1), output, rules), output, rules))
         batch, wrong = table.batches[failing[0]], wrongs[failing[0]]
         row = int(np.argmin(np.where(wrong.any(axis=1), _wildness(batch), np.inf)))
         cell = int(np.argmax(wrong[row]))

@@ -13,7 +13,7 @@ from atlaslab.synth.calls import Batch, Table
 from atlaslab.synth.evaluation import Points, cells_of, outcome
 from atlaslab.synth.evidence import GROUP, Evidence
 from atlaslab.synth.expressions.goal import Goal, rank_in_group
-from atlaslab.synth.expressions.solver import Effort, Solver
+from atlaslab.synth.expressions.solver import EFFORTS, Effort, Solver
 from atlaslab.synth.expressions.vocabulary import Span, Vocabulary, cheapest
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.journal import Journal
@@ -46,9 +46,9 @@ class Folder:
     _known: dict[tuple[object, ...], list[Term]] = field(default_factory=dict)
 
     def candidates(self, piece: Piece, effort: Effort) -> Iterator[Term]:
-        spans = [s for s in piece.vocabulary.spans if len(s.loops) == 1 and s.where == ONE and s.cost < 2]
+        spans = [s for s in piece.vocabulary.spans if len(s.loops) == 1 and s.where == ONE and s.cost < 2 + (effort is not EFFORTS[0])]
         for form in ("sum", "up", "down", "mean", "root", "root mean"):
-            for rank, span in enumerate(spans[: 3 if form in ("sum", "up") else 1]):
+            for rank, span in enumerate(spans[: {"sum": 5, "up": 3}.get(form, 1)]):
                 steps = self._steps(piece, rank, span, form == "down")
                 if steps and (form in ("sum", "up", "down") or not self._whole):
                     solve = self._solver(piece, span, effort, (piece, rank, form))
@@ -123,12 +123,17 @@ class Folder:
 
     def _steps(self, piece: Piece, rank: int, span: Span, down: bool) -> Steps | None:
         (loop,), domain, pairs = span.loops, piece.domain, []
+        refuting = [batch for each in self.evidence.refutations[-3:] for batch in each]
         for batch in self.evidence.table.batches:
-            key = batch, piece, rank, down
-            if key not in self._shortened:
-                self._shortened[key] = self._shorten(batch, piece, span, down)
-            if shorter := self._shortened[key]:
+            # Any step of a counterexample may be the one that went wrong.
+            for _ in range(LONGEST if batch in refuting else 1):
+                key = batch, piece, rank, down
+                if key not in self._shortened:
+                    self._shortened[key] = self._shorten(batch, piece, span, down)
+                if (shorter := self._shortened[key]) is None:
+                    break
                 pairs.append((batch, shorter))
+                batch = shorter
         if not pairs:
             return None
         full, short = (Table(self.space.signature, batches) for batches in zip(*pairs, strict=True))
@@ -138,7 +143,7 @@ class Folder:
         fits = (length == np.maximum(without[loop.stop - loop.start], 0) + 1) & np.isfinite(cells[outcome(domain)])
         groups = cells[load(GROUP, domain.index, "new")] * 3 + np.minimum(length, 3)
         order = np.random.default_rng(0).permutation(np.flatnonzero(fits))
-        chosen = order[rank_in_group(groups[order]) < 150]
+        chosen = order[rank_in_group(groups[order]) < np.where(groups[order] > 3, 1500, 150)]
         if not len(chosen):
             return None
         before = np.where(short.defined[without.rows], without[outcome(domain)], np.nan)[chosen]
@@ -169,4 +174,7 @@ class Folder:
                 there = np.isfinite(inner[read] + source[read])
                 at = inner[read.args[0]][there].astype(np.intp)
                 arguments[read.name][inner.rows[there], at] = source[read][there]
-        return self.oracle.run(arguments)
+        shorter = self.oracle.run(arguments)
+        groups = batch.after[GROUP].max(axis=1, keepdims=True, initial=-9)
+        marks = np.broadcast_to(groups, shorter.after[piece.domain.output].shape)
+        return replace(shorter, after=shorter.after | {GROUP: marks})

@@ -3,9 +3,9 @@
 import json
 import os
 import textwrap
-from functools import cached_property
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,14 @@ from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError, path_from
 from atlaslab.synth.calls import Batch, Table
 from atlaslab.synth.emission import Style, emit
-from atlaslab.synth.native import compile_ir
 from atlaslab.synth.evaluation import cells_of, stored
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.journal import Journal
+from atlaslab.synth.native import compile_ir
 from atlaslab.synth.oracle import one_call
-from atlaslab.synth.polynomials import tidy
 from atlaslab.synth.printing import formula, sketch
 from atlaslab.synth.signature import Signature
-from atlaslab.synth.terms import RESULT, ZERO, Rule, Term, var
+from atlaslab.synth.terms import RESULT, ZERO, Rule, Term
 
 NO_BREAK = "\N{NO-BREAK SPACE}"
 

@@ -62,6 +62,7 @@ class Oracle:
     ) -> None:
         self.signature, self.patience, self.calls = signature, patience, 0
         self.library: Path | None = None
+        self.busy_seconds = 0.0  # of processor time, in the last batch
         self._source, self._check = _portable(source), check
         self._child: subprocess.Popen[bytes] | None = None
         self._files = contextlib.ExitStack()
@@ -100,7 +101,7 @@ class Oracle:
         if self._child is None:
             self._start()
         roomy = [self.signature.names.index(name) for name in slack]
-        results, arrays = self._ask((count, columns, sides, roomy), arguments)
+        results, arrays, self.busy_seconds = self._ask((count, columns, sides, roomy), arguments)
         self.calls += count
         after = {
             each.name: np.frombuffer(arrays[place], each.type.dtype).reshape(count, -1)

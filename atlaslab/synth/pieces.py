@@ -9,6 +9,7 @@ import numpy as np
 from atlaslab.synth.evidence import GROUP, Evidence
 from atlaslab.synth.expressions.decisions import choose
 from atlaslab.synth.expressions.goal import Goal
+from atlaslab.synth.expressions.shortening import shorten
 from atlaslab.synth.expressions.solver import EFFORTS, Effort, Solver
 from atlaslab.synth.folds import Folder
 from atlaslab.synth.inputs.space import Space
@@ -62,10 +63,11 @@ class PieceSolver:
                 return None
             for variant in (value, *self._at_edges(value)):
                 if goal.is_met_by(variant):
-                    return variant
+                    return shorten(variant, goal, self.journal)
                 arms[variant] = goal.matches(variant)
             self.missed(value, arms[value].mean())
-        return self._chain(goal, members, arms, conditions)
+        chain = self._chain(goal, members, arms, conditions)
+        return chain and shorten(chain, goal, self.journal)
 
     def _conditions(self) -> list[Term]:
         spans = [span for span in self.piece.vocabulary.spans if not span.cost and span.where == ONE]
@@ -99,6 +101,7 @@ class PieceSolver:
         guards = self.piece.guards
         if not any(part in guards for part in value.parts()):
             return
+        yield select(all_of(dict.fromkeys(guards[p] for p in value.parts() if p in guards)), value, ZERO)
         yield value.rewrite(lambda part: select(guards[part], part, ZERO) if part in guards else None)
         for edges in _EDGES:
             yield value.rewrite(lambda part, edges=edges: self._moved(part, *edges) if part in guards else None)  # type: ignore[misc]

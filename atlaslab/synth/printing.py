@@ -9,7 +9,20 @@ import numpy as np
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.operations import ALWAYS_REAL, ALWAYS_WHOLE
 from atlaslab.synth.signature import Signature
-from atlaslab.synth.terms import CELL_VARIABLES, RANGE_VARIABLES, Loop, var, COMPARISONS, READS, REDUCTIONS, RESULT, RUNNING, Domain, Rule, Term
+from atlaslab.synth.terms import (
+    CELL_VARIABLES,
+    COMPARISONS,
+    RANGE_VARIABLES,
+    READS,
+    REDUCTIONS,
+    RESULT,
+    RUNNING,
+    Domain,
+    Loop,
+    Rule,
+    Term,
+    var,
+)
 
 if TYPE_CHECKING:
     from atlaslab.synth.loops.plans import Plan

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count, tee
+from itertools import tee
 
 import numpy as np
 
 from atlaslab.synth.calls import Batch, Shape, Table, describe
 from atlaslab.synth.dependence import Probe, probe
+from atlaslab.synth.emission import Style, emit
 from atlaslab.synth.evaluation import TooLarge
 from atlaslab.synth.evidence import Evidence
-from atlaslab.synth.exam import Exam
+from atlaslab.synth.exam import Exam, Prediction
 from atlaslab.synth.expressions.solver import EFFORTS, Effort
 from atlaslab.synth.folds import Folder
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.journal import Influence, Journal, Miss
-from atlaslab.synth.emission import Style, emit
 from atlaslab.synth.loops.plans import Plan, Planner
 from atlaslab.synth.pieces import PieceSolver
 from atlaslab.synth.printing import sketch, sketch_plan
@@ -30,7 +30,7 @@ MOST_REFINEMENTS = 10
 class Search:
     exam: Exam
     solved: dict[str, list[Rule]] = field(default_factory=dict)
-    passed: dict[str, list[Table]] = field(default_factory=dict)
+    passed: dict[str, list[tuple[Table, Prediction]]] = field(default_factory=dict)
     # The best wrong rules for the output in hand, and the share of values that they got right.
     nearest: tuple[float, str, list[Rule]] | None = None
 
@@ -62,8 +62,8 @@ class Search:
             self.journal.check()
             probes.append(probe(exam.oracle, self.space, exam.rng, shape))
         whole = any(self.space.signature[name].type.integer for name in self.space.data)
-        kinds = ("plain", "plain", "ties") if whole else ("plain",)
-        every = [*shapes, *exam.shapes(4, 1, 2), *exam.shapes(5, 2, 4)]
+        kinds = ("plain", "plain", "ties", "wide") if whole else ("plain",)
+        every = [*shapes, *exam.shapes(2, 1, 1), *exam.shapes(2, 2, 2), *exam.shapes(5, 1, 4)]
         examples = [exam.calls(shape, max(48, 600 // len(every)), kinds) for shape in every]
         exam.check_repeatable(examples[0])
         return probes, examples
@@ -99,7 +99,7 @@ class Search:
         planner = Planner(self.space, probes, output, list(self.solved), self.journal)
         folder = Folder(self.exam.oracle, self.space, evidence, self.journal)
         known: dict[Plan, list[list[Rule]]] = {}
-        for plan, effort in _schedule(planner.plans()):
+        for plan, effort in _schedule(planner):
             if plan not in known:
                 known[plan] = []
                 self.journal.record("loops", sketch_plan(self.space, plan))
@@ -134,7 +134,7 @@ class Search:
             verdict = self.exam.take(output, rules)
             if not verdict.failures:
                 self.solved[output], self.passed[output] = rules, verdict.passed
-                calls = sum(len(table.defined) for table in verdict.passed)
+                calls = sum(len(table.defined) for table, _ in verdict.passed)
                 self.journal.record("passed", f"It agrees with the oracle on {calls:,} fresh calls")
                 return True
             self.journal.record("refuted", verdict.counterexample)
@@ -154,10 +154,14 @@ class Search:
             self.nearest = share, output, rules
 
 
-def _schedule(plans: Iterator[Plan]) -> Iterator[tuple[Plan, Effort]]:
-    """Every plan at a low effort comes before the first few at a high one."""
-    for effort, again in zip(EFFORTS, tee(plans, len(EFFORTS)), strict=True):
-        yield from ((plan, effort) for plan, _ in zip(again, count(), strict=False))
+def _schedule(planner: Planner) -> Iterator[tuple[Plan, Effort]]:
+    """Every likely plan at a low effort comes before any at a high one. The others lag behind."""
+    likely, unlikely = (tee(plans, len(EFFORTS)) for plans in (planner.likely(), planner.unlikely()))
+    for level in range(len(EFFORTS) + 1):
+        if level < len(EFFORTS):
+            yield from ((plan, EFFORTS[level]) for plan in likely[level])
+        if level:
+            yield from ((plan, EFFORTS[level - 1]) for plan in unlikely[level - 1])
 
 
 def _reads_per_cell(probes: list[Probe], output: str) -> float:

@@ -1,7 +1,6 @@
 """`synthesize`: from a black box to a tested program."""
 
 import math
-import textwrap
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -13,11 +12,10 @@ from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.synth.calls import Table
 from atlaslab.synth.emission import Style, emit, styles
-from atlaslab.synth.evaluation import Points, TooLarge, agrees, stored
-from atlaslab.synth.exam import Exam, predict
+from atlaslab.synth.evaluation import Points, agrees
+from atlaslab.synth.exam import Exam, Prediction
 from atlaslab.synth.inputs.annotations import Annotations, annotate
 from atlaslab.synth.inputs.regimes import TAME
-from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.inputs.survey import survey
 from atlaslab.synth.inputs.touching import Prober
 from atlaslab.synth.journal import Journal, Miss, NotFound, OutOfTime
@@ -27,7 +25,7 @@ from atlaslab.synth.oracle import PATIENCE_SECONDS, Failure, Oracle, OracleError
 from atlaslab.synth.printing import formula
 from atlaslab.synth.search import Search
 from atlaslab.synth.signature import parse_signature
-from atlaslab.synth.terms import RESULT, ZERO, Domain, Rule
+from atlaslab.synth.terms import Rule
 
 CALLS_IN_FULL = 15_000
 
@@ -103,12 +101,15 @@ def _confirm(search: Search) -> Model:
     # A program has been found: finishing it is worth a moment past the limit.
     journal.limit = max(journal.limit, journal.seconds + 3)
     rules = [rule for found in search.solved.values() for rule in found]
-    tests = sum(int(table.defined.sum()) for tables in search.passed.values() for table in tables)
+    tests = sum(int(table.defined.sum()) for tables in search.passed.values() for table, _ in tables)
     for style in styles(space, rules):
         model = Model(space, tuple(rules), style, search.exam.oracle.library, tests, 0, journal)
         with Oracle(compile_library(model.c), space.signature, check=journal.check) as compiled:
-            tables = [(output, table) for output in search.passed for table in search.passed[output]]
-            if all(_same(compiled, table, output, search.solved[output]) for output, table in tables):
+            if all(
+                _same(compiled, table, prediction, output, search.solved[output])
+                for output, tables in search.passed.items()
+                for table, prediction in tables
+            ):
                 compile_ir(model.c)
                 journal.record("compiled", f"The compiled C agrees on all {tests:,} calls", model.c)
                 return replace(model, seconds=journal.seconds)
@@ -120,12 +121,12 @@ def _confirm(search: Search) -> Model:
     )
 
 
-def _same(compiled: Oracle, table: Table, output: str, rules: list[Rule]) -> bool:
+def _same(compiled: Oracle, table: Table, prediction: Prediction, output: str, rules: list[Rule]) -> bool:
     try:
         ours = Table(table.signature, [compiled.run(batch.before) for batch in table.batches])
     except OracleError:
         return False
-    kind, prediction = table.signature.type_of(output), predict(table, output, rules)
+    kind = table.signature.type_of(output)
     wanted, magnitude = table.array(output, after=True), prediction.magnitude.copy()
     rows = np.repeat(np.arange(len(wanted.starts)), wanted.lengths)
     if any(part.op == "new" for rule in rules for part in rule.value.parts()):

@@ -37,7 +37,7 @@ class Term:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Term) and self._key == other._key)
+        return self is other or (isinstance(other, Term) and self._hash == other._hash and self._key == other._key)
 
     @cached_property
     def size(self) -> int:
@@ -51,7 +51,8 @@ class Term:
         if self.op in READS:
             return 1 + 0.05 * self.size
         if self.op in REDUCTIONS:
-            return 1 + self.args[3].weight + 0.1 * (self.size - self.args[3].size)
+            nested = 2 * (self.args[3].op in REDUCTIONS)
+            return 1 + nested + self.args[3].weight + 0.1 * (self.size - self.args[3].size)
         return 1 + sum(arg.weight for arg in set(self.args)) + 0.2 * len(self.args[1:])
 
     @cached_property
@@ -134,7 +135,7 @@ def select(condition: Term, then: Term, otherwise: Term) -> Term:
 
 
 def all_of(conditions: Iterable[Term]) -> Term:
-    return reduce(lambda a, b: b if a == ONE else apply("both", a, b), conditions, ONE)
+    return reduce(lambda a, b: b if a == ONE else a if b == ONE else apply("both", a, b), conditions, ONE)
 
 
 ZERO, ONE, INFINITY = const(0), const(1), const(float("inf"))

@@ -11,6 +11,7 @@ import pickle
 import resource
 import signal
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -98,7 +99,7 @@ def serve(function: Callable, types: list, native: bool, request: tuple, state: 
             layouts[side].append((place, size, body, None if gap else fence, given))
     scalars = [[0] * count if place in after else column for place, column in enumerate(columns)]
     results: list[float | None] = []
-    pulse = state["pulse"]
+    pulse, began = state["pulse"], time.process_time()
     for call in range(count):
         arguments, layout = [column[call] for column in scalars], layouts[sides[call % len(sides)]]
         for place, size, body, fence, given in layout:
@@ -117,7 +118,8 @@ def serve(function: Callable, types: list, native: bool, request: tuple, state: 
                 raise Refusal("wrote outside an array")
     _libc.fflush(None)
     sys.stdout.flush()
-    return results, {place: b"".join(parts) for place, parts in after.items()}
+    contents = {place: b"".join(parts) for place, parts in after.items()}
+    return results, contents, time.process_time() - began
 
 
 def _as_array(body: memoryview, dtype: str) -> Any:

@@ -96,7 +96,7 @@ def grow(leaves: Features, limit: int, whole: bool, journal: Journal) -> Feature
         made = [leaves.take(np.flatnonzero(leaves.costs == cost))]
         for op, *operands in blocks:
             journal.check()
-            made += _combine(op, operands, share, cost)
+            made += _combine(op, operands, 1 if op in ("abs", "square") else share, cost)
         level = Features.join(made)
         prints = fingerprints(level.values)
         first = np.sort(np.unique(prints, return_index=True)[1])

@@ -7,12 +7,14 @@ The same holds for products after taking logarithms, and for t seen through a si
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from atlaslab.synth.expressions.bank import Features, build
 from atlaslab.synth.expressions.constants import fit, rounded, row_weights
 from atlaslab.synth.journal import Journal
+from atlaslab.synth.operations import OPERATIONS
 from atlaslab.synth.terms import ONE, Term, apply, const
 
 MOST_HITS = 6
@@ -42,7 +44,7 @@ class Closer:
         yield wave
         varied = np.flatnonzero(np.ptp(bank.values[: 4 * helpers + 4], axis=1) > 0)[:helpers]
         with np.errstate(all="ignore"):
-            wave = [*self._rounded(bank), *self._products(bank, varied[:8])]
+            wave = [*self._divided(bank, varied), *self._rounded(bank), *self._products(bank, varied[:8])]
             for changed, wrap in self._views(bank, varied):
                 self.journal.check()
                 if np.isfinite(changed).all() and np.ptp(changed) > 1e3 * self.noise * np.abs(changed).max():
@@ -95,10 +97,19 @@ class Closer:
                 chosen = [*known, *parts]
                 columns = np.vstack([logs[chosen], np.ones(len(rows))]).T
                 powers = np.round(np.linalg.lstsq(columns, wanted)[0][:-1], 3)
-                product = _power_product([bank.term(index) for index in chosen], powers)
-                if product and not (self.whole and (powers % 1 != 0).any() | (powers < 0).any()):
+                powered = _power_product([bank.term(index) for index in chosen], powers)
+                if powered and not (self.whole and (powers % 1 != 0).any() | (powers < 0).any()):
                     values = np.prod(bank.values[chosen] ** powers[:, None], axis=0)[None]
-                    yield from fit([product], values, self.target, self.noise, self.whole)
+                    yield from fit([powered], values, self.target, self.noise, self.whole)
+
+    def _divided(self, bank: Features, helpers: np.ndarray) -> Iterator[Term]:
+        whole = np.flatnonzero(~bank.real)
+        for op, by in product(("quot", "rem"), helpers[~bank.real[helpers]] if self.whole else ()):
+            rows = whole
+            for points in (slice(4), slice(None)):
+                results = OPERATIONS[op](bank.values[rows, points], bank.values[by, points])
+                rows = rows[(results == self.target[points]).all(axis=1)]
+            yield from (apply(op, bank.term(row), bank.term(by)) for row in rows[:2])
 
     def _rounded(self, bank: Features) -> Iterator[Term]:
         if not self.whole or not np.ptp(self.target):
@@ -114,9 +125,8 @@ class Closer:
 
 def _in_reals(quotient: Term) -> Term:
     numerator, by = quotient.args
-    if quotient.op == "quot":
-        return apply("trunc", apply("div", numerator, by))
-    return apply("floor", apply("div", numerator, const(2**by.value)))
+    op, by = ("trunc", by) if quotient.op == "quot" else ("floor", const(2**by.value))
+    return apply(op, numerator if by == ONE else apply("div", numerator, by))
 
 
 def _power_product(terms: list[Term], powers: np.ndarray) -> Term | None:

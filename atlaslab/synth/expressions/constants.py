@@ -40,9 +40,19 @@ def fit(
     terms: Sequence[Term], values: np.ndarray, target: np.ndarray, noise: float, whole: bool
 ) -> Iterator[Term]:
     """Sums of multiples of `terms` and a constant that give `target` to within `noise`."""
+    for factors in multiples(values, target, noise, whole):
+        common = math.lcm(*(each.denominator for each in factors)) if whole else 1  # type: ignore[union-attr]
+        total = weighted_sum([float(f * common) if whole else f for f in factors], [*terms, ONE])
+        yield total if common == 1 else apply("quot", total, common)
+
+
+def multiples(
+    values: np.ndarray, target: np.ndarray, noise: float, whole: bool
+) -> Iterator[list[Fraction | float]]:
+    """The factor of each row, and last the constant."""
     weights = row_weights(target)
     columns, wanted = np.vstack([values, np.ones(len(target))]) * weights, target * weights
-    terms, scale = [*terms, ONE], np.linalg.norm(columns, axis=1)
+    scale = np.linalg.norm(columns, axis=1)
     kept = np.flatnonzero((scale > 0) & np.isfinite(scale))
     while len(kept):
         unit = columns[kept] / scale[kept, None]
@@ -60,19 +70,19 @@ def fit(
         if not idle.any():
             break
         kept = kept[~idle]
-    if not len(kept):
-        yield ZERO
+    factors, doubts = np.zeros((2, len(columns)))
+    if len(kept):
+        factors[kept], doubts[kept] = solution / scale[kept], doubt / scale[kept]
+    elif target.any():
         return
-    factors, doubt, chosen = solution / scale[kept], doubt / scale[kept], [terms[k] for k in kept]
     if whole:
         fractions = [Fraction(factor).limit_denominator(64) for factor in factors]
         common = math.lcm(*(each.denominator for each in fractions))
         if common <= 256 and np.allclose(np.array(fractions, float), factors, rtol=1e-9, atol=1e-6):
-            total = weighted_sum([float(each * common) for each in fractions], chosen)
-            yield total if common == 1 else apply("quot", total, common)
+            yield list(fractions)
         return
     for slack in (1, 0.05):
-        yield weighted_sum([snap(f, d * slack) for f, d in zip(factors, doubt, strict=True)], chosen)
+        yield [snap(factor, d * slack) for factor, d in zip(factors, doubts, strict=True)]
 
 
 def weighted_sum(factors: Sequence[Fraction | float], terms: Sequence[Term]) -> Term:
@@ -97,6 +107,8 @@ def _signed_sum(parts: list[tuple[bool, Term]]) -> Term:
     for minus, term in sorted(parts, key=lambda part: part[0]):
         if minus and total == ZERO and term.op == "mul" and term.args[0].op == "const":
             total = const(-term.args[0].value) * term.args[1]
+        elif not minus and term.op == "add" and term.args[1].op != "add":
+            total = total + term.args[0] + term.args[1]
         else:
             total = total - term if minus else total + term
     return total
@@ -112,17 +124,18 @@ def rounded(terms: Sequence[Term], values: np.ndarray, target: np.ndarray) -> It
     if np.abs(factors @ columns - target).max() > 1.5:
         return
     doubt = (2.5 * np.linalg.norm(inverse, axis=1))[:-1]
-    divisors = np.array([*range(2, 130), 255, 256, 512, 1000, 1024, 4096, 32768, 65536])
+    divisors = np.array([*range(1, 17), 32, 64, 100, 128, 255, 256, 1000, 1024, 4096, 32768, 65536])
+    divisors = np.append(divisors, np.setdiff1d(np.arange(17, 128), divisors))
     scaled = divisors[:, None] * factors[:-1]
     near = (np.abs(scaled - np.round(scaled)) <= divisors[:, None] * doubt).all(axis=1)
-    for divisor in divisors[near][:40]:
-        multiples = np.round(divisor * factors[:-1])
-        total = multiples @ values
+    for divisor in divisors[near & ((divisors > 1) | (values % 1 != 0).any())][:40]:
+        times = np.round(divisor * factors[:-1])
+        total = times @ values
         below = np.ceil((target * divisor - total).max())
         offsets = dict.fromkeys((0, divisor // 2, divisor - 1, below, below + divisor - 1))
-        for offset in offsets:
+        for offset in offsets if divisor > 1 else (0, 0.5):
             exact = (total + offset) / divisor
-            numerator = weighted_sum([*multiples, offset], [*terms, ONE])
+            numerator = weighted_sum([*times, offset], [*terms, ONE])
             if (np.trunc(exact) == target).all():
                 yield apply("quot", numerator, divisor)
             if (np.floor(exact) == target).all() and not divisor & (divisor - 1):

@@ -155,4 +155,6 @@ def choose(condition: Term, then: Term, otherwise: Term) -> Term:
     if condition.op in ("lt", "le") and {then, otherwise} == set(condition.args):
         op = "min" if then == condition.args[0] else "max"
         return apply(op, *sorted((then, otherwise), key=lambda term: term.op == "const"))
+    if otherwise.op != "select" and (then == ZERO or (condition.op == "ne" and otherwise != ZERO)):
+        return select(negation(condition), otherwise, then)
     return select(condition, then, otherwise)

@@ -1,6 +1,7 @@
 """Long sums, such as stencils and polynomials, by greedy sparse regression."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations_with_replacement
 from math import comb
@@ -9,9 +10,9 @@ from operator import mul
 import numpy as np
 
 from atlaslab.synth.expressions.bank import Features
-from atlaslab.synth.expressions.constants import fit, row_weights
+from atlaslab.synth.expressions.constants import fit, multiples, row_weights, weighted_sum
 from atlaslab.synth.journal import Journal
-from atlaslab.synth.terms import Term
+from atlaslab.synth.terms import ONE, Term, apply
 
 HIGHEST_DEGREE = 9
 
@@ -50,9 +51,39 @@ def polynomials(
         yield list(pursue(monomials(main, HIGHEST_DEGREE, most), target, noise, whole, journal))
 
 
+def ratios(
+    base: Features, target: np.ndarray, noise: float, most: int, journal: Journal
+) -> Iterator[list[Term]]:
+    """If t = P / (h + Q), then t h = P - t Q, which is a sum like any other."""
+    base = base.take(np.flatnonzero(np.isfinite(base.values).all(axis=1))).distinct()
+    if not 0 < len(base) <= 10:
+        return
+    above, below = monomials(base, 3 if len(base) <= 6 else 2, most), monomials(base, 2, most)
+    for lead in (-1, *range(min(len(base), 5))):
+        h, first = (1, ONE) if lead < 0 else (base.values[lead], base.term(lead))
+        others = below.take(np.flatnonzero(np.ptp(below.values / h, axis=1) > 0))
+        both = Features.join([above, replace(others, values=-others.values * target)])
+        if rows := _choose_rows(both, target * h, noise, journal):
+            upper, terms = sum(row < len(above) for row in rows), [*map(both.term, rows)]
+            yield [
+                apply(
+                    "div",
+                    weighted_sum([sign * f for f in (*each[:upper], each[-1])], [*terms[:upper], ONE]),
+                    weighted_sum([sign * f for f in (1, *each[upper:-1])], [first, *terms[upper:]]),
+                )
+                for each in multiples(both.values[rows], target * h, noise, False)
+                for sign in [-1 if lead < 0 and sum(each[upper:-1]) < 0 else 1]
+            ]
+
+
 def pursue(
     features: Features, target: np.ndarray, noise: float, whole: bool, journal: Journal
 ) -> Iterator[Term]:
+    if rows := _choose_rows(features, target, noise, journal):
+        yield from fit([*map(features.term, rows)], features.values[rows], target, noise, whole)
+
+
+def _choose_rows(features: Features, target: np.ndarray, noise: float, journal: Journal) -> list[int]:
     """Add the row that explains most of what is left, until nothing is."""
     weights = row_weights(target)
     with np.errstate(all="ignore"):
@@ -69,7 +100,7 @@ def pursue(
         gain = favour * (rest @ left) ** 2 / np.where(norms > 1e-12, norms, np.inf)
         best = int(np.argmax(gain)) if chosen else 0
         if chosen and not gain[best] > (0 if small else 0.05) * (left @ left):
-            return
+            break
         direction = rest[best] - (basis @ rest[best]) @ basis
         direction -= (basis @ direction) @ basis
         direction /= np.linalg.norm(direction)
@@ -78,6 +109,5 @@ def pursue(
         left = left - direction * (direction @ left)
         chosen.append(best)
         if np.sqrt(np.mean(left**2)) <= 30 * noise:
-            rows = sorted(index - 1 for index in chosen[1:])
-            yield from fit([*map(features.term, rows)], features.values[rows], target, noise, whole)
-            return
+            return sorted(index - 1 for index in chosen[1:])
+    return []

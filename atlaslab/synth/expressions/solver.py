@@ -3,21 +3,23 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
 from atlaslab.synth.expressions.bank import Features, grow
 from atlaslab.synth.expressions.closing import Closer
-from atlaslab.synth.expressions.constants import simplest
+from atlaslab.synth.expressions.constants import rounded, simplest
 from atlaslab.synth.expressions.decisions import Decider
 from atlaslab.synth.expressions.goal import Goal
-from atlaslab.synth.expressions.regression import polynomials, pursue
+from atlaslab.synth.expressions.regression import polynomials, pursue, ratios
 from atlaslab.synth.expressions.vocabulary import Vocabulary
 from atlaslab.synth.journal import Journal
 from atlaslab.synth.terms import COMPARISONS, Term, const
 
 BANK_POINTS, REGRESSION_POINTS, BRANCH_POINTS, ARM_POINTS = 40, 320, 600, 24
 MOST_ARMS = 6
+_KINKS = {"abs", "min", "max", "select", "quot", "xor", "and", "or", *COMPARISONS}
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,14 @@ class Effort:
     monomials: int
     conditions: int
     tails: int
+    weight: float  # of an expression with conditions, beyond that of earlier answers
 
 
 EFFORTS = (
-    Effort(600, 40, 6, 300, 300, 6),
-    Effort(6_000, 400, 16, 1_500, 1_500, 16),
-    Effort(50_000, 2_500, 40, 3_000, 5_000, 40),
-    Effort(300_000, 12_000, 100, 6_000, 12_000, 120),
+    Effort(600, 120, 6, 300, 300, 6, 28),
+    Effort(6_000, 600, 16, 1_500, 1_500, 16, 45),
+    Effort(50_000, 2_500, 40, 3_000, 5_000, 40, 70),
+    Effort(300_000, 12_000, 100, 6_000, 12_000, 120, 100),
 )
 
 
@@ -56,9 +59,10 @@ class Solver:
 
     def plainer(self, closed: Term | None) -> Term | None:
         """0.505 * x + 0.495 * abs(x) is better said with a condition."""
-        kinked = closed and any(part.op in ("abs", "min", "max", "select", *COMPARISONS) for part in closed.parts())
-        if closed and kinked and closed.weight > 8 and not self.vocabulary.spans:
-            return min(closed, self.piecewise() or closed, key=lambda term: term.weight)
+        kinked = closed and any(part.op in _KINKS for part in closed.parts())
+        if closed and kinked and closed.weight > 7 and not self.vocabulary.spans:
+            other = self.piecewise(split=True)
+            return other if other and other.weight < closed.weight + 1 else closed
         return closed
 
     def closed(self, known: Sequence[Term] = ()) -> Term | None:
@@ -107,7 +111,13 @@ class Solver:
             if wave:
                 # A polynomial can be a shorter formula multiplied out.
                 yield wave + (next(waves, []) if min(term.weight for term in wave) > 12 else [])
+        main = base.take(np.flatnonzero(base.costs == 1))
+        if goal.whole and not main.real.any():
+            terms = [*map(main.term, range(len(main)))]
+            yield list(rounded(terms, goal.points.matrix(terms)[:, goal.usable], goal.target[goal.usable]))
         yield from waves
+        if not goal.whole and effort is not EFFORTS[0]:
+            yield from ratios(base, many.target, self._noise, effort.monomials, journal)
         if effort is not EFFORTS[0]:
             mixed = self._bank(many, effort.conditions, effort.bodies // 8)
             yield list(pursue(mixed, many.target, self._noise, goal.whole, journal))
@@ -122,23 +132,31 @@ class Solver:
                 self.missed(term, self.goal.matches(term))
         return None
 
-    def piecewise(self, known: Sequence[Term] = ()) -> Term | None:
-        """Cover the points with a few arms, and learn which to take where."""
+    def piecewise(self, known: Sequence[Term] = (), split: bool = False) -> Term | None:
+        """Cover the points with a few arms, and learn which to take where.
+
+        With `split`, no arm may be right everywhere.
+        """
         if not self.goal.usable.any():
             return None
         chosen = self.goal.spread(BRANCH_POINTS)
         arms = [*known, *(arm for term in known for arm in _arms_of(term)), *list(self._partial)[:8]]
+        heaviest = self.effort.weight + (known[0].weight if known else 0)
         for _ in range(3):
             goal = self.goal.take(chosen)
             bank = self._bank(goal, self.effort.conditions, self.effort.bodies // 4 + 30)
             right = {arm: goal.matches(arm) for arm in arms}
-            if not self._gather(goal, bank, right):
+            if not self._gather(goal, bank, right, split):
                 return None
             decided = []
             for cover in _covers(right):
                 masks = np.array([right[arm] for arm in cover])
-                decider = Decider(bank, cover, masks, goal.points.single, self.journal)
-                decided += [term] if (term := decider.decide(self.effort.tails)) else []
+                gaps = [a - b for a, b in combinations(sorted(cover, key=lambda arm: arm.op == "const"), 2)]
+                costs = dict.fromkeys((each for each in (*cover, *gaps) if each.free), 3)
+                tests = Features.join([bank, Features.of(goal.points, costs)])
+                decider = Decider(tests, cover, masks, goal.points.single, self.journal)
+                term = decider.decide(self.effort.tails)
+                decided += [term] if term and term.weight <= heaviest else []
                 self.missed(cover[0], self.goal.matches(cover[0]))
             if not decided or (best := self._best(decided)):
                 return best if decided else None
@@ -146,7 +164,7 @@ class Solver:
             chosen, arms = np.union1d(chosen, self.goal.spread(100, wrong)), list(right)
         return None
 
-    def _gather(self, goal: Goal, bank: Features, right: dict[Term, np.ndarray]) -> bool:
+    def _gather(self, goal: Goal, bank: Features, right: dict[Term, np.ndarray], split: bool) -> bool:
         """Add arms to `right`, with where each is right, until they cover the goal."""
         left = np.ones(len(goal), bool)
         with np.errstate(all="ignore"):
@@ -159,10 +177,12 @@ class Solver:
             found = [bank.term(index) for index in likely if counts[index] >= min(3, left.sum())]
             if times.max() >= min(3, left.sum()):
                 found.append(self._constant(values[np.argmax(times)]))
-            right |= {arm: goal.matches(arm) for arm in found if arm not in right}
+            masks = {arm: goal.matches(arm) for arm in found if arm not in right}
+            right |= {arm: mask for arm, mask in masks.items() if not (split and mask.all())}
             for rows in self._likely_pure(goal, bank, left):
                 if not any(mask[rows].all() for mask in right.values()):
-                    right |= self._arms_for(goal, bank, rows)
+                    arms = self._arms_for(goal, bank, rows)
+                    right |= {arm: mask for arm, mask in arms.items() if not (split and mask.all())}
             gains = {arm: _gain(arm, mask, left, 0.99) for arm, mask in right.items()}
             if not gains or not max(gains.values()) > 0:
                 return False

@@ -10,7 +10,8 @@ from atlaslab.synth.evaluation import Points, reduce_segments
 from atlaslab.synth.expressions.bank import Features, grow
 from atlaslab.synth.expressions.regression import monomials
 from atlaslab.synth.journal import Journal
-from atlaslab.synth.terms import INFINITY, ONE, ZERO, Loop, Term, apply, const
+from atlaslab.synth.polynomials import tidy
+from atlaslab.synth.terms import INFINITY, ONE, ZERO, Loop, Term, apply, const, var
 
 Costs = Mapping[Term, int]
 
@@ -63,13 +64,25 @@ class Vocabulary:
 
     def features(self, points: Points, bodies: int, whole: bool, journal: Journal) -> Features:
         """The leaves, and reductions of about `bodies` expressions over each span."""
-        parts = [Features.of(points, {**self.leaves, **self.constants})]
+        centred = [
+            leaf - centre
+            for span in self.spans[:1]
+            for read, centre in _centres(span, points, whole)
+            for leaf in self.leaves
+            if leaf.name == read.name and any(name.startswith("#") for name in leaf.free)
+        ]
+        parts = [Features.of(points, {**self.leaves, **self.constants, **dict.fromkeys(centred[:2], 2)})]
         for span in self.spans:
             inside = span.inside(points)
             if len(inside[0]):
                 count = min(bodies >> span.cost, MOST_VALUES // 3 // len(inside[0]))
-                leaves = Features.of(inside[0], self._within(span, bodies > 100))
-                parts += self._reduced(span, points, inside, grow(leaves, count, whole, journal))
+                leaves = Features.of(inside[0], self._within(span, points, whole))
+                bodies_here = grow(leaves, count, whole, journal)
+                if not span.cost:
+                    # The few things that certainly matter can be combined more deeply.
+                    certain = grow(leaves.take(np.flatnonzero(leaves.costs == 1)), count, whole, journal)
+                    bodies_here = Features.join([bodies_here, certain]).distinct()
+                parts += self._reduced(span, points, inside, bodies_here)
         return Features.join(parts)
 
     def linear(self, points: Points, degree: int) -> Features:
@@ -83,20 +96,12 @@ class Vocabulary:
                 parts.append(replace(sums, costs=np.minimum(sums.costs, 2 + span.cost)))
         return Features.join(parts)
 
-    def _within(self, span: Span, centred: bool) -> Costs:
-        outer = {term: cost + bool(term.args) for term, cost in self.leaves.items()}
-        turns = {Term("var", name=loop.variable): 2 for loop in span.loops}
-        costs = {**span.reads, **outer, **turns, **self.constants}
-        if centred and len(span.loops) == 1 and span.where == ONE:
-            costs |= {term: 2 for term in self._centred(span)}
-        return costs
-
-    def _centred(self, span: Span) -> Iterator[Term]:
-        """Elements less their mean, or their largest, which take a pass of their own."""
-        (loop,) = span.loops
-        for read in [term for term, cost in span.reads.items() if cost == 1][:2]:
-            yield read - apply("div", span.reduction(("sum",), read), loop.stop - loop.start)
-            yield read - span.reduction(("most",), read)
+    def _within(self, span: Span, points: Points, whole: bool) -> Costs:
+        outer = {term: cost + (cost > 1 or bool(term.args)) for term, cost in self.leaves.items()}
+        turns = {var(loop.variable): 2 for loop in span.loops}
+        centred = {read - centre: 2 for read, centre in _centres(span, points, whole)}
+        constants = {term: cost + (term == ZERO or span.where == ONE) for term, cost in self.constants.items()}
+        return {**span.reads, **outer, **turns, **constants, **centred}
 
     def _reduced(
         self, span: Span, points: Points, inside: tuple, bodies: Features
@@ -113,26 +118,39 @@ class Vocabulary:
         counts = [len(points), *map(len, owners)]
         # The cheapest body that could explain the probes reads each main array once.
         main = sum(cost == 1 for cost in span.reads.values())
-        costs = np.maximum(bodies.costs - 2 * max(main - 1, 0), 1) + (bodies.costs < 2 * main - 1)
         kinds = {ops: (extra, None) for ops, extra in (_SINGLE, _DOUBLE)[len(owners) - 1].items()}
         variants: list[tuple[tuple[str, ...], tuple[int, Term | None]]] = list(kinds.items())
-        if span.where != ONE and len(owners) == 1:
+        if span.where == ONE and len(owners) == 1 and not span.cost:
+            variants.append((("most",), (2, ZERO)))
+        elif span.where != ONE and len(owners) == 1:
             starts = [ZERO, const(-1), *([self.old] if self.old else [])]
             variants += [((op,), (1, first)) for op in ("last", "most", "least") for first in starts]
         for ops, (extra, first) in variants:
-            some = bodies.at(slice(None), len(bodies) if extra == 0 else len(bodies) // 3 + 20)  # type: ignore[arg-type]
+            some = bodies.at(slice(None), len(bodies) if extra == 0 else len(bodies) // 3 + 300)  # type: ignore[arg-type]
             values = some.values
             for level in reversed(range(len(ops))):
                 start = np.full(counts[level], float(IDENTITY[ops[level]].value))
                 start = points[first] if first and not level else start
                 with np.errstate(all="ignore"):
                     values = reduce_segments(ops[level], values, owners[level], start, turns)
-            yield Features(
+            found = Features(
                 values,
-                costs[: len(some)] + extra + span.cost,
+                some.costs,
                 some.real & (not ops[0].startswith("arg")),
                 lambda index, ops=ops, first=first: span.reduction(ops, bodies.term(index), first),  # type: ignore[misc]
-            )
+            ).distinct()
+            costs = np.maximum(found.costs - 2 * max(main - 1, 0), 1) + (found.costs < 2 * main - 1)
+            yield replace(found, costs=costs + extra + span.cost)
+
+
+def _centres(span: Span, points: Points, whole: bool) -> Iterator[tuple[Term, Term]]:
+    """The mean and the largest of each main read, which a first pass would find."""
+    if len(span.loops) == 1 and span.where == ONE and not span.cost:
+        count = tidy(span.loops[0].stop - span.loops[0].start)
+        for read in [term for term, cost in span.reads.items() if cost == 1][:2]:
+            exact = not whole or read.name in points.table.reals
+            yield read, apply("div" if exact else "quot", span.reduction(("sum",), read), count)
+            yield read, span.reduction(("most",), read)
 
 
 def cheapest(*costs: Costs) -> dict[Term, int]:

@@ -9,7 +9,6 @@ import numpy as np
 from atlaslab.errors import AtlasError
 from atlaslab.synth.formulas import parse_formula
 from atlaslab.synth.inputs.space import Range
-from atlaslab.synth.polynomials import tidy
 from atlaslab.synth.signature import Signature
 from atlaslab.synth.terms import Term, const
 
@@ -61,7 +60,7 @@ def annotate(
     writable = [name for name in arrays if not signature[name].const]
     written = None if outputs is None else _names("outputs", outputs, writable)
     rising = _names("ascending", ascending or (), whole)
-    return Annotations(signature, {n: tidy(s) for n, s in lengths.items()}, written, held, bounds, rising)
+    return Annotations(signature, lengths, written, held, bounds, rising)
 
 
 def _entries(option: str, given: object, allowed: list[str]) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from atlaslab.errors import AtlasError
-from atlaslab.synth.inputs import regimes
 from atlaslab.synth.calls import Arguments, Shape
 from atlaslab.synth.formulas import value_of
+from atlaslab.synth.inputs import regimes
 from atlaslab.synth.signature import Signature
 from atlaslab.synth.terms import Term
 

@@ -1,5 +1,6 @@
 """Learning what each parameter is for, and so which inputs are valid, by trying them."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
@@ -110,18 +111,26 @@ class _Survey:
                     strides[name] = moved
         extents = tuple(name for name in space.extents if name not in strides)
         self.space = replace(space, extents=extents, strides=tuple(strides))
-        lows: dict[str, Term] = dict.fromkeys(strides, ONE)
-        for extent in extents if strides else ():
-            roomy = dict.fromkeys(strides, 6) | {extent: 5}
-            full = self._touched(3, **roomy)
-            for stride in strides if full else ():
-                shape = self._even(3, **roomy | {stride: 2})
-                tight = self._touched(3, **roomy | {stride: 2}) if any(full.written[a] for a in strides[stride]) else full  # type: ignore[union-attr]
-                overlaps = tight is None or any(len(tight.written[a]) < len(full.written[a]) for a in strides[stride])  # type: ignore[union-attr]
-                if shape and (overlaps or self.prober.failure(self.space, shape)):
-                    lows[stride] = apply("max", lows[stride], var(extent))
+        lows = {}
+        for stride, arrays in strides.items():
+            low = ONE
+            for extent in extents:
+                roomy = dict.fromkeys(strides, 6) | {extent: 5}
+                if self._too_close(roomy, roomy | {stride: 3}, arrays):
+                    low = apply("max", low, var(extent))
+            lows[stride] = low
         for stride, low in lows.items():
             self._limit(stride, low)
+
+    def _too_close(self, roomy: Shape, tight: Shape, arrays: list[str]) -> bool:
+        """Whether a smaller stride is turned down, or makes rows write over each other."""
+        shapes = [self._even(3, **given) for given in (roomy, tight)]
+        if not all(shapes) or self.prober.failure(self.space, shapes[0]):
+            return False
+        if self.prober.failure(self.space, shapes[1]):
+            return True
+        wide, narrow = (self.prober.run(self.space, shape) for shape in shapes)
+        return any(narrow.written(a).any(axis=0).sum() < wide.written(a).any(axis=0).sum() for a in arrays)
 
     def _role(self, name: str) -> str:
         """Whether an array of integers holds data, positions, or the ends of segments."""
@@ -162,11 +171,28 @@ class _Survey:
         formulas = [*space.sizes.values(), *(b for pair in space.ranges.values() for b in pair if b)]
         named = frozenset[str]().union(*(formula.free for formula in formulas))
         for name in (name for name in space.extents if name not in named):
-            if not self._find_highest(name) and not self._shifts_reads(name):
+            if not (self._counts_turns(name) or self._find_highest(name) or self._shifts_reads(name)):
                 extents = tuple(other for other in self.space.extents if other != name)
                 self.space = replace(self.space, extents=extents, nonzero=(*self.space.nonzero, name))
                 if name not in self.notes.ranges:
                     self.space = replace(self.space, ranges={**self.space.ranges, name: (None, None)})
+
+    def _counts_turns(self, name: str) -> bool:
+        """Whether a call takes longer the larger this is, as with the exponent of a power."""
+        shape, oracle = self._even(3), self.prober.oracle
+
+        def seconds(value: int) -> float:
+            times = []
+            for _ in range(3):
+                oracle.run(self.space.draw(self.prober.rng, shape | {name: value}, 1))
+                times.append(oracle.busy_seconds)
+            return min(times)
+
+        values = [v for v in (1 << 11, 1 << 16, 1 << 22) if shape and v <= self.space.limits(name, shape)[1]]
+        with contextlib.suppress(Failure):
+            quick = seconds(3) if values else 0
+            return any(seconds(value) > 4 * quick + 4e-4 for value in values)
+        return False
 
     def _shifts_reads(self, name: str) -> bool:
         shape = self._even(5)

@@ -7,9 +7,9 @@ import numpy as np
 
 from atlaslab.synth.calls import Table
 from atlaslab.synth.evaluation import Points, cells_of
+from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.loops.integers import linear_formula
 from atlaslab.synth.polynomials import tidy
-from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.terms import CELL_VARIABLES, ONE, ZERO, Domain, Loop, Term, const, var
 
 MOST_UNROLLED = 16
@@ -80,7 +80,7 @@ def _grid(
     loops, index = [], ZERO
     for name, width, values in zip(CELL_VARIABLES, (ONE, *widths), (rest, *coordinates), strict=False):
         loop = _loop(space, cells, name, values) if np.ptp(values) else None
-        if loop is None:
+        if loop is None or (width.value > 1 and loop.stop.free):
             return None
         loops.append(loop)
         cells, index = cells.bind(name, values), index * width + var(name)

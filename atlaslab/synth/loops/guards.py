@@ -23,7 +23,9 @@ def learn_guard(
     clauses: list[tuple[Term, np.ndarray]] = []
     for left, right in _comparable(list(points.variables), extents):
         gap = points[left] - points[right]
-        low, high = gap[holds].min(), gap[holds].max()
+        low, high, zero = gap[holds].min(), gap[holds].max(), (gap[holds] == 0).any()
+        if zero and low <= gap[fails].min() and gap[fails].max() <= high:
+            continue
         if abs(low) <= 16:
             clause = apply("lt", right, left) if low == 1 else apply("le", tidy(right + low), left)
             clauses.append((clause, gap >= low))
@@ -32,7 +34,7 @@ def learn_guard(
             clauses.append((clause, gap <= high))
         if low == high and abs(low) <= 16:
             clauses.insert(0, (apply("eq", left, tidy(right + low)), gap == low))
-        if not (gap[holds] == 0).any():
+        if not zero:
             clauses.append((apply("ne", left, right), gap != 0))
     chosen, left_over = [], fails.copy()
     while left_over.any():

@@ -9,13 +9,13 @@ import numpy as np
 
 from atlaslab.synth.calls import Table
 from atlaslab.synth.evaluation import Points
+from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.loops.integers import bases
 from atlaslab.synth.polynomials import tidy
-from atlaslab.synth.inputs.space import Space
-from atlaslab.synth.terms import ZERO, Term, apply, const, load, var
+from atlaslab.synth.terms import RANGE_VARIABLES, ZERO, Term, apply, const, load, var
 
 MOST_SLOPES = 6
-MOST_FOUND = 60
+MOST_FOUND = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Grammar:
 
     space: Space
     shapes: Table
+    unseen: float  # the share of influences that the probes may have missed
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -55,23 +56,32 @@ class Grammar:
     def index(self, variables: Sequence[str], slopes: Sequence[int], offset: int) -> Term:
         base, shift = self.offsets[0][offset]
         parts = (var(name) * self.slopes[0][s] for name, s in zip(variables, slopes, strict=True))
-        return tidy(sum(parts, base) + shift)
+        whole = tidy(sum(parts, base) + shift)
+        # (i + k) * (n + r - 1) + j is plainer as it stands than multiplied out.
+        for slope in {s for s in slopes if self.slopes[0][s].size > 3}:
+            along = sum((var(name) for name, s in zip(variables, slopes, strict=True) if s == slope), ZERO)
+            scaled = along * self.slopes[0][slope]
+            return min(whole, scaled + tidy(whole - scaled), key=lambda index: index.size)
+        return whole
 
-    def irregular(self, variables: Sequence[str], wraps: bool) -> Iterator[Term]:
+    def irregular(self, points: Points, wraps: bool) -> Iterator[Term]:
         """Indices that are not affine: read from index arrays, wrapped around, or divided."""
-        vs, ps = [var(name) for name in variables], [var(name) for name in self.names]
-        arrays = [name for name in self.space.indices]
+        vs, ps = [var(name) for name in points.variables], [var(name) for name in self.names]
+        arrays = [name for name in self.space.indices if name not in self.space.ascending]
         flat = [v * p + w for v, w in permutations(vs, 2) for p in ps]
         flat += [v * 2 + d for v in vs for d in (0, 1)]
         read = [load(name, at) for name in arrays for at in (*vs, *flat)]
         read += [load(name, load(other, v)) for name, other in product(arrays, arrays) for v in vs]
+        read += [load(name, v) for name in self.space.ascending for v in vs]
         for each in read:
+            if not np.isfinite(points[each]).all():
+                continue
             yield from (each, each - 1, each + 1)
             for v in vs:
                 yield each + v
                 yield from (index for p in ps for index in (each * p + v, v * p + each))
         for v, p in product(vs if wraps else (), map(var, self.space.extents)):
-            for w in (*vs, *ps, const(1)):
+            for w in vs if RANGE_VARIABLES[0] in points.variables else (*vs, *ps, const(1)):
                 if w not in (v, p):
                     back = v - w if w in vs or w.op == "const" else v - apply("rem", w, p)
                     yield from (apply("rem", v + w, p), apply("rem", back + p, p))
@@ -83,11 +93,21 @@ class Footprint:
 
     grammar: Grammar
     cells: Points
+    array: str
     matters: np.ndarray  # [cell, element], with a last column that is all false
 
     def has(self, owners: np.ndarray, index: np.ndarray) -> np.ndarray:
         inside = (index >= 0) & (index < self.matters.shape[1])
         return self.matters[owners, np.where(inside, index, -1).astype(np.intp)]
+
+    def all_matter(self, owners: np.ndarray, index: np.ndarray) -> np.ndarray:
+        """Along the last axis, but for the few that probes may have missed."""
+        misses = (~self.has(owners, index)).sum(axis=-1)
+        if not self.grammar.unseen:
+            return misses == 0
+        lengths = self.grammar.shapes.array(self.array).lengths[self.cells.rows[owners]]
+        inside = ((index >= 0) & (index < lengths)).all(axis=-1)
+        return inside & (misses <= 1 + self.grammar.unseen * len(owners))
 
     def cover(self, owners: np.ndarray, index: np.ndarray) -> np.ndarray:
         covered = np.zeros_like(self.matters)
@@ -112,7 +132,9 @@ class Footprint:
         first = np.unique(self.grammar.slopes[1], axis=0, return_index=True)[1]
         order = sorted(first, key=lambda slope: (-hits[slope], slope))
         likely = [slope for slope in order[:MOST_SLOPES] if hits[slope] > hits[order[1]] / 3]
-        return sorted({0, 1, *likely})
+        size = self.grammar.space.sizes[self.array]
+        widths = [self.grammar.slopes[0].index(w) for w in size.args if size.op == "mul" and w in self.grammar.slopes[0]]
+        return sorted({0, 1, *likely, *widths})
 
     @cached_property
     def cell_slopes(self) -> list[list[int]]:
@@ -144,16 +166,21 @@ class Footprint:
         numbers = (elements - self._turned(inner, choices, here[:1])).ravel()
         choices = np.repeat(choices, len(elements), axis=0)
         for at in (here[1:4], here[4:16], here[16:80]):
-            kept = self.has(owners[at], self._turned(inner, choices, at) + numbers[:, None]).all(axis=1)
+            kept = self.all_matter(owners[at], self._turned(inner, choices, at) + numbers[:, None])
             choices, numbers = choices[kept], numbers[kept]
         table = self.grammar.offsets[1]
         offsets, picked = np.nonzero(table[:, shape, None] == numbers)
         choices = choices[picked]
         for at in (order[:6], order[6:40], order[40:400]):
             index = self._turned(inner, choices, at) + table[offsets][:, inner.rows[at]]
-            kept = self.has(owners[at], index).all(axis=1)
+            kept = self.all_matter(owners[at], index)
             choices, offsets = choices[kept], offsets[kept]
-        plain = np.argsort(np.log1p(offsets) + np.log1p(choices).sum(axis=1))[:MOST_FOUND]
+        plain = np.argsort(np.log1p(offsets) + np.log1p(choices).sum(axis=1))[:400]
+        if len(plain) > MOST_FOUND:
+            # Where all of an array matters, many indices fit. The likely ones visit all of it.
+            visits = np.sort(self._turned(inner, choices[plain], here), axis=1)
+            widest = np.argsort(-np.count_nonzero(np.diff(visits), axis=1), kind="stable")[:4]
+            plain = plain[np.union1d(np.arange(MOST_FOUND), widest)]
         return [self.grammar.index(list(inner.variables), choices[i], offsets[i]) for i in plain]
 
     def commonest(self, left: np.ndarray) -> Term | None:

@@ -32,19 +32,61 @@ class Reads:
     complete: bool = True  # whether they explain all that the probes showed
 
     @property
+    def main(self) -> list[Term]:
+        groups = [self.leaves, *(span.reads for span in self.spans if not span.cost)]
+        return [term for costs in groups for term, cost in costs.items() if cost == 1]
+
+    @property
     def plain(self) -> bool:
         """Whether no other way to loop over the same cells could be simpler."""
-        terms = [*self.leaves, *(read for span in self.spans[:1] for read in span.reads)]
-        main = [term for term in terms if self.leaves.get(term, 1) == 1]
+        main = self.main
         divides = any(part.op == "quot" for term in main for part in term.parts())
-        return self.complete and not self.guards and not divides
+        return self.complete and not self.guards and not divides and len(main) <= 12
+
+    @property
+    def patchy(self) -> bool:
+        """Whether they look like chance sightings of something that matters only now and then."""
+        still = [t for t, cost in self.leaves.items() if cost == 1 and not any(n.startswith("#") for n in t.free)]
+        return not self.complete or len(still) > 3 or not (self.leaves or self.spans)
 
     @property
     def cost(self) -> float:
-        main = [term for term, cost in self.leaves.items() if cost == 1]
-        main += [term for span in self.spans if not span.cost for term in span.reads]
         guards = sum(guard.size for guard in self.guards.values())
-        return 1000 * (not self.complete) + sum(5 + term.size for term in main) + guards
+        return 1000 * (not self.complete) + sum(5 + term.size for term in self.main) + guards
+
+
+@dataclass(frozen=True, eq=False)
+class _Filled:
+    """A span with what can be read in it, what its main reads cover, and what sets it apart."""
+
+    span: Span
+    covers: dict[Term, np.ndarray]
+    fingerprint: frozenset[bytes]
+
+    def gain(self, wanted: Mapping[Source, np.ndarray]) -> float:
+        """How much it covers. A second read of an array, or a second loop, must earn its place."""
+        total = 0.0
+        for (name, op), left in wanted.items():
+            masks = [mask for read, mask in self.covers.items() if (read.name, read.op) == (name, op)]
+            total += (np.any(masks, axis=0) & left).sum() * 0.97 ** len(masks) if masks else 0
+            total -= 0.1 * (masks[0] & ~left).sum() if masks else 0
+        return total * 0.95 ** len(self.span.loops)
+
+
+def _without_repeats(chosen: list[_Filled]) -> list[Span]:
+    """A read is only a spare one if the others of its array cover all that it does."""
+    main = [(each, read) for each in chosen for read in each.covers]
+    for each, read in sorted(main, key=lambda pair: -pair[1].size):
+        others = [(e, r) for e, r in main if (r.name, r.op) == (read.name, read.op) and (e, r) != (each, read)]
+        rest = np.any([e.covers[r] for e, r in others], axis=0)
+        twins = [r for e, r in others if e is each and r.free & {*RANGE_VARIABLES} == read.free & {*RANGE_VARIABLES}]
+        if twins and not (each.covers[read] & ~rest).any():
+            main.remove((each, read))
+    costs = [{read: 1 if (each, read) in main else 2 for read in each.span.reads} for each in chosen]
+    return [
+        replace(each.span, reads=dict(sorted(reads.items(), key=lambda pair: pair[1])))
+        for each, reads in zip(chosen, costs, strict=True)
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +102,7 @@ class Reader:
     @cached_property
     def footprints(self) -> dict[Source, Footprint]:
         return {
-            source: Footprint(self.grammar, self.cells, matters)
+            source: Footprint(self.grammar, self.cells, source[0], matters)
             for source, matters in self.matters.items()
             if matters.any()
         }
@@ -87,21 +129,23 @@ class Reader:
 
     def _explain(self, reads: Reads, source: Source, footprint: Footprint, left: np.ndarray) -> None:
         """Cover `left` with single elements."""
-        cells, everyone = self.cells, np.arange(len(self.cells))
-        while left.any():
+        cells, everyone, found = self.cells, np.arange(len(self.cells)), []
+        while left.any() and reads.complete:
             self.journal.check()
-            index = self._next_index(footprint, left)
-            if index is None or len(reads.leaves) > MOST_READS:
+            index, room = self._next_index(footprint, left), MOST_READS - len(reads.leaves)
+            covered = index and footprint.cover(everyone, cells[index]) & left
+            # Later indices cover less than this one does.
+            if index is None or covered is None or covered.sum() * room < left.sum():
                 reads.complete = False
                 return
-            leaf, holds = load(source[0], index, source[1]), footprint.has(everyone, cells[index])
-            inside = np.isfinite(cells[load(source[0], index)])
-            extents = self.grammar.space.extents
-            guard = learn_guard(cells, holds, ~holds, extents)
-            guard = guard or learn_guard(cells, holds, ~inside, extents) or ONE
-            reads.leaves[leaf] = 1
-            reads.guards |= {leaf: guard} if guard != ONE else {}
-            left &= ~footprint.cover(everyone, cells[index])
+            reads.leaves[load(source[0], index, source[1])] = 1
+            found.append(index)
+            left &= ~covered
+        extents = self.grammar.space.extents
+        for index in found:
+            holds, inside = footprint.has(everyone, cells[index]), np.isfinite(cells[load(source[0], index)])
+            guard = learn_guard(cells, holds, ~holds, extents) or learn_guard(cells, holds, ~inside, extents)
+            reads.guards |= {load(source[0], index, source[1]): guard} if guard and guard != ONE else {}
 
     def _next_index(self, footprint: Footprint, left: np.ndarray) -> Term | None:
         cells, everyone, wanting = self.cells, np.arange(len(self.cells)), left.any(axis=1)
@@ -115,7 +159,7 @@ class Reader:
             return affine
         odd = [
             index
-            for index in self.grammar.irregular(list(cells.variables), True)
+            for index in self.grammar.irregular(cells, True)
             if footprint.has(everyone, cells[index]).mean() > 0.9
         ]
         found = max(odd, key=lambda index: (gain(index), -index.size), default=None)
@@ -129,63 +173,70 @@ class Reader:
 
     def _spans(self, left: Covers) -> list[Span]:
         """The spans that cover most of `left`, which loses what they cover, and some spare ones."""
-        found: dict[frozenset[bytes], tuple[Span, Covers]] = {}
-        for span in sorted(dict.fromkeys(self._ranges()), key=_size):
+        found: dict[frozenset[bytes], _Filled] = {}
+        for loops, where in sorted(dict.fromkeys(self._ranges()), key=_size):
             self.journal.check()
-            if filled := self._fill(Span(span[0], {}, where=span[1])):
-                found.setdefault(filled[2], filled[:2])
-        chosen, spare = [], list(found.values())
+            if filled := self._fill(Span(loops, {}, where=where)):
+                found.setdefault(filled.fingerprint, filled)
+        nested = [each for each in found.values() if len(each.span.loops) == 2]
+        chosen, spare, wanted = [], list(found.values()), {source: mask.copy() for source, mask in left.items()}
         total = sum(mask.sum() for mask in left.values())
-
-        def gain(covers: Covers, of: Mapping[Source, np.ndarray]) -> int:
-            return sum((covers[source] & of[source]).sum() for source in covers if source in of)
-
         while spare and len(chosen) < 3:
-            span, covers = max(spare, key=lambda each: gain(each[1], left))
+            best = max(spare, key=lambda each: each.gain(left))
             most = max((mask.sum(axis=1).max() for mask in left.values()), default=0)
-            if gain(covers, left) <= 0.03 * total or (most < 3 and span.where == ONE):
+            if best.gain(left) <= 0.03 * total or (most < 3 and best.span.where == ONE):
                 break
-            chosen.append(span)
-            spare = [each for each in spare if each[0] is not span]
-            for source in covers.keys() & left.keys():
-                left[source] &= ~covers[source]
-        spare.sort(key=lambda each: (each[0].where == ONE, -gain(each[1], self.needed) / len(each[0].loops) ** 0.2))
-        others = [replace(span, cost=1 + (rank > 1)) for rank, (span, _) in enumerate(spare)]
-        return (chosen + others)[:MOST_SPANS]
+            chosen.append(best)
+            spare.remove(best)
+            for read, mask in best.covers.items():
+                if (read.name, read.op) in left:
+                    left[read.name, read.op] &= ~mask
+        if len(chosen) > 1 and (pair := max(nested, key=lambda each: each.gain(wanted), default=None)):
+            # Ranges that seem apart may be one inside the other, as in a[k * n + l] * x[k] * x[l].
+            if pair in spare and pair.gain(wanted) > 0.8 * total:
+                spare.remove(pair)
+                return [pair.span, *_without_repeats(chosen)]
+        spare.sort(key=lambda each: (each.span.where == ONE, -each.gain(self.needed)))
+        others = [replace(each.span, cost=1 + (rank > 1)) for rank, each in enumerate(spare)]
+        return (_without_repeats(chosen) + others)[:MOST_SPANS]
 
-    def _fill(self, span: Span) -> tuple[Span, Covers, frozenset[bytes]] | None:
-        """The span with what can be read in it, what that covers, and what sets it apart."""
+    def _fill(self, span: Span) -> "_Filled | None":
         lengths = self.cells[span.loops[0].stop] - self.cells[span.loops[0].start]
         counts = [each.matters.sum(axis=1) for each in self.footprints.values()]
         plain = span.where == ONE and not self.grammar.space.indices
-        if not lengths.max() > 1 or (plain and not any((lengths <= each).all() for each in counts)):
+        if not lengths.max() > 1 or (plain and not any((lengths <= each).mean() >= 1 - 12 * self.grammar.unseen for each in counts)):
             return None
         if len(span.loops) > 1 and len(self.cells) * lengths.max() ** 2 > 300_000:
             return None
         inner, levels, _ = span.inside(self.cells)
         owners = levels[0] if len(levels) == 1 else levels[0][levels[1]]
-        if len(inner) < 6:
+        idle = ~np.any(counts, axis=0) if counts else np.zeros(len(self.cells), bool)
+        if len(inner) < 6 or (span.where == ONE and idle[owners].mean() > self.grammar.unseen):
             return None
-        reads: dict[Term, int] = {}
-        covers: Covers = {}
-        prints = {np.bincount(owners).tobytes()}
-        for source, footprint in self.footprints.items():
+        covers: dict[Term, np.ndarray] = {}
+        spare, prints = [], {np.bincount(owners).tobytes()}
+        for (name, op), footprint in self.footprints.items():
             found = self._within(footprint, inner, owners, len(levels) == 1)
             masks = {index: footprint.cover(owners, values) for index, values in found.items()}
+            reach = {index: _reach(inner, index) for index in found}
             left = np.ones_like(footprint.matters)
-            while masks and (masks[best := max(masks, key=lambda i: (masks[i] & left).sum())] & left).any():
-                if (masks[best] & left).sum() < 0.01 * len(owners) or len(reads) > 8:
+            while masks and len(covers) <= 8:
+                best = max(masks, key=lambda index: ((masks[index] & left).sum(), reach[index]))
+                if (masks[best] & left).sum() < 0.01 * len(owners):
                     break
-                reads[load(source[0], best, source[1])] = 1
-                prints.add(found[best].tobytes() + source[0].encode())
-                covers[source] = covers.get(source, False) | masks[best]
-                left &= ~masks.pop(best)
-            reads |= {load(source[0], index, source[1]): 2 for index in list(masks)[:3]}
-        used = frozenset[str]().union(span.where.free, *(read.free for read in reads))
-        used |= span.loops[-1].start.free
+                covers[load(name, best, op)] = masks[best]
+                prints.add(found[best].tobytes() + name.encode())
+                left &= ~masks.pop(best) & self.needed.get((name, op), False)
+            for loop in span.loops if len(levels) == 2 else ():
+                along = [i for i in masks if {n for n in i.free if n in RANGE_VARIABLES} == {loop.variable}]
+                if along and not any(loop.variable in r.free for r in covers if r.name == name):
+                    covers[load(name, along[0], op)] = masks.pop(along[0])
+            spare += [load(name, index, op) for index in list(masks)[:4]]
+        reads = dict.fromkeys(covers, 1) | dict.fromkeys(spare, 2)
+        used = frozenset[str]().union(span.where.free, span.loops[-1].start.free, *(r.free for r in reads))
         if not all(loop.variable in used for loop in span.loops):
             return None
-        return replace(span, reads=reads), covers, frozenset(prints)
+        return _Filled(replace(span, reads=reads), covers, frozenset(prints))
 
     def _within(
         self, footprint: Footprint, inner: Points, owners: np.ndarray, wraps: bool
@@ -196,12 +247,15 @@ class Reader:
         indices = footprint.always(inner, owners)
         few = np.random.default_rng(0).permutation(len(inner))[:40]
         some = inner.take(few)
-        for index in self.grammar.irregular(variables, wraps and len(variables) == 2):
-            if (not own or own & index.free) and footprint.has(owners[few], some[index]).all():
+        # A read that wraps around visits all of its array.
+        wraps &= len(variables) == 2 and bool((footprint.matters.sum(axis=1) >= np.bincount(owners).max()).any())
+        for index in self.grammar.irregular(some, wraps):
+            if (not own or own & index.free) and footprint.all_matter(owners[few], some[index]):
                 indices.append(index)
         found: dict[bytes, Term] = {}
-        for index in sorted(indices, key=lambda index: (index.size, index.op == "sub"))[:12]:
-            if footprint.has(owners, inner[index]).all():
+        indices.sort(key=lambda index: (index.size, index.op == "sub"))
+        for index in indices[:14]:
+            if footprint.all_matter(owners, inner[index]):
                 found.setdefault(inner[index].tobytes(), index)
         return {index: inner[index] for index in found.values()}
 
@@ -211,7 +265,7 @@ class Reader:
         ps = [var(name) for name in space.extents]
         sizes = [size for size in space.sizes.values() if not size.free & {*space.strides}]
         whole = [(ZERO, stop) for stop in (*ps, *(s for s in sizes if s.op != "const" or s.value < 300))]
-        bounds = [*whole, *((ZERO, p - 1) for p in ps), *((ONE, p) for p in ps)]
+        bounds = [*whole, *((ZERO, p - 1) for p in ps), *((ONE, p - last) for p in ps for last in (0, 1))]
         for v in vs:
             bounds += [(ZERO, v), (ZERO, v + 1)]
             bounds += [pair for p in ps for pair in ((v, p), (v + 1, p), (ZERO, p - v))]
@@ -228,6 +282,8 @@ class Reader:
             if name not in space.ascending:
                 key = tidy(v + (space.range(name)[0] or ZERO))
                 yield (Loop(FIRST, ZERO, space.sizes[name]),), apply("eq", load(name, k), key)
+                for count in (size for size in space.sizes.values() if not space.range(name)[1] and size.size == 1):
+                    yield (Loop(FIRST, ZERO, space.sizes[name]),), apply("eq", apply("rem", load(name, k), count), v)
                 for a, b in ragged:
                     yield (Loop(FIRST, *a), Loop(SECOND, *b)), apply("eq", load(name, var(SECOND)), key)
 
@@ -254,6 +310,12 @@ class Reader:
             stop = start and linear_formula(some, rows.shape[1] - rows[:, ::-1].argmax(axis=1), names)
             if start and stop:
                 yield start, stop
+
+
+def _reach(points: Points, index: Term) -> int:
+    """How many different elements it names, over all the shapes."""
+    at = np.clip(np.nan_to_num(points[index]), 0, 4095).astype(np.intp)
+    return np.count_nonzero(np.bincount(at * (points.rows[-1] + 1) + points.rows))
 
 
 def _size(span: tuple[tuple[Loop, ...], Term]) -> float:

@@ -1,0 +1,38 @@
+"""Dropping the parts of an answer that no evidence calls for."""
+
+from collections.abc import Iterator
+
+from atlaslab.synth.expressions.goal import Goal
+from atlaslab.synth.journal import Journal
+from atlaslab.synth.terms import READS, Term
+
+_OTHER_STRICTNESS = {"lt": "le", "le": "lt"}
+_PRUNED = ("select", "both", "either", "min", "max", "abs")
+MOST_TRIES = 60
+
+
+def shorten(term: Term, goal: Goal, journal: Journal) -> Term:
+    """A patch for one counterexample often hides a simpler formula, such as <= for <."""
+    for _ in range(MOST_TRIES):
+        journal.check()
+        shorter = sorted(dict.fromkeys(_cuts(term)), key=lambda each: each.weight)[:MOST_TRIES]
+        found = next((each for each in shorter if goal.is_met_by(each)), None)
+        if found is None:
+            break
+        term = found
+    return term
+
+
+def _cuts(term: Term) -> Iterator[Term]:
+    indexing = {part for read in term.parts() if read.op in READS for part in read.args[0].parts()}
+    for part in dict.fromkeys(term.parts()):
+        if part.op in _PRUNED and part not in indexing:
+            for kept in part.args[part.op == "select" :]:
+                yield (cut := _swapped(term, part, kept))
+                if any(each.op in ("eq", "ne") for each in part.parts()):
+                    for test in (each for each in cut.parts() if each.op in _OTHER_STRICTNESS):
+                        yield _swapped(cut, test, Term(_OTHER_STRICTNESS[test.op], test.args))
+
+
+def _swapped(term: Term, old: Term, new: Term) -> Term:
+    return term.rewrite(lambda part: new if part == old else None)
