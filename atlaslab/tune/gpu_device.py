@@ -3,23 +3,18 @@
 import functools
 import os
 import shutil
-from pathlib import Path
 from typing import NamedTuple
 
 from atlaslab.toolchain.process import run_tool
+
+#: What the first CUDA call of a process takes, roughly. No timing of a variant includes it.
+START_SECONDS = 0.5
 
 
 class Card(NamedTuple):
     name: str
     #: Such as "sm_90".
     architecture: str
-
-
-def nvcc() -> Path | None:
-    """On the PATH, or else where the CUDA toolkit installs it."""
-    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin", "nvcc")
-    found = shutil.which("nvcc") or shutil.which(toolkit)
-    return Path(found) if found else None
 
 
 @functools.cache
@@ -38,4 +33,4 @@ def card() -> Card | None:
 
 def available() -> bool:
     """True if there are both nvcc and a GPU."""
-    return bool(nvcc() and card())
+    return bool(shutil.which("nvcc") and card())

@@ -1,6 +1,11 @@
 from .base import KnowledgeBase as KnowledgeBase
+from .planning.gpu_model import Gpu as Gpu
+from .planning.planner import plan as plan
+from .planning.result import Plan as Plan
 from .records import Measurement as Measurement
 from .records import WarmStart as WarmStart
+from .size_model import SizeModel as SizeModel
+from .size_model import fit_size_model as fit_size_model
 from .surrogate.calibration import calibrate as calibrate
 from .surrogate.machine import Level as Level
 from .surrogate.machine import Machine as Machine

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -14,10 +15,16 @@ from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError, path_from
 from atlaslab.tune.knowledge import host, queries, writing
 from atlaslab.tune.knowledge.database import insert, transaction
-from atlaslab.tune.knowledge.records import Measurement, WarmStart
+from atlaslab.tune.knowledge.likeness import kernel_key
+from atlaslab.tune.knowledge.records import ORIGINAL, Measurement, WarmStart, is_number
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from atlaslab.kernels.kernel import Kernel
+    from atlaslab.trace.program import Program
+    from atlaslab.tune.knowledge.pipelines import Layers
+    from atlaslab.tune.knowledge.size_model import SizeModel
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -75,6 +82,68 @@ class KnowledgeBase(Displayed):
             raise AtlasError(f"most is {most!r}. Give a whole number of 0 or more.")
         with transaction(self.path) as db:
             return queries.warm_starts(db, source, most)
+
+    def believed(self, source: str) -> list[queries.Row]:
+        """For each variant and sizes, the timing on this machine that is most to be trusted."""
+        with transaction(self.path) as db:
+            rows = queries.believed(queries.measurements(db, kernel_key(source)))
+        return [row for row in rows if row["machine_key"] == host.key()]
+
+    def learn(
+        self,
+        kernel: "Kernel",
+        samples: int = 100,
+        seconds: float = 30,
+        program: "Program | None" = None,
+    ) -> "SizeModel":
+        """Time a kernel as written at up to `samples` sizes, record that, and return its model.
+
+        The program is run again to capture a call, whose sizes are the largest that are timed.
+        """
+        from atlaslab.kernels.capture.rerun import whole_number
+        from atlaslab.outlining import outline
+        from atlaslab.tune.knowledge import learning
+
+        samples = whole_number("samples", samples, learning.MOST_SIZES)
+        if not (is_number(seconds) and seconds > 0):
+            raise AtlasError(f"seconds is {seconds!r}. Give a number above 0.")
+        outlined = outline(kernel, program)
+        where = {"program": kernel.run.name, "file": kernel.file, "line": kernel.line}
+        self.record(outlined.c, kernel.name, learning.time_sizes(outlined, samples, seconds), where)
+        return self.size_model(outlined.c)
+
+    def size_model(self, kernel: "Kernel | str", variant: str = ORIGINAL) -> "SizeModel":
+        """A variant's time on this machine at any sizes. `kernel` may be its name or its C text."""
+        from atlaslab.tune.knowledge import learning
+
+        if isinstance(kernel, str):
+            with transaction(self.path) as db:
+                sources: Iterable[str] = [*queries.sources_named(db, kernel), kernel]
+        else:
+            sources = (each.c for each in learning.outlines(kernel))
+        source, rows = next(((s, r) for s in sources if (r := self.believed(s))), ("", []))
+        if not rows:
+            raise AtlasError(
+                f"{getattr(kernel, 'name', kernel)!s:.80} has not been timed on this machine. "
+                "Time it with KnowledgeBase.learn or al.autotune."
+            )
+        if not (chosen := [row for row in rows if row["variant"] == variant]):
+            known = Counter(row["variant"] for row in rows).most_common(5)
+            names = ", ".join(repr(name) for name, _ in known)
+            raise AtlasError(f"There is no variant {variant!r}. Those most timed are {names}.")
+        return learning.model_of(chosen, learning.complexity_of(source))
+
+    def graph(self) -> "Layers":
+        """The steps of pipelines, their kernels, and the hardware that those were costed on."""
+        from atlaslab.tune.knowledge.pipelines import layers
+
+        with transaction(self.path) as db:
+            return layers(db)
+
+    def summary(self) -> list[queries.Summary]:
+        """A row for each kernel that has been timed, the latest first."""
+        with transaction(self.path) as db:
+            return queries.summary(db)
 
     def record_calibration(self, method: str, parameters: str) -> None:
         with transaction(self.path, write=True) as db:

@@ -1,10 +1,11 @@
 """Reading measurements back: all of them, the ones to believe, and the winners."""
 
 import json
+import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from atlaslab.tune.knowledge import host
 from atlaslab.tune.knowledge.likeness import kernel_key, similarity
@@ -45,6 +46,17 @@ _SELECT = f"""SELECT {", ".join(f"{source} AS {name}" for name, source in COLUMN
     FROM measurements m JOIN variants v ON v.id = m.variant JOIN kernels k ON k.id = v.kernel
     JOIN hardware h ON h.id = m.hardware JOIN machines c ON c.id = h.machine
     JOIN batches b ON b.id = m.batch"""
+
+
+class Summary(NamedTuple):
+    kernel: str
+    measurements: int
+    variants: int
+    #: The fastest variant at the sizes where the original takes longest, and by how much.
+    best: str
+    speedup: float
+    sizes: dict[str, float]
+    time: str
 
 
 def measurements(db: sqlite3.Connection, key: str | None = None) -> list[Row]:
@@ -117,3 +129,24 @@ def calibration(db: sqlite3.Connection, method: str) -> str | None:
         (host.key(), method),
     ).fetchone()
     return found[0] if found else None
+
+
+def sources_named(db: sqlite3.Connection, name: str) -> list[str]:
+    """The latest first, since a kernel keeps its name when its code is edited."""
+    found = db.execute("SELECT source FROM kernels WHERE name = ? ORDER BY id DESC", [name])
+    return [source for (source,) in found]
+
+
+def summary(db: sqlite3.Connection) -> list[Summary]:
+    found = []
+    for (key,) in db.execute("SELECT key FROM kernels").fetchall():
+        if not (rows := measurements(db, key)):
+            continue
+        winners = [(row["seconds"] * gain, gain, row) for _, gain, row in _winners(believed(rows))]
+        _, gain, row = max(
+            winners, key=lambda w: (round(math.log(w[0]), 6), w[1]), default=(0, 1.0, None)
+        )
+        best, sizes = (row["variant"], json.loads(row["sizes"])) if row else (ORIGINAL, {})
+        counts = len(rows), len(set(map(identity, rows)))
+        found.append(Summary(rows[0]["kernel"], *counts, best, gain, sizes, rows[-1]["time"]))
+    return sorted(found, key=lambda each: each.time, reverse=True)

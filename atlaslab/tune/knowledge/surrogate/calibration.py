@@ -89,8 +89,11 @@ def _measure(sizes: list[int]) -> tuple[dict[str, float], float]:
     """Each probe's nanoseconds, and the seconds of a process that does nothing."""
     core = bench.CORE | bench.BRANCHES | bench.LIBRARY
     memory = {name: probe for size in sizes for name, probe in bench.memory_probes(size).items()}
-    twice = [name for name in memory for _ in range(2)]  # The first time fills the caches.
-    text = bench.program(core | memory, [list(core), twice, *[list(core)] * (PASSES - 1)], TRIALS)
+    # A cache must fill before its figure shows, and other programs keep emptying the shared one.
+    repeated = [name for name in memory for _ in range(2 if name.endswith(str(MOST_BYTES)) else 8)]
+    text = bench.program(
+        core | memory, [list(core), repeated, *[list(core)] * (PASSES - 1)], TRIALS
+    )
 
     def write(folder: Path) -> None:
         (folder / "microbenchmarks.c").write_text(text)

@@ -1,6 +1,5 @@
 """The code that a run executed, with its loops and their trip counts."""
 
-
 import numpy as np
 
 from atlaslab.ir.bodies import Body

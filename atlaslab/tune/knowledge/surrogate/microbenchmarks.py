@@ -26,13 +26,14 @@ def _branches(period: int) -> Probe:
 
 
 _WALKED = 4096  # pages: more than a core remembers, but with few enough lines to cache
+_PRODUCTS = _each("x# *= y; HOLD(x#);", "ghijkl")
 # a to h are integers, and xa to xh doubles, whose values the compiler cannot know.
 CORE = {
     "add": Probe("a += k; KEEP(a);", 64),
     "adds": Probe(_each("# += k; KEEP(#);"), 8, 8),
     "loads": Probe("(void)cell[0]; (void)cell[1]; (void)cell[2]; (void)cell[3];", 16, 4),
     "stores": Probe("cell[0] = a; cell[1] = a; cell[2] = a; cell[3] = a;", 16, 4),
-    "floats": Probe(_each("x# += y; HOLD(x#);", "abcdef") + _each("x# *= y; HOLD(x#);", "ghijkl"), 4, 12),
+    "floats": Probe(_each("x# += y; HOLD(x#);", "abcdef") + _PRODUCTS, 4, 12),
     "multiply": Probe("a *= k; KEEP(a);"),
     "divide": Probe("a = (unsigned)(a | 1 << 20) / (unsigned)k; KEEP(a);"),
     "divide_interval": Probe("KEEP(b); a = (unsigned)b / (unsigned)k; KEEP(a);", setup="b <<= 20;"),
@@ -125,7 +126,7 @@ static void link_lines(unsigned long count) {{
   if (linked) munmap((void *)lines, linked * {LINE});
   lines = map((linked = count) * {LINE});
   for (unsigned long i = 0; i < count; i++)
-    lines[i * {LINE // 8}] = (void *)(lines + ((i * 1664525 + 1013904223) & (count - 1)) * {LINE // 8});
+    lines[i * {LINE // 8}] = (void *)(lines + (i * 1664525 + 1013904223) % count * {LINE // 8});
   resume = (void *)lines;
   saved_turn = 0;
 }}

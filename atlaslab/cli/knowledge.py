@@ -1,0 +1,145 @@
+import functools
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import atlaslab as al
+from atlaslab.cli.options import Callback, ProgramCommand, Source, run_options
+from atlaslab.kernels.export import printable, table
+from atlaslab.tune.knowledge.units import format_joules, format_seconds, format_sizes
+
+if TYPE_CHECKING:
+    from atlaslab.tune.knowledge import KnowledgeBase, Machine
+
+_FILE = click.Path(path_type=Path, dir_okay=False)
+_file_option = click.option("--knowledge", type=_FILE, help="Another knowledge base than yours.")
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+machine_option = click.option(
+    "--machine",
+    type=click.Path(path_type=Path, dir_okay=False, exists=True),
+    help="A CPU to model in place of this one, as `calibrate --json` describes it.",
+)
+
+
+def base_options(command: Callback) -> Callback:
+    """Adds --knowledge and --no-knowledge; passes what the API takes as `knowledge`."""
+
+    @_file_option
+    @click.option("--no-knowledge", is_flag=True, help="Neither read nor write one.")
+    @functools.wraps(command)
+    def gathered(knowledge: Path | None, no_knowledge: bool, **options: Any) -> None:
+        command(knowledge=not no_knowledge and (knowledge or True), **options)
+
+    return gathered
+
+
+def machine_from(file: Path | None) -> "Machine | None":
+    return al.Machine.from_json(file.read_bytes()) if file else None
+
+
+@click.group("knowledge")
+def command() -> None:
+    """See what has been measured, and model time from it."""
+
+
+@command.command()
+@_file_option
+@click.option("--json", "as_json", is_flag=True, help="Print every measurement, as JSON.")
+def show(knowledge: Path | None, as_json: bool) -> None:
+    """List the kernels that have been timed, with the fastest variant of each."""
+    base = al.KnowledgeBase(knowledge)
+    click.echo(
+        base.to_pandas().to_json(orient="records", indent=2, double_precision=15)
+        if as_json
+        else _summary(base)
+    )
+
+
+def _summary(base: "KnowledgeBase") -> str:
+    rows = [
+        (
+            *(f"{each.measurements:,}", f"{each.variants:,}", f"{each.speedup:.2f}×"),
+            f"{each.kernel}: {each.best}" + f" at {format_sizes(each.sizes)}" * bool(each.sizes),
+        )
+        for each in base.summary()
+    ]
+    lines = table(("timings", "variants", "gain", "kernel: fastest"), rows) if rows else []
+    return "\n".join([printable(repr(base).strip("<>")), *lines])
+
+
+@command.command()
+@base_options
+@_json_option
+def calibrate(knowledge: Path | bool, as_json: bool) -> None:
+    """Measure this machine for the surrogate model."""
+    machine = al.calibrate(knowledge)
+    rows = [(f"{value:.4g}", basis, f"{name}: {of}") for name, value, of, basis in machine.rows()]
+    lines = [printable(machine.name), *table(("value", "basis", "figure"), rows)]
+    click.echo(machine.to_json() if as_json else "\n".join(lines))
+
+
+@command.command(cls=ProgramCommand)
+@run_options
+@base_options
+@machine_option
+@click.option("--memory/--no-memory", default=True, help="Trace memory, for exact footprints.")
+@_json_option
+def predict(
+    source: Source, knowledge: Path | bool, machine: Path | None, memory: bool, as_json: bool
+) -> None:
+    """Run a program traced, and model its untraced time and energy."""
+    described = machine_from(machine)
+    found = al.predict_time(source.run(memory=memory), described, knowledge=knowledge)
+    if as_json:
+        facts = {"program": found.run.name, "machine": found.machine.name}
+        figures = {"modelled_seconds": found.seconds, "modelled_joules": found.joules}
+        details = {"parts": found.parts, "counts": found.counts, "notes": found.notes}
+        click.echo(json.dumps(facts | figures | details, indent=2))
+        return
+    rows = [(format_seconds(found.seconds), format_joules(found.joules), "the whole run")]
+    rows += [(format_seconds(max(0, s)), "", f"  {name}") for name, s in found.parts.items()]
+    rows += [
+        (format_seconds(found.seconds_in(k)), format_joules(found.joules_in(k)), k.name)
+        for k in al.find_kernels(found.run).roots
+    ]
+    title = printable(f"Modelled cost of {found.run.name} on {found.machine.name}")
+    click.echo("\n".join([title, *table(("time", "energy", "of"), rows), *found.notes]))
+
+
+@command.command(cls=ProgramCommand)
+@run_options
+@_file_option
+@click.option("--kernel", type=click.IntRange(0), help="As `kernels` numbers it. [the largest]")
+@click.option("--samples", default=100, show_default=True, help="How many sizes to time.")
+@click.option("--seconds", default=30.0, show_default=True, help="When to stop timing.")
+def learn(
+    source: Source, knowledge: Path | None, kernel: int | None, samples: int, seconds: float
+) -> None:
+    """Time a kernel at many sizes, and fit a model of its time."""
+    base, kernels = al.KnowledgeBase(knowledge), al.find_kernels(source.run())
+    if (kernel or 0) >= len(kernels):
+        raise al.AtlasError(f"The run has {len(kernels)} kernels. `atlaslab kernels` lists them.")
+    chosen = max(kernels, key=lambda each: each.share) if kernel is None else kernels[kernel]
+    click.echo(printable(repr(base.learn(chosen, samples, seconds)).strip("<>")))
+
+
+@command.command()
+@click.argument("kernel")
+@click.argument("sizes", nargs=-1, metavar="[NAME=NUMBER]...")
+@_file_option
+@click.option("--variant", default="original", show_default=True, help="As `show` names it.")
+def model(kernel: str, sizes: tuple[str, ...], knowledge: Path | None, variant: str) -> None:
+    """Model the time of a call of KERNEL, named as `show` does, at some sizes."""
+    found = al.KnowledgeBase(knowledge).size_model(kernel, variant)
+    seconds = format_seconds(found.predict(named_numbers(sizes))) if sizes else None
+    click.echo(printable(repr(found).strip("<>")))
+    click.echo(f"{seconds}, modelled" if seconds else f"Its sizes are: {', '.join(found.names)}")
+
+
+def named_numbers(settings: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, _, value in (s.partition("=") for s in settings)}
+    except ValueError:
+        raise al.AtlasError(f"Write each of {' '.join(settings)} as NAME=NUMBER.") from None

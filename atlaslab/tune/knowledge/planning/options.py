@@ -1,0 +1,181 @@
+"""The ways in which a step could run, and what each would cost."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from atlaslab.cgra import Cgra, map_to_cgra
+from atlaslab.cgra.cost import CostModel, estimate
+from atlaslab.errors import AtlasError
+from atlaslab.kernels.kernel import Kernel
+from atlaslab.nests.cuda import Offload, offload
+from atlaslab.trace.program import Program
+from atlaslab.tune.knowledge.learning import complexity_of, model_of
+from atlaslab.tune.knowledge.planning.gpu_model import Gpu
+from atlaslab.tune.knowledge.planning.problem import MEASURED, MODELLED, Option
+from atlaslab.tune.knowledge.planning.steps import Step
+from atlaslab.tune.knowledge.queries import Row, identity
+from atlaslab.tune.knowledge.records import ORIGINAL
+from atlaslab.tune.knowledge.size_model import Complexity, Sizes
+from atlaslab.tune.knowledge.surrogate.prediction import Prediction
+
+MOST_VARIANTS = 3
+#: A size model is trusted this far, in work, beyond the sizes that were measured.
+_REACH = 8
+_MOST_SIZES = 32
+_MOST_LOOPS, _MAPPING_SECONDS = 3, 3.0
+
+
+class Hardware(NamedTuple):
+    """The CPU is that of the prediction."""
+
+    prediction: Prediction
+    gpu: Gpu | None
+    cgra: Cgra | None
+    cost: CostModel
+
+
+class Options:
+    """`rows` are the step's believed measurements on this machine."""
+
+    def __init__(self, step: Step, rows: Sequence[Row], on: Hardware, program: Program) -> None:
+        self.step, self.rows, self.on, self.program = step, rows, on, program
+        #: Why there is no option for a device.
+        self.refusals: dict[str, str] = {}
+        self._modelled = sum(map(on.prediction.seconds_in, step.kernels))
+        inner = step.outline.kernel if step.outline else step.kernels[0]
+        is_inside = inner.depth > step.kernels[0].depth
+        #: What the step does around the nest that was outlined.
+        self._around = self._modelled - on.prediction.seconds_in(inner) if is_inside else 0.0
+        self._entries = inner.entries if is_inside else step.entries
+
+    def all(self) -> list[Option]:
+        """The original on the CPU comes first."""
+        known = sorted(self._from_base(), key=lambda option: option.seconds)
+        machine = self.on.prediction.machine.name
+        surrogate = Option("cpu", machine, ORIGINAL, self._modelled, MODELLED, "the surrogate")
+        original = next((each for each in known if each.variant == ORIGINAL), surrogate)
+        on_cpu = [each for each in known if each.device == "cpu" and each.variant != ORIGINAL]
+        found = [original, *on_cpu[:MOST_VARIANTS]]
+        for device, wanted in (("gpu", self.on.gpu), ("cgra", self.on.cgra)):
+            try:
+                if wanted and device == "gpu":
+                    found.append(next((o for o in known if o.device == "gpu"), None) or self._gpu())
+                elif wanted:
+                    found.append(self._cgra(original.seconds))
+            except AtlasError as why:
+                self.refusals[device] = str(why).splitlines()[0]
+        return found
+
+    @cached_property
+    def _calls(self) -> list[tuple[Sizes, float]]:
+        """The sizes of its calls, each with how many calls it stands for."""
+        assert self.step.outline
+        nest = self.step.nest
+        if nest and not nest.sizes and all(row["sizes"] == "{}" for row in self.rows):
+            return [({}, self._entries)]
+        sizes = self.step.outline.capture(calls=1).sizes
+        if not sizes:
+            raise AtlasError("No call of it was seen when the program ran again.")
+        if len(sizes) > _MOST_SIZES:  # Evenly through them, so that large and small both count.
+            sizes = tuple(sorted(sizes, key=lambda size: list(size.values.values())))
+            sizes = sizes[len(sizes) // _MOST_SIZES // 2 :: len(sizes) // _MOST_SIZES]
+        scale = self._entries / sum(size.count for size in sizes)
+        return [(size.values, size.count * scale) for size in sizes]
+
+    @cached_property
+    def _complexity(self) -> Complexity | None:
+        return complexity_of(self.step.outline.c) if self.step.outline else None
+
+    def _from_base(self) -> Iterator[Option]:
+        variants: dict[object, list[Row]] = {}
+        for row in self.rows:
+            variants.setdefault((identity(row), *json.loads(row["sizes"])), []).append(row)
+        for rows in variants.values():
+            if option := self._of_variant(rows):
+                yield option
+
+    def _of_variant(self, rows: list[Row]) -> Option | None:
+        timed = {tuple(json.loads(row["sizes"]).values()): row["seconds"] for row in rows}
+        first, names = rows[0], list(json.loads(rows[0]["sizes"]))
+        if any(name not in values for values, _ in self._calls for name in names):
+            return None
+        calls = [({name: values[name] for name in names}, times) for values, times in self._calls]
+        basis, source, model = MEASURED, "the knowledge base", None
+        if unseen := [sizes for sizes, _ in calls if tuple(sizes.values()) not in timed]:
+            recipe = json.loads(first["recipe"])
+            is_specialised = isinstance(recipe, dict) and recipe.get("fixed")
+            if is_specialised or (len(rows) < 3 and not self._complexity):
+                return None
+            basis, source, model = MODELLED, "its size model", model_of(rows, self._complexity)
+            if not all(model.covers(sizes, _REACH) for sizes in unseen):
+                return None
+            timed |= {tuple(sizes.values()): model.predict(sizes) for sizes in unseen}
+        seconds = sum(times * timed[tuple(sizes.values())] for sizes, times in calls)
+        if first["device"] == "gpu" and self.on.gpu:
+            # Its timing has a copy each way in every call, which the plan counts for itself.
+            seconds = max(seconds - self._copying(self.on.gpu), seconds / 10)
+            basis, source = MODELLED, f"{source}, less its copies"
+        if self._around:
+            basis, source = MODELLED, f"{source}, and the surrogate for the loop around it"
+        seconds += self._around
+        return Option(first["device"], first["hardware"], _label(first), seconds, basis, source)
+
+    @cached_property
+    def _offload(self) -> Offload:
+        if not self.step.nest:
+            raise AtlasError("It is not an affine nest of C loops.")
+        return offload(self.step.nest)
+
+    def _copying(self, gpu: Gpu) -> float:
+        sizes = ((sum(self._offload.traffic(v)), times) for v, times in self._calls)  # type: ignore[arg-type]
+        return sum(times * gpu.transfer_seconds(size, 2) for size, times in sizes)
+
+    def _gpu(self) -> Option:
+        made, gpu = self._offload, self.on.gpu
+        assert gpu
+        seconds = sum(times * gpu.seconds(made.work(values)) for values, times in self._calls)  # type: ignore[arg-type]
+        seconds += self._around
+        return Option("gpu", gpu.name, made.description, seconds, MODELLED, "the GPU's description")
+
+    def _cgra(self, on_cpu: float) -> Option:
+        """The array takes the one innermost loop that gains most, and the CPU keeps the rest."""
+        prediction, cost = self.on.prediction, self.on.cost
+        loops = [loop for kernel in self.step.kernels for loop in _innermost(kernel)]
+        found, refusal = [], AtlasError("It has no loop.")
+        for loop in sorted(loops, key=lambda loop: -loop.share)[:_MOST_LOOPS]:
+            try:
+                mapping = map_to_cgra(
+                    loop, self.on.cgra, seconds=_MAPPING_SECONDS, program=self.program
+                )
+            except AtlasError as why:
+                refusal = why
+                continue
+            parts = estimate(mapping, cost).offloaded
+            seconds = {name: part.cycles / cost.host_ghz / 1e9 for name, part in parts.items()}
+            loading = seconds.pop("configuration")
+            left = on_cpu * max(0, 1 - prediction.seconds_in(loop) / (self._modelled or 1))
+            variant = f"line {loop.line} at an interval of {mapping.ii}"
+            total, source = left + sum(seconds.values()), "the CGRA's cost model"
+            found.append(
+                Option("cgra", str(mapping.cgra), variant, total, MODELLED, source, loading)
+            )
+        if not found:
+            raise refusal
+        return min(found, key=lambda option: option.seconds)
+
+
+def _innermost(kernel: Kernel) -> list[Kernel]:
+    stop = kernel.kernels.forest.stop
+    inside = range(kernel.index, stop[kernel.index])
+    return [kernel.kernels[index] for index in inside if stop[index] == index + 1]
+
+
+def _label(row: Row) -> str:
+    """Says so if it was tuned with leave to round differently."""
+    provenance = json.loads(row["provenance"])
+    inexact = provenance.get("reassociate") or provenance.get("tolerance")
+    return row["variant"] + " (may round differently)" * bool(
+        inexact and row["variant"] != ORIGINAL
+    )

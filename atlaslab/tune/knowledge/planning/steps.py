@@ -1,0 +1,128 @@
+"""The steps of a pipeline, and the bytes that pass between them."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from atlaslab.errors import AtlasError
+from atlaslab.kernels.dataflow import KernelMemory
+from atlaslab.kernels.forest import Forest
+from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.nests import Nest, read_nest
+from atlaslab.outlining import Outline, outline
+from atlaslab.trace.program import Program
+from atlaslab.tune.knowledge.learning import outlines
+
+MOST_STEPS = 24
+#: A kernel with a smaller share of the instructions stays with the rest of the program.
+LEAST_SHARE = 0.01
+_NEARLY_ALL = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One kernel, or neighbours that were tuned as one."""
+
+    kernels: tuple[Kernel, ...]
+    #: Its code, or that of the nest inside it that was tuned. None if it cannot be outlined.
+    outline: Outline | None
+
+    @property
+    def name(self) -> str:
+        others = len(self.kernels) - 1
+        return self.kernels[0].name + f" and {others} more" * bool(others)
+
+    @property
+    def entries(self) -> int:
+        return max(1, self.kernels[0].entries)
+
+    @cached_property
+    def nest(self) -> Nest | None:
+        return _nest_of(self.outline)
+
+
+def find_steps(kernels: Kernels, program: Program) -> list[Kernel]:
+    """The outermost kernels, but for a loop that only drives others, such as one over frames."""
+    found, waiting = [], list(kernels.roots)
+    while waiting:
+        kernel = waiting.pop()
+        if kernel.share >= LEAST_SHARE and _drives(kernel, program):
+            waiting += kernel.children
+        elif kernel.share >= LEAST_SHARE:
+            found.append(kernel)
+    return sorted(sorted(found, key=lambda k: -k.share)[:MOST_STEPS], key=lambda k: k.index)
+
+
+def _drives(kernel: Kernel, program: Program) -> bool:
+    inside = [child for child in kernel.children if child.share >= LEAST_SHARE]
+    if kernel.kind != "loop" or sum(child.share for child in inside) < _NEARLY_ALL * kernel.share:
+        return False
+    if len(inside) == 1 and inside[0].function == kernel.function and not inside[0].children:
+        return False
+    with contextlib.suppress(AtlasError):
+        return _nest_of(outline(kernel, program)) is None
+    return True
+
+
+def _nest_of(outlined: Outline | None) -> Nest | None:
+    with contextlib.suppress(AtlasError):
+        return read_nest(outlined.c, outlined.name, outlined.flags) if outlined else None
+    return None
+
+
+def as_steps(
+    kernels: Sequence[Kernel], program: Program, is_measured: Callable[[Outline], bool]
+) -> list[Step]:
+    """Each is outlined as the knowledge base knows it, if it does."""
+    groups: dict[object, tuple[list[Kernel], Outline | None]] = {}
+    for kernel in kernels:
+        alone = None
+        with contextlib.suppress(AtlasError):
+            alone = outline(kernel, program)
+        chosen = next(filter(is_measured, outlines(kernel, program)), alone)
+        is_shared = chosen and not (alone and chosen.c == alone.c)
+        key = (chosen.c, kernel.parent, _context(kernel)) if chosen and is_shared else kernel
+        groups.setdefault(key, ([], chosen))[0].append(kernel)
+    return [Step(tuple(members), outlined) for members, outlined in groups.values()]
+
+
+def _context(kernel: Kernel) -> int:
+    return int(kernel.run.graph.context[kernel.header])
+
+
+def traffic(
+    steps: Sequence[Step], kernels: Kernels
+) -> tuple[dict[tuple[int, int], int], list[int]]:
+    """The bytes from each step to each other, where -1 is the rest, and each one's footprint."""
+    count = len(steps)
+    owner = np.full(len(kernels.owner), count)
+    for number, step in enumerate(steps):
+        for kernel in step.kernels:
+            owner[kernel.nodes] = number
+    index = np.arange(count + 1)
+    flat = Forest(owner, index * 0 - 1, index + 1, index * 0, index * 0 + 1)
+    memory = KernelMemory(Kernels(kernels.run, kernels.thresholds, flat))
+    flows: dict[tuple[int, int], int] = {}
+    for *ends, size, _ in zip(*(c.tolist() for c in memory.flows(index >= 0)), strict=True):
+        producer, consumer = (-1 if end == count else end for end in ends)
+        if producer != consumer:
+            flows[producer, consumer] = flows.get((producer, consumer), 0) + size
+    return flows, memory.footprints[:count].tolist()
+
+
+def interleaved(steps: Sequence[Step]) -> list[frozenset[int]]:
+    """For each step, those that take turns with it, as they are inside the same loop."""
+    roots = [_root(step.kernels[0]) for step in steps]
+    return [
+        frozenset(other for other, its in enumerate(roots) if its == root and other != number)
+        for number, root in enumerate(roots)
+    ]
+
+
+def _root(kernel: Kernel) -> Kernel:
+    while kernel.parent:
+        kernel = kernel.parent
+    return kernel

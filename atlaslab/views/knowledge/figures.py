@@ -1,0 +1,146 @@
+"""Pictures: a size model against its measurements, and the knowledge base's three layers."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from atlaslab.kernels.dataflow import format_bytes
+from atlaslab.tune.knowledge.units import format_seconds, format_sizes
+from atlaslab.views.cards import card
+from atlaslab.views.knowledge.cards import DEVICE_COLOURS
+from atlaslab.views.markup import tag
+from atlaslab.views.palette import category_colour
+from atlaslab.views.picture import BORDER, EDGE, MUTED, PANEL, Figure
+from atlaslab.views.wording import clip, counted
+
+if TYPE_CHECKING:
+    from atlaslab.tune.knowledge import SizeModel
+    from atlaslab.tune.knowledge.pipelines import Layers
+
+Node = tuple[str, int]
+
+MOST_NODES = 30
+_LEFT, _TOP, _SIDE = 72, 56, 300
+_BOX, _ROW, _COLUMN, _MARGIN = 200, 42, 300, 70
+
+
+def show_size_model(shown: "SizeModel") -> dict[str, str] | str:
+    if math.isnan(shown.error):
+        return card(f"Size model of {shown.name}", "too few sizes were timed to judge it")
+    logs = [math.log10(each) for each in (*shown.seconds, *shown.held_out)]
+    low, high = math.floor(min(logs)), math.floor(max(logs)) + 1
+
+    def along(seconds: float) -> float:
+        return _SIDE * (math.log10(seconds) - low) / (high - low)
+
+    bottom = _TOP + _SIDE
+    parts = [
+        tag("text", clip(f"Size model of {shown.name}", 64), x=12, y=20, font_weight="bold"),
+        tag("text", _judgement(shown), x=12, y=38, fill=MUTED),
+        *_axes(range(low, high + 1), along),
+        tag("path", d=f"M{_LEFT} {bottom}l{_SIDE} {-_SIDE}", stroke=EDGE, stroke_dasharray="4 3"),
+    ]
+    for sizes, measured, modelled in zip(shown.sizes, shown.seconds, shown.held_out, strict=True):
+        times = f"{format_seconds(measured)} measured, {format_seconds(modelled)} modelled"
+        place = {"cx": _LEFT + along(measured), "cy": bottom - along(modelled), "r": 3}
+        hint = tag("title", f"{format_sizes(sizes)}: {times}")
+        parts.append(tag("circle", hint, **place, fill=category_colour(0), opacity=0.6))
+    return {"image/svg+xml": Figure(_LEFT + _SIDE + 70, bottom + 44, parts).document()}
+
+
+def _judgement(model: "SizeModel") -> str:
+    fitted = f"{model.parameters} parameters from {counted(len(model.sizes), 'size')}"
+    return f"{fitted}; {model.error:.1%} mean error on sizes held out"
+
+
+def _axes(powers: range, along: Callable[[float], float]) -> Iterator[str]:
+    bottom, middle = _TOP + _SIDE, {"text_anchor": "middle", "fill": MUTED}
+    for power in powers:
+        label, at = format_seconds(10.0**power), along(10.0**power)
+        grid = f"M{_LEFT + at:.1f} {_TOP}v{_SIDE}M{_LEFT} {bottom - at:.1f}h{_SIDE}"
+        yield tag("path", d=grid, stroke="#e4e4e4")
+        yield tag("text", label, x=_LEFT + at, y=bottom + 16, **middle)
+        yield tag("text", label, x=_LEFT - 6, y=bottom - at + 4, text_anchor="end", fill=MUTED)
+    yield tag("text", "measured", x=_LEFT + _SIDE / 2, y=bottom + 34, **middle)
+    turned = f"translate(18 {_TOP + _SIDE / 2}) rotate(-90)"
+    yield tag("text", "modelled, without that timing", transform=turned, **middle)
+
+
+def show_layers(shown: "Layers") -> dict[str, str] | str:
+    if not shown:
+        return card("Knowledge graph", "empty: al.plan and al.autotune add to it")
+    columns = _columns(shown)
+    rows = max(map(len, columns))
+    # A short column is spread over the height of the longest.
+    where = {
+        node: (_MARGIN + _COLUMN * column, 44 + _ROW * ((row + 0.5) * rows / len(nodes) - 0.5))
+        for column, nodes in enumerate(columns)
+        for row, node in enumerate(nodes)
+    }
+    parts = [
+        tag("text", title, x=_MARGIN + _COLUMN * column, y=26, font_weight="bold")
+        for column, title in enumerate(("Steps of pipelines", "Kernels", "Hardware"))
+    ]
+    for source, target in dict.fromkeys(shown.edges()):
+        if source in where and target in where:
+            facts = list(shown[source][target].values())
+            parts.append(_edge(where[source], where[target], facts, shown.nodes[target]))
+    parts += [_box(shown.nodes[node], *place) for node, place in where.items()]
+    key = "Solid to hardware: measured. Dashed: only modelled. Point at a line for its figures."
+    hidden = len(shown) - len(where)
+    key += f" {counted(hidden, 'older node')} left out." * bool(hidden)
+    height = 44 + _ROW * rows + 14
+    parts.append(tag("text", key, x=_MARGIN, y=height - 4, fill=MUTED))
+    width = _MARGIN + 2 * _COLUMN + _BOX + 12
+    return {"image/svg+xml": Figure(width, height + 8, parts).document()}
+
+
+def _columns(graph: "Layers") -> list[list[Node]]:
+    """The latest of each layer, with the kernels in the order of their steps."""
+    steps = sorted(graph.layer("step"))[-MOST_NODES:]
+    linked = [node for step in steps for node in graph[step] if node[0] == "kernel"]
+    kernels = list(dict.fromkeys([*linked, *reversed(graph.layer("kernel"))]))[:MOST_NODES]
+    used = {node for kernel in kernels for node in graph[kernel]}
+    return [steps, kernels, sorted(used)[-MOST_NODES:]]
+
+
+def _edge(
+    start: tuple[float, float],
+    end: tuple[float, float],
+    facts: Sequence[dict[str, Any]],
+    target: dict[str, Any],
+) -> str:
+    (x1, y1), (x2, y2) = start, end
+    y1, y2, hint, style = y1 + 17, y2 + 17, "", {"stroke": EDGE}
+    path = f"M{x1 + _BOX} {y1:.0f}C{x2 - 50} {y1:.0f} {x2 - 50} {y2:.0f} {x2} {y2:.0f}"
+    if target["layer"] == "step":
+        bulge = x1 - min(_MARGIN, 14 + abs(y2 - y1) / 4)
+        path = f"M{x1} {y1 + 6:.0f}C{bulge:.0f} {y1 + 6:.0f} {bulge:.0f} {y2 - 6:.0f} {x2} {y2 - 6:.0f}"
+        path, hint = f"{path}m-6 -4l6 4l-6 4", format_bytes(facts[0]["bytes"])
+    elif target["layer"] == "hardware":
+        style = {"stroke": DEVICE_COLOURS[target["device"]]}
+        if all(each["basis"] != "measured" for each in facts):
+            style["stroke_dasharray"] = "5 4"
+        hint = "\n".join(map(_figure_of, facts[:8]))
+    return tag("path", tag("title", hint), d=path, fill="none", stroke_width=1.5, **style)
+
+
+def _figure_of(edge: dict[str, Any]) -> str:
+    at = f" at {format_sizes(edge['sizes'])}" if edge.get("sizes") else ""
+    return f"{clip(edge['variant'], 60)}: {format_seconds(edge['seconds'])}{at}, {edge['basis']}"
+
+
+def _box(facts: dict[str, Any], x: float, y: float) -> str:
+    title, _, detail = facts["name"].partition(" at ")
+    if facts["layer"] == "step":
+        detail = f"{facts['pipeline']}, step {facts['position'] + 1}"
+    elif facts["layer"] == "hardware":
+        loading = facts["reconfiguration_seconds"]
+        detail = facts["device"].upper() + f", {format_seconds(loading)} to set up" * bool(loading)
+    outline = DEVICE_COLOURS.get(facts.get("device", ""), BORDER)
+    content = [
+        tag("rect", width=_BOX, height=34, rx=6, fill=PANEL, stroke=outline),
+        tag("text", clip(title, 28), x=9, y=14, font_weight="bold"),
+        tag("text", clip(detail, 33), x=9, y=28, fill=MUTED),
+    ]
+    return Figure(_BOX, 34, content).at(x, y)
