@@ -145,7 +145,17 @@ def _harness() -> Path:
         source.write_bytes(_source())
         # Position-independent, which leaves the addresses of the user's globals and heap free.
         compiling = [*bundled().c, "-O2", "-w", "-fPIE", "-c", "harness.c"]
-        linking = [zig(), "cc", "-O2", "-g", "-mcpu=baseline", "-pie", "harness.o", "-o", "harness"]
+        linking = [
+            str(zig()),
+            "cc",
+            "-O2",
+            "-g",
+            "-mcpu=baseline",
+            "-pie",
+            "harness.o",
+            "-o",
+            "harness",
+        ]
         for command in (compiling, linking):
             result = run_tool(command, cwd=folder, env={"ZIG_LOCAL_CACHE_DIR": folder / "zig"})
             if result.returncode:

@@ -40,7 +40,7 @@ def find_site(region: Region, call: Sequence[str], texts: Mapping[Path, bytes]) 
             continue
         first, last = twin[statements[0]], twin[statements[-1]]
         file = Path(os.path.normpath(region.source.unit.directory / first.file))
-        if (text := texts.get(file)) is None:
+        if not (text := texts.get(file, b"")):
             raise NotOutlinable(f"it is in a library's header, {file}. Copy that into the program")
         if text != file.read_bytes():
             raise NotOutlinable(f"{file.name} has changed since it was loaded. Load it again")

@@ -59,7 +59,7 @@ def _evidence(each: "Match") -> Content:
     )
 
 
-def _folded(title: str, *content: Content) -> Content:
+def _folded(title: str, *content: Content) -> str:
     return tag(
         "details", tag("summary", title, style="cursor: pointer; display: list-item"), *content
     )

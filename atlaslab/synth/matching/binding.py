@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from atlaslab.outlining import Parameter
 from atlaslab.synth.matching.expressions import Expression
-from atlaslab.synth.matching.probing import Case, Probe, Role, Stream, Values
+from atlaslab.synth.matching.probing import MOST_ACCESSES, Case, Probe, Role, Stream, Values
 from atlaslab.synth.matching.subject import Subject
 from atlaslab.synth.model import Model
 from atlaslab.synth.terms import ONE, Term, load
@@ -30,10 +30,10 @@ ROOMY = 1000
 
 
 class Callee:
-    """A model, ready for matching."""
+    """A model, ready for matching. It is `alone` if no other library may join the program."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, alone: bool) -> None:
+        self.model, self.alone = model, alone
         self.parameters = [
             Parameter(each.name, each.type.name, "", each.pointer, each.type.dtype)
             for each in model.signature.parameters
@@ -60,12 +60,11 @@ class Callee:
 
 def _derived(model: Model) -> dict[str, Term]:
     """Sizes that only bound an index array, as a sparse matrix's columns do, follow from it."""
-    terms = [
-        t
-        for r in model.rules
-        for t in (r.value, r.domain.index, *(x for loop in r.domain.loops for x in loop[1:]))
-    ]
-    used, space, found = {name for term in terms for name in term.free}, model.space, {}
+    used = set[str]()
+    for rule in model.rules:
+        limits = (term for loop in rule.domain.loops for term in (loop.start, loop.stop))
+        used = used.union(*(term.free for term in (rule.value, rule.domain.index, *limits)))
+    space, found = model.space, dict[str, Term]()
     for array in sorted(space.indices, key=lambda name: name not in space.ascending):
         high = space.range(array)[1]
         last = (
@@ -73,7 +72,7 @@ def _derived(model: Model) -> dict[str, Term]:
             if array in space.ascending
             else Term("peak", name=array)
         )
-        for name in (high.free if high else set()) & set(model.extents) - used - found.keys():
+        for name in set(high.free if high else ()) & (set(model.extents) - used - set(found)):
             found[name] = last if high and high.op == "var" else last + ONE
     return found
 
@@ -107,10 +106,12 @@ class Binding:
     def pairs(self) -> dict[str, str]:
         return {theirs: place.array for theirs, place in self.pointers.items()}
 
-    def call_kernel(self, cases: Sequence[Case]) -> tuple[list[Case], NDArray[Any]]:
+    def call_kernel(
+        self, cases: Sequence[Case], fuel: float = MOST_ACCESSES
+    ) -> tuple[list[Case], NDArray[Any]]:
         """Its summaries, and the cases with the values of `elements` added."""
         probe = self.subject.probe
-        kernel = probe.run(cases, streams(self.subject, self.callee, self.pairs)[0])
+        kernel = probe.run(cases, streams(self.subject, self.callee, self.pairs)[0], fuel)
         seen = kernel["arrays"]["before"].tolist()
         read = [{name: row[probe.names.index(name)] for name in self.elements} for row in seen]
         return [

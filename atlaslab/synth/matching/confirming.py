@@ -28,7 +28,8 @@ class Confirmation(NamedTuple):
     seconds: float
 
 
-def confirm(binding: Binding) -> Confirmation:
+def confirm(binding: Binding, untested: int) -> Confirmation:
+    """`untested` is a number that the kernel names, and that a call's sizes must exceed."""
     outline, symbol = binding.subject.outline, binding.callee.model.symbol
     parts, link = glue.parts(binding, fallback=False)
     built = outline.build(parts, link=link)
@@ -47,6 +48,12 @@ def confirm(binding: Binding) -> Confirmation:
             "or sizes outside those that were tested"
         )
     call, first = taken[0]
+    known = {**binding.subject.constants, **call.values}
+    if untested and min(known[name] for name in binding.subject.sizes) <= untested:
+        raise NoMatch(
+            f"it may stop being {symbol} at a size of {untested:,}, which is too large to test "
+            "here. Run the program with larger sizes"
+        )
     again = _with_fresh_data(binding, call)
     fresh = outline.measure(built, again, 0, tolerance=tolerance)
     if not fresh.ok and not fresh.problem.startswith(f"exited with status {glue.DECLINED}"):

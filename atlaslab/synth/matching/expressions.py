@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from atlaslab.synth.matching.probing import Values
 
@@ -68,9 +69,7 @@ def monomials(names: Sequence[str]) -> list[Monomial]:
     ]
 
 
-def fit(
-    names: Sequence[str], points: Sequence[Values], wanted: Sequence[float]
-) -> Expression | None:
+def fit(names: Sequence[str], points: Sequence[Values], wanted: ArrayLike) -> Expression | None:
     """The polynomial with whole coefficients and fewest powers that gives exactly these values."""
     values = np.asarray(wanted, float)
     if not np.isfinite(values).all():

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
 from typing import NamedTuple
 
 from atlaslab.outlining import Outline, Part
 from atlaslab.outlining.source import words
-from atlaslab.synth.matching.binding import Binding, Place
+from atlaslab.synth.matching.binding import Binding, Callee, Place
 from atlaslab.synth.matching.expressions import Expression, product
 from atlaslab.synth.matching.guards import guarded_call, passed
-from atlaslab.synth.model import Model
 
 #: The exit status of code that is built without the original, when it would have needed that.
 DECLINED = 77
@@ -83,10 +83,11 @@ def parts(binding: Binding, fallback: bool = True) -> tuple[list[Part], list[str
     """The code of the outline's signature, and what to link it with."""
     outline, callee, spelling = binding.subject.outline, binding.callee, _Spelling(binding, True)
     model, returns = callee.model, callee.model.signature.returns
-    library, attempt = _library(outline, model), f"try_{model.symbol}"
+    library, attempt = _library(outline, callee), f"try_{model.symbol}"
     singles = [Place(*each) for each in binding.elements.items()]
     singles += [binding.result.place] if binding.result else []
     singles += [Place(name, product(0)) for name in binding.counters]
+    written = [place.array not in binding.elements for place in singles]
     arguments = spelling.arguments()
     listed = [arguments[name] for name in passed(callee)]
     listed += [f"(const char *)&{spelling.element(place)}" for place in singles]
@@ -108,7 +109,7 @@ def parts(binding: Binding, fallback: bool = True) -> tuple[list[Part], list[str
     optional = "dlopen" in library.declaration
     pieces = [
         library.declaration,
-        guarded_call(callee, attempt, library.function, len(singles), optional),
+        guarded_call(callee, attempt, library.function, written, optional),
         outline.renamed(original, static=True) if fallback else "void _Exit(int);",
         "\n".join([f"{outline.signature} {{", *(f"  {line}" for line in lines), "}\n"]),
     ]
@@ -117,10 +118,12 @@ def parts(binding: Binding, fallback: bool = True) -> tuple[list[Part], list[str
     return [Part(own.name, own.text, outline.original_flags), *more], library.link
 
 
-def _library(outline: Outline, model: Model) -> _Library:
-    """The program may have a function of its own with the library's name."""
-    symbol, sources = model.symbol, outline.project.sources
-    is_taken = symbol in words(outline.c) or any(symbol in each.bodies for each in sources)
+def _library(outline: Outline, callee: Callee) -> _Library:
+    """Where the program or another library may have the same name, it is looked up at run time."""
+    model, sources = callee.model, outline.project.sources
+    symbol = model.symbol
+    is_own = symbol in words(outline.c) or any(symbol in each.bodies for each in sources)
+    is_taken = is_own or hasattr(ctypes.CDLL("libm.so.6"), symbol) or not callee.alone
     name = f"{outline.name}_{symbol}" if is_taken or not model.library else symbol
     prototype = model.signature.prototype(name)
     headers = "#include <stddef.h>\n#include <stdint.h>\n" if "_t " in prototype else ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from atlaslab.synth.matching.binding import Callee
 from atlaslab.synth.model import Model
@@ -25,15 +25,17 @@ def passed(callee: Callee) -> list[str]:
     return [name for name in callee.model.signature.names if name not in known]
 
 
-def guarded_call(callee: Callee, name: str, function: str, others: int, optional: bool) -> str:
+def guarded_call(
+    callee: Callee, name: str, function: str, others: Sequence[bool], optional: bool
+) -> str:
     """A function that returns 0 if it has not made the call.
 
-    After `passed` it takes pointers to `others` single elements, which must lie outside the
-    arrays, and one for the result. An `optional` function may be a null pointer.
+    After `passed` it takes pointers to the `others`, single elements that the kernel writes (True)
+    or reads, and one for the result. An `optional` function may be a null pointer.
     """
     model, signature = callee.model, callee.model.signature
     whole = (*model.extents, *model.strides)
-    singles = [f"atlaslab_element_{at + 1}" for at in range(others)]
+    singles = {f"atlaslab_element_{at}": written for at, written in enumerate(others, 1)}
     listed = [f"long {n}" if n in whole else str(signature[n]) for n in passed(callee)]
     listed += [f"const char *{single}" for single in singles]
     listed += [f"{signature.returns.name} *atlaslab_result"] if signature.returns else []
@@ -70,14 +72,14 @@ def _range_checks(model: Model, printer: _Printer) -> Iterator[str]:
             yield f"{_over(printer(space.sizes[array]))} if ({' || '.join(outside)}) return 0;"
 
 
-def _overlap_checks(model: Model, printer: _Printer, singles: list[str]) -> Iterator[str]:
+def _overlap_checks(model: Model, printer: _Printer, singles: dict[str, bool]) -> Iterator[str]:
     def span(name: str) -> str:
         return f"{name}, {1 if name in singles else printer(model.space.sizes[name])}"
 
     arrays = model.signature.arrays
     for at, a in enumerate(arrays):
         for b in (*arrays[at + 1 :], *singles):
-            if {a, b} & {*model.outputs, *singles}:
+            if {a, b} & set(model.outputs) or singles.get(b):
                 yield f"if (!ATLASLAB_APART({span(a)}, {span(b)})) return 0;"
 
 

@@ -104,7 +104,8 @@ def _callees(given: ModelLike | Iterable[ModelLike]) -> list[Callee]:
                 f"{model.symbol} was learned from {model.library}, which is not there. "
                 "Install that library, or synthesise the model again."
             )
-    return [Callee(model) for model in models]
+    alone = len({model.library for model in models} - {None}) < 2
+    return [Callee(model, alone) for model in models]
 
 
 def _is_inside(kernel: Kernel, outer: Kernel) -> bool:
@@ -160,9 +161,9 @@ def _with_model(
     try:
         for binding in itertools.islice(bindings(subject, callee), MOST_EXAMINED):
             try:
-                tests = examine(binding)
+                grade = examine(binding)
                 confirmations += 1
-                confirmed = confirm(binding)
+                confirmed = confirm(binding, grade.untested)
             except NoMatch as reason:
                 reasons.insert(0 if confirmations else len(reasons), str(reason))
                 if confirmations == MOST_CONFIRMED:
@@ -174,7 +175,7 @@ def _with_model(
                 callee.model,
                 glue.describe(binding),
                 leading,
-                tests,
+                grade.tests,
                 *confirmed,
                 subject.outline.replace(parts, link=link),
             )

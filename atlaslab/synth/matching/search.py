@@ -76,7 +76,7 @@ def _with_leftovers(
     a counter, or a number that is only read.
     """
     subject, model = binding.subject, binding.callee.model
-    offsets, elements, ends = {}, {}, {}
+    offsets, elements, ends = (dict[str, Expression]() for _ in range(3))
     for at, each in enumerate(subject.arrays):
         if each.name in binding.pairs.values():
             continue
