@@ -9,7 +9,7 @@ from atlaslab.kernels.thresholds import Thresholds
 @run_options
 @threshold_options
 @click.option("--windows", default=512, show_default=True, help="How many to cut the run into.")
-@click.option("--shortest", default=0.03, show_default=True, help="A phase's least share of it.")
+@click.option("--shortest", default=0.05, show_default=True, help="A phase's least share of it.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(
     source: Source, thresholds: Thresholds, windows: int, shortest: float, as_json: bool

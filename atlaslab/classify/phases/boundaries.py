@@ -15,6 +15,7 @@ from atlaslab.classify.phases.features import BLOCK_COLUMNS
 from atlaslab.trace.ragged import Ints
 
 COMPONENTS = 12
+FEWEST_WINDOWS = 3  # of a phase
 #: Going round the same clusters this often is a steady loop.
 REPEATS = 5
 _MOST_CLUSTERS = 10
@@ -29,13 +30,17 @@ def smoothed(rows: np.ndarray, shortest: int) -> np.ndarray:
     return median_filter(principal_components(rows, COMPONENTS), min(2, shortest // 2))
 
 
-def find_boundaries(rows: np.ndarray, shortest: int) -> list[int]:
-    """The first window of each phase, and the number of windows. None is under `shortest` long."""
+def find_boundaries(rows: np.ndarray, shortest: int, weights: Ints | None = None) -> list[int]:
+    """The first window of each phase, and the number of windows.
+
+    The `weights` of a phase's windows, each 1 by default, add up to at least `shortest`.
+    """
+    weights = np.ones(len(rows), np.int64) if weights is None else weights
     found, waiting = {0, len(rows)}, [(0, len(rows))]
     while waiting:
         start, stop = waiting.pop()
         progress.check()
-        cuts = [start + cut for cut in _split(rows[start:stop], shortest)]
+        cuts = [start + cut for cut in _split(rows[start:stop], weights[start:stop], shortest)]
         if len(cuts) > 2:
             found.update(cuts)
             waiting += pairwise(cuts)
@@ -56,8 +61,8 @@ def group_alike(rows: np.ndarray, cuts: list[int]) -> list[int]:
     return clusters
 
 
-def _split(rows: np.ndarray, shortest: int) -> list[int]:
-    if len(rows) < 2 * shortest:
+def _split(rows: np.ndarray, weights: Ints, shortest: int) -> list[int]:
+    if len(rows) < 2 * FEWEST_WINDOWS or weights.sum() < 2 * shortest:
         return []
     tried = k_means(smoothed(rows, shortest), _MOST_CLUSTERS, _SMALLEST_STEP / 4)
     steady = np.zeros(len(rows) + 1, bool)
@@ -65,7 +70,7 @@ def _split(rows: np.ndarray, shortest: int) -> list[int]:
         changes = np.flatnonzero(np.diff(labels, prepend=-1, append=-1))
         for start, stop in _cycles(changes, labels[changes[:-1]], shortest):
             steady[start + 1 : stop] = True
-        cuts = _without_short(rows, changes[~steady[changes]].tolist(), shortest)
+        cuts = _without_short(rows, weights, changes[~steady[changes]].tolist(), shortest)
         if len(cuts := _without_weak(rows, cuts, shortest)) > 2:
             return cuts
     return []
@@ -90,10 +95,14 @@ def _cycles(changes: Ints, labels: Ints, shortest: int) -> list[tuple[int, int]]
     return spans
 
 
-def _without_short(rows: np.ndarray, cuts: list[int], shortest: int) -> list[int]:
+def _without_short(rows: np.ndarray, weights: Ints, cuts: list[int], shortest: int) -> list[int]:
     """The shortest part joins the neighbour that it is more like, until none is too short."""
-    while len(cuts) > 2 and np.diff(cuts).min() < shortest:
-        at = int(np.diff(cuts).argmin())
+    while len(cuts) > 2:
+        lengths = np.diff(cuts)
+        short = (lengths < FEWEST_WINDOWS) | (np.add.reduceat(weights, cuts[:-1]) < shortest)
+        if not short.any():
+            break
+        at = int(np.where(short, lengths, len(rows)).argmin())
         ends = [end for end in (at, at + 1) if 0 < end < len(cuts) - 1]
         del cuts[min(ends, key=lambda end: _lengths(_change(rows, *cuts[end - 1 : end + 2])))]
     return cuts
@@ -121,7 +130,7 @@ def _strength(rows: np.ndarray, start: int, cut: int, stop: int, reach: int) -> 
     sides = rows[max(start, cut - reach) : cut - 1][::-1], rows[cut + 1 : min(stop, cut + reach)]
     before, after = (side @ change / distance for side in sides)
     (near, far), (next_, later) = (map(np.median, np.array_split(x, 2)) for x in (before, after))
-    drift = max(abs(near - far), abs(later - next_))
+    drift = max(near - far, later - next_)  # only in the direction of the step
     noise = np.median(np.abs(np.append(before - np.median(before), after - np.median(after))))
     sharp = (next_ - near) / max(_SMALLEST_STEP, _OVER_DRIFT * drift, _OVER_NOISE * noise)
     return float(max(sharp, _lengths(change[:BLOCK_COLUMNS]) / _OTHER_CODE))

@@ -29,6 +29,14 @@ def describe(run: Run, windows: Windows, mix: np.ndarray, longest: float) -> np.
     return np.hstack([*parts, iteration_lengths(run, windows, longest)])
 
 
+def loop_depths(run: Run, windows: Windows) -> np.ndarray:
+    """For each window, how many loops were around its instructions, on average."""
+    every = loops(run)
+    depth = np.array([*every.depths, -1])[every.owner] + 1
+    weighted = window_mix(windows, (depth * run.code.sizes[run.graph.block])[:, None])
+    return weighted[:, 0] / np.diff(windows.edges)
+
+
 def _blocks(run: Run, windows: Windows) -> np.ndarray:
     """The busiest nodes have a column each, so one function called from two places is told apart.
     The others share some by block."""
@@ -60,8 +68,11 @@ def iteration_lengths(run: Run, windows: Windows, longest: float) -> np.ndarray:
         seen = np.flatnonzero(latest >= 0)
         if len(seen) < 2:
             continue
-        took = np.log(np.clip(np.diff(latest[seen]) / rounds[seen[1:], nest], 1, longest))
+        took = np.diff(latest[seen]) / rounds[seen[1:], nest]
+        # The last iteration went on at least until the last window that the nest ran in.
+        ended = windows.edges[np.flatnonzero(share)[-1]]
+        took = np.log(np.append(took, max(took[-1], ended - latest[seen[-1]])).clip(1, longest))
         # A window in which no iteration began lies inside the one that ends next.
-        took = took[np.searchsorted(seen[1:], np.arange(len(windows))).clip(max=len(took) - 1)]
+        took = took[np.searchsorted(seen[1:], np.arange(len(windows)))]
         table[:, nest] = share * (took - np.average(took, weights=share))
     return table

@@ -7,9 +7,14 @@ from types import MappingProxyType
 
 import numpy as np
 
-from atlaslab.classify.phases.boundaries import find_boundaries, group_alike, smoothed
+from atlaslab.classify.phases.boundaries import (
+    FEWEST_WINDOWS,
+    find_boundaries,
+    group_alike,
+    smoothed,
+)
 from atlaslab.classify.phases.clustering import silhouette, squared_distances
-from atlaslab.classify.phases.features import describe, window_mix
+from atlaslab.classify.phases.features import describe, loop_depths, window_mix
 from atlaslab.classify.phases.mix import KINDS, node_mix
 from atlaslab.classify.phases.result import Phase, Phases, Window
 from atlaslab.classify.phases.windows import Windows, cut
@@ -20,15 +25,15 @@ from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.trace.run import Run
 
 MOST_WINDOWS = 4096
-_FEWEST_WINDOWS = 3  # of a phase
 _LEAST_KERNEL_SHARE = 0.05
 
 
-def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.03) -> Phases:
+def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.05) -> Phases:
     """The stretches of a run in which it behaves steadily, in order.
 
-    The run is cut into `windows` of equal length, and no phase is less than the share `shortest` of
-    it. Given a run's kernels, the phases list those in place of the default ones.
+    The run is cut into `windows` of equal length. No phase is less than the share `shortest` of it,
+    or a fifth of that in its deeper loop nests. Given a run's kernels, the phases list those in
+    place of the default ones.
     """
     most = whole_number("windows", windows, MOST_WINDOWS)
     if not isinstance(shortest, Real) or not 0 <= float(shortest) <= 1:
@@ -38,11 +43,13 @@ def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.0
     counted = cut(run, most)
     if not len(counted):
         return Phases(kernels, (), 0.0, counted, np.zeros((0, 1)))
-    least = max(_FEWEST_WINDOWS, math.ceil(shortest * len(counted)))
+    least = max(FEWEST_WINDOWS, math.ceil(shortest * len(counted)))
     mix = window_mix(counted, node_mix(run))
     # A phase holds several iterations of a loop before their length says anything about it.
     rows = describe(run, counted, mix, longest=least * run.instructions / len(counted) / 4)
-    cuts = find_boundaries(rows, least)
+    # A small matrix product beside a large one is a phase, but filling its arrays is not.
+    depths = loop_depths(run, counted)
+    cuts = find_boundaries(rows, least, np.where(depths > max(2.5, depths.mean() - 0.5), 5, 1))
     clusters, edges = group_alike(rows, cuts), counted.edges.tolist()
 
     phases = []

@@ -97,9 +97,12 @@ def _fix(outlined: Outline, doubles: Doubles, keep: list[str], arrays: bool) -> 
 def _join_overlapping(doubles: Doubles, calls: list[Call]) -> None:
     for call in calls:
         arrays = {each.name for each in call.parameters if not (each.single or each.indirect)}
-        for pair in call.overlaps:
-            if all(name in doubles.variables and name in arrays for name in pair):
-                doubles.join(pair)
+        # The stack counts as one allocation, but whole arrays in it are known to be apart.
+        whole = {each.name for each in call.parameters if each.extent}
+        for a, b in call.overlaps:
+            apart = {a, b} <= whole and call.addresses[a] != call.addresses[b]
+            if {a, b} <= arrays & doubles.variables.keys() and not apart:
+                doubles.join((a, b))
 
 
 def _why(group: Group, trial: Trial | None) -> str:

@@ -149,7 +149,9 @@ class _Course:
                 bits, tried = engine.decide(learner, rehearsed, first, floor)
                 candidates += tried
                 work = 1 + sum(compute_share(self.layers, each.bits) for each in tried)
-                searched += work * sum(each.size for each in rehearsed) / self.train.size
+                # Scoring a sample is about a third of training on it.
+                samples = sum(each.size for each in rehearsed) + self.probe.size / 3
+                searched += work * samples / self.train.size
 
                 checkpoint, known = learner, learner.score(self.probe)[0]
                 limit = known + (_DIVERGED - 1) * abs(known) + jitter

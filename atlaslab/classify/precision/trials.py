@@ -17,7 +17,7 @@ from atlaslab.outlining.comparing import compare
 from atlaslab.outlining.outlined import Outline
 
 # Float copies of arrays go where neither a process nor a call has anything.
-_ZONE, _STEP = 0x80_0000_0000, 1 << 36
+_ZONE, _STEP = 0x80_0000_0000, 2 << 20
 _BRIEFLY, _CAREFULLY, _ROUNDS = 0.02, 0.05, 3  # seconds of timing a call
 
 
@@ -81,16 +81,19 @@ class Bench:
 
 def _narrowed(call: Call, floats: Collection[str]) -> tuple[Call, list[_Copy]]:
     """The call with those of its pointers that are in `floats` led to float copies."""
-    copies, addresses = dict[tuple[int, int], _Copy](), dict(call.addresses)
+    copies, addresses, free = dict[tuple[int, int], _Copy](), dict(call.addresses), _ZONE
     for name in (name for name, address in call.addresses.items() if name in floats and address):
         start, size = allocation = call.allocations[name]
         if allocation not in copies:
             first = start + (addresses[name] - start) % 8
             doubles = call.follow(first, np.float64)[: (start + size - first) // 8]
-            # The low bits of an address decide its place in the caches, so they stay.
-            offset = mmap.PAGESIZE + first % mmap.PAGESIZE
+            # Low address bits decide places in the caches. These are as if all had moved together,
+            # and the alignment stays.
+            place = free + first // 128 * 64 % _STEP + first % 64
+            offset = mmap.PAGESIZE + place % mmap.PAGESIZE
             shared = Shared(((offset + 4 * len(doubles)) // mmap.PAGESIZE + 2) * mmap.PAGESIZE)
-            segment = Segment(_ZONE + len(copies) * _STEP, shared.view(), shared, 0)
+            segment = Segment(place - offset, shared.view(), shared, 0)
+            free += (len(segment.data) // _STEP + 3) * _STEP
             copy = segment.data[offset : offset + 4 * len(doubles)].view(np.float32)
             with np.errstate(all="ignore"):
                 copy[:] = doubles

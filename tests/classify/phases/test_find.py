@@ -25,6 +25,7 @@ def run_of(words, opt=2):
         "calls 80 30 60 90 120",
         "loop 100 90 100 110 120",
         "loop 40 30 40 50 60",
+        "loop 100 10 40 100 200",
     ],
 )
 def test_three_products_are_three_phases_as_long_as_their_work(words, opt):

@@ -76,6 +76,18 @@ def test_arrays_that_overlap_change_together(kernels):
     assert found.trials[1].error > 0
 
 
+def test_arrays_on_the_stack_change_apart(tmp_path):
+    (tmp_path / "stack.c").write_text("""#include <stdio.h>
+int main(int argc, char **argv) {
+    double far[900], near[900];
+    for (int i = 0; i < 900; i++) far[i] = 1e6 + argc / (i + 1.0);
+    for (int i = 1; i < 900; i++) near[i] = far[i] - far[i - 1];
+    printf("%g", near[argc]);
+}""")
+    found = al.tune_precision(al.find_kernels(al.load(tmp_path / "stack.c").run())[1])
+    assert found.floats == ("near",) and 0 < found.error < 2e-7
+
+
 def test_integer_results_must_not_change(kernels):
     found = al.tune_precision(kernels["bin", 15], 0.5)
     assert not found.floats and "bins[1] is" in found.doubles["in"]
