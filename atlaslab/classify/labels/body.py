@@ -187,7 +187,7 @@ class Body:
         return flips % 2 == 1
 
     def _sums(self, term: Term) -> bool:
-        scaled = term.op == "mul" and not all(map(self.element, term.args))
+        scaled = term.op in ("mul", "div") and not all(map(self.element, term.args))
         return term.op in _SUMMING or scaled
 
     def _adds_to(self, store: Access, factors: tuple[Access, Access]) -> bool:

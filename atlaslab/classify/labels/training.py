@@ -20,6 +20,9 @@ from atlaslab.trace.run import Run
 NETWORKS, UNITS, FOLDS = 4, 48, 10
 # A pattern is scaled up, so that weight decay leaves it a larger say.
 _PATTERN_SCALE = 2.5
+# Each example is copied, with these shares of its features taken from another. Unseen code differs
+# from the corpus in details, and so the network learns to lean on none of them.
+_COPIES, _NOISE, _PATTERN_NOISE = 2, 0.2, 0.01
 # A user's region counts as this many of the corpus's, and a new class as at least that many.
 _REGION_WEIGHT, _CLASS_WEIGHT = 10, 60
 
@@ -85,18 +88,27 @@ def fit(examples: Sequence[Example], seed: int = 0) -> LabelModel:
     weights, names = [each.share for each in examples], [each.name for each in examples]
     scale = [_PATTERN_SCALE if name in PATTERNS else 1 for name in features]
     scale = scale / np.maximum(1, np.abs(table).max(axis=0) / 2)
-    networks = []
+    networks, random = [], np.random.default_rng(seed)
+    noise = [_PATTERN_NOISE if name in PATTERNS else _NOISE for name in features]
     for at in range(NETWORKS):
         progress.check()
+        others = table[random.integers(len(table), size=len(table) * _COPIES)]
+        copies = np.where(random.random(others.shape) < noise, others, np.tile(table, (_COPIES, 1)))
         network = MLPClassifier(
             (UNITS,),
             alpha=0.1,
             learning_rate_init=0.005,
-            max_iter=40,
+            max_iter=15,
             random_state=seed * NETWORKS + at,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            networks.append(network.fit(table * scale, names, sample_weight=weights))
+            networks.append(
+                network.fit(
+                    np.vstack([table, copies]) * scale,
+                    names * (1 + _COPIES),
+                    sample_weight=weights * (1 + _COPIES),
+                )
+            )
     return LabelModel(
         classes=tuple(map(str, networks[0].classes_)),
         features=features,

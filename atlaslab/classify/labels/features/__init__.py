@@ -1,21 +1,22 @@
 """What tells the classes apart. Each feature is named by the phrase that a reason shows."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 from atlaslab.classify.labels.body import SAMPLE, Body
 from atlaslab.classify.labels.features import accesses, products, recurrences, structure
-from atlaslab.classify.labels.features.patterns import PATTERNS, patterns
+from atlaslab.classify.labels.features.patterns import FEEDBACK, FEEDFORWARD, PATTERNS, patterns
 from atlaslab.classify.labels.features.structure import MOVES_ONLY
 from atlaslab.classify.labels.nest import Nest
 
 _GROUPS = (*structure.GROUPS, *accesses.GROUPS, *recurrences.GROUPS, *products.GROUPS)
 # What a loop is also told of the others that work on its arrays under the same parents.
-_SHARED = (*PATTERNS, "elements moved unchanged", "swaps", "indirect stores")
+_SHARED = (*PATTERNS[:-1], "elements moved unchanged", "swaps", "indirect stores")
 
 
 class Described(NamedTuple):
-    """A loop that only copies, or only works out an index, is described by the one it serves."""
+    """A loop that copies, works out an index or is half of a filter is described by another."""
 
     cycle: int
     features: dict[str, float]
@@ -40,6 +41,8 @@ class Description:
         elif self._only_moves(body):
             working = [o for o in self._relatives(body) if o.loads and not self._only_moves(o)]
             body = max(working, key=lambda o: o.loop.iterations * len(o.data), default=body)
+        if any(self._own(body)[name] for name in FEEDFORWARD):
+            body = next(self._feeding_back(body), body)
         others = [self._own(other) for other in self._relatives(body)]
         beside = {
             f"{name} in a loop beside it": max((other[name] for other in others), default=0.0)
@@ -48,6 +51,14 @@ class Description:
         return Described(
             body.loop.cycle, self._own(body) | beside, self._only_moves(self._bodies[cycle])
         )
+
+    def _feeding_back(self, body: Body) -> Iterator[Body]:
+        """The loops beside it that make it the forward half of a recursive filter."""
+        outputs = {out.array for product in body.products for out in product.outputs}
+        for other in self._bodies.values():
+            beside = other is not body and other.chain[1:2] == body.chain[1:2] != []
+            if beside and other.arrays & (body.arrays | outputs) and self._own(other)[FEEDBACK]:
+                yield other
 
     def _only_moves(self, body: Body) -> bool:
         own = self._own(body)

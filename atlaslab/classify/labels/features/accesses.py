@@ -87,6 +87,7 @@ def _neighbours(body: Body) -> Features:
     yield "neighbours in other rows", across
     yield "distant elements of one array", distant
     yield "elements of one array for each store", size(most)
+    yield "three or more elements of one array", most >= 2
     yield "a weight for each neighbour", along and weights > most >= 2
     pairs = ((load, store) for load in loads for store in body.stores[:SAMPLE])
     yield "reads ahead of its own stores", any((a.ahead(b, loop) or 0) > 0 for a, b in pairs)

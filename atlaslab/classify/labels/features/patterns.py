@@ -23,6 +23,13 @@ _PATTERNS = {
     "butterflies on complex numbers": [
         "sums paired with differences, complex products, arrays written",
         "sums paired with differences, stores far apart, distant elements of one array",
+        "sums paired with differences, three or more elements of one array, arrays written, "
+        "not neighbouring elements, not comparisons of elements, not a sliding window",
+    ],
+    "elements put in bit-reversed order": [
+        "copying or filling alone, swaps, conditional stores, not comparisons of elements, "
+        "not crossed strides, not indirect loads, not opposite directions",
+        "copying or filling alone, elements moved unchanged, inner loops, indices made of bits",
     ],
     "a sum over roots of unity": [
         "complex products, a product of counters as an index, not factors with a loop each",
@@ -52,15 +59,19 @@ _PATTERNS = {
         "a sliding factor, squares beside cross products",
     ],
     "the sums of a correlation coefficient": [
-        "squares beside cross products, not arrays written, not a factor that is used again",
+        "squares beside cross products, not arrays written, not a factor that is used again, "
+        "not a value from an outer loop's array",
         "factors less their means, sums of products, not only squares, not a factor in rows",
         "sums of products, factors from one array, not only squares, neighbouring elements, "
         "not arrays written",
     ],
     "outputs fed back with fixed weights": [
         "a scaled recurrence with input, a recurrence that is stored as it goes, "
-        "not neighbours in other rows, not reads ahead of its own stores",
-        "a scaled recurrence with input, delayed values, not arrays written",
+        "not neighbours in other rows, not reads ahead of its own stores, "
+        "not an exit that depends on data",
+        "a scaled recurrence with input, delayed values, not arrays written, floating point",
+        "a factor fed by its own sum, not a factor in rows, reads ahead of its own stores, "
+        "an array updated by each outer iteration",
         "an array of state that is scaled, floating point, not a factor in rows, "
         "not stores far apart, not a span that doubles or halves",
         "a factor fed by its own sum, not a factor in rows, a sliding factor, not stores far apart",
@@ -81,17 +92,20 @@ _PATTERNS = {
         f"mixing without input, a result that is stored afterwards, not arrays read, {_DRAWN}",
         f"results of a library call without arguments, not swaps, {_DRAWN}",
         f"stores of scrambled bits, stores made from no array, {_DRAWN}",
+        f"stores of scrambled bits, indices that wrap, not writing in place, {_DRAWN}, "
+        "not indirect loads, not bytes as data",
         f"stores of scrambled bits, loads only from an array that is stirred, {_DRAWN}",
     ],
     "a generator's table being stirred": [
-        "loads only from an array that is stirred, reads ahead of its own stores, masks, shifts, "
-        "not bytes as data",
+        "exclusive ors and rotations, reads ahead of its own stores, masks, shifts, "
+        "not bytes as data, not multiplications, three or more elements of one array",
     ],
     "rows moved to columns": [
         "crossed strides, not sums of products, not comparisons of elements, not indirect loads, "
-        "not indirect stores, not indices made of bits, not elements of one array for each store",
+        "not indirect stores, not indices made of bits, not elements of one array for each store, "
+        "not branches on data",
         "elements moved unchanged, divided indices, indices that wrap, not swaps, not recurrences, "
-        "not rows chosen by an array",
+        "not rows chosen by an array, not branches on data",
     ],
     "element-wise arithmetic": [
         f"loads in step with their store, operations for each access, {_PLAIN}, "
@@ -103,9 +117,15 @@ _PATTERNS = {
     "each point computed from its neighbours": [
         f"neighbouring elements, arrays written, {_PLAIN}, not a recurrence through an array, "
         "not a scaled recurrence, not a weight for each neighbour, not swaps, "
-        "not loads only from an array that is stirred, not a factor that is used again",
+        "not exclusive ors and rotations, not a factor that is used again, "
+        "not indices that step on a condition",
         f"neighbours in other rows, arrays written, floating point, {_PLAIN}, "
         "not sums paired with differences, not a factor that is used again",
+        f"three or more elements of one array, arrays written, {_PLAIN}, not writing in place, "
+        "not indirect loads, not sums paired with differences, not products of elements, "
+        "not a weight for each neighbour, not bytes as data, not indices made of bits",
+        "neighbours along the row, reads ahead of its own stores, a recurrence through an array, "
+        "floating point, not products of elements, not comparisons of elements",
         "a window that slides in two dimensions, a recurrence that folds elements, "
         "not squares beside cross products",
         "a sliding window, a recurrence that folds elements, not products of elements, "
@@ -118,12 +138,15 @@ _PATTERNS = {
         "not comparisons of elements that are moved",
         "an array updated by each outer iteration, loads in step with their store, "
         "not products of elements, not multiplications, not neighbouring elements, not a switch, "
-        "not distant elements of one array, not a value from an outer loop's array",
+        "not distant elements of one array, not a value from an outer loop's array, not swaps",
+        "a span that doubles or halves, writing in place, distant elements of one array, "
+        "not stores far apart, not multiplications, not conditional stores, not indirect loads, "
+        "not an exit that depends on data, not indices that step on a condition",
     ],
     "elements compared and moved": [
-        "comparisons within one array, comparisons of elements that are moved",
+        "comparisons within one array, comparisons of elements that are moved, not a switch",
         "comparisons of elements that are moved, elements moved unchanged, "
-        "not loads in step with their store",
+        "not loads in step with their store, not a switch",
         "calls from a library's loop, not arrays written",
         "places taken from counts that it updates, elements moved unchanged",
     ],
@@ -134,7 +157,11 @@ _PATTERNS = {
         "floating point, a result that is stored afterwards",
     ],
 }
-PATTERNS = tuple(_PATTERNS)
+PATTERNS = (*_PATTERNS, "none of the usual patterns")
+# Most loops fold or combine elements, so these hold only where nothing else does.
+_GENERAL = ("elements folded into one value", "element-wise arithmetic")
+FEEDBACK = "outputs fed back with fixed weights"
+FEEDFORWARD = ("a short table of weights slid along a signal", "weights applied to a delay line")
 
 
 def _holds(part: str, features: Mapping[str, float]) -> bool:
@@ -146,9 +173,12 @@ def _holds(part: str, features: Mapping[str, float]) -> bool:
 
 
 def patterns(features: Mapping[str, float]) -> dict[str, float]:
-    if features["tangled control"]:  # Such code has a little of everything.
-        return dict.fromkeys(PATTERNS, 0.0)
-    return {
-        name: float(any(all(_holds(part, features) for part in way.split(", ")) for way in ways))
+    found = {
+        name
         for name, ways in _PATTERNS.items()
+        if any(all(_holds(part, features) for part in way.split(", ")) for way in ways)
     }
+    if features["tangled control"]:  # Such code has a little of everything.
+        found = set()
+    found = found.difference(_GENERAL) or found or {PATTERNS[-1]}
+    return {name: float(name in found) for name in PATTERNS}

@@ -129,7 +129,8 @@ def _of_operation(term: Term, given: Sequence[Motion]) -> Motion:
             return Motion(places[0] >> places[1], strides, quirks)
     if same := usual(term):
         motion = given[term.args.index(same)]
-        wraps = {"wrapped": max(motion.strides)} if motion.strides else {}
+        steady = term.op == "select" and term.args[0].level < same.level
+        wraps = {"wrapped": max(motion.strides)} if motion.strides and not steady else {}
         return Motion(motion.place, motion.strides, quirks | wraps)
     if term.op == "load" and term.kind == "pointer":
         rows = {level: stride * _ROW for level, stride in given[0].strides.items()}
