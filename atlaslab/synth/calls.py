@@ -53,7 +53,7 @@ def describe(arguments: dict[str, Any], longest: int = 6) -> str:
 
     def shown(value: Any) -> str:
         if not np.ndim(value):
-            return f"{value:.8g}" if isinstance(value, float | np.floating) else str(value)
+            return f"{value:.14g}" if isinstance(value, float) else str(value)
         return f"[{', '.join(map(shown, value[:longest]))}{', …' * (len(value) > longest)}]"
 
     return ", ".join(f"{name}={shown(value)}" for name, value in arguments.items())

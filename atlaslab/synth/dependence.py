@@ -10,7 +10,11 @@ from atlaslab.synth.oracle import Oracle
 from atlaslab.synth.terms import RESULT
 
 # Each round starts from three kinds of input.
-_ROUNDS = [("plain", "positive", "wide"), ("plain", "ties", "negative"), ("equal", "sorted", "ties")]
+_ROUNDS = [
+    ("plain", "positive", "wide"),
+    ("plain", "ties", "negative"),
+    ("equal", "sorted", "ties"),
+]
 _ROUNDS += [("sparse", "wide", "equal")]
 MOST_ROUNDS = 12
 

@@ -35,6 +35,12 @@ _HELPERS = {
     "max": "static inline long {}(long a, long b) {{ return a > b ? a : b; }}",
     "abs": "static inline long {}(long a) {{ return a < 0 ? -a : a; }}",
 }
+_HELPERS |= {
+    kind: "static int {}(const void *p, const void *q) {{\n"
+    f"    {kind} a = *(const {kind} *)p, b = *(const {kind} *)q;\n"
+    "    return (a > b) - (a < b);\n}}"
+    for kind in ("int", "long", "float", "double")
+}
 _HEADERS = {
     "limits.h": r"\b(INT|LONG)_M(IN|AX)\b",
     "math.h": r"\b(INFINITY|NAN|(fabs|fmin|fmax|sqrt|exp|log|sin|cos|tanh|atan2|pow|floor|ceil|round)f?(?=\())",
@@ -60,19 +66,33 @@ def styles(space: Space, rules: Sequence[Rule]) -> Iterator[Style]:
     """From the plainest on."""
     reads = {part for rule in rules for part in rule.value.parts() if part.op in READS}
     written = {rule.domain.output for rule in rules}
-    stale = tuple(name for name in space.outputs if name in written and any(r.op == "load" and r.name == name for r in reads))
-    depth = max((len(rule.domain.loops) for rule in rules), default=0) * any(r.name in written for r in reads)
-    downs = dict.fromkeys([(), CELL_VARIABLES[:depth], *((name,) for name in CELL_VARIABLES[:depth])])
+    stale = tuple(
+        name
+        for name in space.outputs
+        if name in written and any(r.op == "load" and r.name == name for r in reads)
+    )
+    depth = max((len(rule.domain.loops) for rule in rules), default=0) * any(
+        r.name in written for r in reads
+    )
+    downs = dict.fromkeys(
+        [(), CELL_VARIABLES[:depth], *((name,) for name in CELL_VARIABLES[:depth])]
+    )
     for wide in (False, True)[: 1 + any(space.signature[name].type.integer for name in space.data)]:
-        yield from (Style(down, copies, wide) for copies in dict.fromkeys([(), stale]) for down in downs)
+        yield from (
+            Style(down, copies, wide) for copies in dict.fromkeys([(), stale]) for down in downs
+        )
 
 
 def emit(space: Space, rules: Sequence[Rule], style: Style, comment: str = "") -> str:
     writer = _Writer(space, style)
     writer.function(rules)
     helpers = [_HELPERS[op].format(name) for op, name in writer.helpers.items()]
-    body = "\n".join([*helpers, *[""] * bool(helpers), f"{space.signature} {{", *writer.lines, "}", ""])
-    headers = "".join(f"#include <{name}>\n" for name, use in _HEADERS.items() if re.search(use, body))
+    body = "\n".join(
+        [*helpers, *[""] * bool(helpers), f"{space.signature} {{", *writer.lines, "}", ""]
+    )
+    headers = "".join(
+        f"#include <{name}>\n" for name, use in _HEADERS.items() if re.search(use, body)
+    )
     return "\n".join(filter(None, (comment, headers, body)))
 
 
@@ -80,15 +100,21 @@ class _Writer:
     def __init__(self, space: Space, style: Style) -> None:
         self.space, self.style, self.lines, self.depth = space, style, list[str](), 1
         self.helpers: dict[str, str] = {}
+        self.allocated: list[str] = []
         signature = space.signature
         self.taken = {*signature.names, signature.name}
-        outputs = [signature.type_of(n) for n in (*space.outputs, *[RESULT] * bool(signature.returns))]
+        outputs = [
+            signature.type_of(n) for n in (*space.outputs, *[RESULT] * bool(signature.returns))
+        ]
         reals = {kind.name for kind in outputs if not kind.integer}
         reals = reals or {each.type.name for each in signature.parameters if not each.type.integer}
         wide = style.wide or any(not kind.integer or kind.dtype.itemsize == 8 for kind in outputs)
         plain = all(signature[name].type.dtype.name == "int32" for name in space.structure)
         self.counter, self.whole = "int" if plain else "long", "long" if wide else "int"
-        if any(kind.dtype.kind == "u" and kind.dtype.itemsize >= 4 for kind in outputs) and not style.wide:
+        if (
+            any(kind.dtype.kind == "u" and kind.dtype.itemsize >= 4 for kind in outputs)
+            and not style.wide
+        ):
             self.whole = "long"
         self.copies = {name: self.fresh(f"old_{name}") for name in style.copies}
         self.show = CPrinter(
@@ -101,7 +127,10 @@ class _Writer:
 
     def helper(self, op: str) -> str:
         if op not in self.helpers:
-            self.helpers[op] = next(n for n in (f"i{op}", f"{op}_of", f"{op}_of_") if n not in self.taken)
+            wish = f"i{op}" if op in ("min", "max", "abs") else f"compare_{op}s"
+            self.helpers[op] = next(
+                n for n in (wish, f"{wish}_", f"{wish}__") if n not in self.taken
+            )
         return self.helpers[op]
 
     def fresh(self, *wishes: str) -> str:
@@ -121,7 +150,9 @@ class _Writer:
         else:
             self.line(f"{head} {{")
         self.depth += 1
+        allocated = len(self.allocated)
         yield
+        self._free(allocated)
         self.depth -= 1
         self.line("}")
         self.taken, self.show.names, self.show.named = saved
@@ -138,7 +169,9 @@ class _Writer:
             head = f"{name} = {self.show.index(tidy(stop - 1))}; {name} >= {start}; {name}--"
         with self.block(f"for ({self.counter} {head})"):
             self.show.names[loop.variable] = name
-            self.show.named = {t: n for t, n in self.show.named.items() if loop.variable not in t.free}
+            self.show.named = {
+                t: n for t, n in self.show.named.items() if loop.variable not in t.free
+            }
             yield
         self.taken.discard(name)
 
@@ -150,20 +183,22 @@ class _Writer:
             length = f"{self.show.within(size, 9)} * sizeof *{name}"
             self.line(f"{self.space.signature[name].type.name} *{copy} = malloc({length} + 1);")
             self.line(f"memcpy({copy}, {name}, {length});")
+            self.allocated.append(copy)
         results = [rule.value for rule in rules if rule.domain.output == RESULT]
         stores = [rule for rule in rules if rule.domain.output != RESULT]
         kept = None
-        if results and (self.copies or stores):
+        if results and (stores or any(part.op == "ranked" for part in results[0].parts())):
             early = not any(part.op == "new" for part in results[0].parts())
             kept = self.fresh("result")
             if early:
                 self._keep(kept, results[0])
-        for _, group in groupby(stores, lambda rule: id(rule) if _scattered(rule) else rule.domain.loops):
+        for _, group in groupby(
+            stores, lambda rule: id(rule) if _scattered(rule) else rule.domain.loops
+        ):
             self.nest(list(group))
         if kept and not early:
             self._keep(kept, results[0])
-        for copy in self.copies.values():
-            self.line(f"free({copy});")
+        self._free(0)
         if kept:
             self.line(f"return {kept};")
         elif results:
@@ -179,6 +214,9 @@ class _Writer:
 
     def _peaks_as_loops(self, term: Term) -> Term:
         def change(part: Term) -> Term | None:
+            if part.op == "ranked":
+                # The sorted elements stand apart from the rank, so that they are sorted only once.
+                return apply("nth", Term("ranked", (*part.args[:4], ZERO), part.name), part.args[4])
             if part.op != "peak":
                 return None
             loop = Loop("#p", ZERO, self.space.sizes[part.name])
@@ -229,8 +267,15 @@ class _Writer:
         """A choice that has a loop in it, or is too long for a line, becomes an if."""
         opener = "if"
         while value.op == "select" and (
-            any(part.op in REDUCTIONS and part not in self.show.named for arm in value.args[1:] for part in arm.parts())
-            or (not _loops_in(value.args[0]) and len(Printer()(value)) + len(target) + 4 * self.depth > LONGEST_LINE)
+            any(
+                part.op in REDUCTIONS and part not in self.show.named
+                for arm in value.args[1:]
+                for part in arm.parts()
+            )
+            or (
+                not _loops_in(value.args[0])
+                and len(Printer()(value)) + len(target) + 4 * self.depth > LONGEST_LINE
+            )
         ):
             if opener != "if" and _loops_in(value.args[0]):
                 break
@@ -255,11 +300,17 @@ class _Writer:
             if term in self.show.named:
                 continue
             indexed = any(name.startswith("#") for name in term.free)
-            if term.op in REDUCTIONS and term.free.isdisjoint(missing) and not (guarded and indexed and missing):
+            if (
+                term.op in REDUCTIONS
+                and term.free.isdisjoint(missing)
+                and not (guarded and indexed and missing)
+            ):
                 self._reduce(term)
                 continue
             inside = missing | {term.name, RUNNING} if term.op in REDUCTIONS else missing
-            pending += [(arg, inside, guarded or term.op == "select") for arg in reversed(term.args)]
+            pending += [
+                (arg, inside, guarded or term.op == "select") for arg in reversed(term.args)
+            ]
 
     def _type(self, term: Term) -> str:
         return self.show.real_type if self.show.is_real(term) else self.whole
@@ -279,8 +330,12 @@ class _Writer:
                     seen[part] += 1
                     certain |= {part} if sure else set()
                     lazy = part.op in ("select", "both", "either")
-                    pending += [(arg, sure and not (lazy and at)) for at, arg in enumerate(part.args)]
-            repeated = [part for part in seen if seen[part] > 1 and part in certain and part.weight > 3]
+                    pending += [
+                        (arg, sure and not (lazy and at)) for at, arg in enumerate(part.args)
+                    ]
+            repeated = [
+                part for part in seen if seen[part] > 1 and part in certain and part.weight > 3
+            ]
             if not repeated:
                 return
             self._declare(min(repeated, key=lambda part: part.size), "t")
@@ -290,9 +345,17 @@ class _Writer:
         loop, op, show = Loop(term.name, start, stop), term.op, self.show
         self.prepare([start, stop, initial])
         self.prepare([body], {term.name, RUNNING})
+        if op == "ranked":
+            self._sort(term)
+            return
         name, real = self.fresh(_VARIABLES[op]), show.is_real(term)
         kind = self._type(term)
-        if op.startswith("fold") and not real and (returns := self.space.signature.returns) and returns.dtype.kind == "u":
+        if (
+            op.startswith("fold")
+            and not real
+            and (returns := self.space.signature.returns)
+            and returns.dtype.kind == "u"
+        ):
             kind = "unsigned long"
         first = show.text(initial, real)[0]
         if not real:
@@ -314,6 +377,23 @@ class _Writer:
             else:
                 self._accumulate(name, op, body)
         show.named[term] = name
+
+    def _sort(self, term: Term) -> None:
+        start, stop, _, body, _ = term.args
+        name, kind, length = self.fresh("sorted"), self._type(body), tidy(stop - start)
+        with_room = self.show.within(apply("max", length, 0), 9)
+        self.line(f"{kind} *{name} = malloc({with_room} * sizeof *{name} + 1);")
+        with self.loop(Loop(term.name, start, stop)):
+            self.line(
+                f"{name}[{self.show.index(tidy(var(term.name) - start))}] = {self.show(body)};"
+            )
+        self.line(f"qsort({name}, {with_room}, sizeof *{name}, {self.helper(kind)});")
+        self.show.named[term] = name
+        self.allocated.append(name)
+
+    def _free(self, kept: int) -> None:
+        while len(self.allocated) > kept:
+            self.line(f"free({self.allocated.pop()});")
 
     def _accumulate(self, place: str, op: str, body: Term) -> None:
         running = var(RUNNING)
@@ -341,18 +421,27 @@ class _Writer:
         domain, levels = rule.domain, [reduction]
         while levels[-1].args[2] == ONE:
             levels.append(levels[-1].args[3])
-        key, variable = levels[-1].args[2].args
+        where, counter = levels[-1].args[2], ""
+        kept, where = where.args if where.op == "both" else (ONE, where)
+        key, variable = where.args
         (cell,) = variable.free
-        key = tidy(key - (variable - var(cell)))
+        key = key if variable.op == "var" else tidy(key - (variable - var(cell)))
         first = reduction.args[4]
         if rule.value != reduction:
             first = next(arg for arg in rule.value.args if arg != reduction)
         if first != load(domain.output, domain.index):
             self.nest([Rule(domain, first)])
+        if key.op == "sum":
+            counter = self.fresh("count")
+            self.line(f"{self.counter} {counter} = 0;")
         with ExitStack() as stack:
             for loop in (*(Loop(level.name, *level.args[:2]) for level in levels), *domain.loops):
                 if loop.variable != cell:
                     stack.enter_context(self.loop(loop))
+            stack.enter_context(self._only(kept))
+            if counter:
+                self.show.named[key] = counter
+                stack.callback(self.line, f"{counter}++;")
             place = f"{domain.output}[{self.show.index(domain.index.given({cell: key}))}]"
             self.show.names[RUNNING] = place
             self.show.running_is_real = not self.space.signature[domain.output].type.integer
@@ -378,6 +467,5 @@ def _scattered(rule: Rule) -> Term | None:
         while inner.op == option.op and inner.op in REDUCTIONS and inner.args[2] == ONE:
             inner = inner.args[3]
         if inner.op == option.op and inner.op in ("sum", "product", "least", "most", "last"):
-            own = any(part.name == rule.domain.output for part in inner.args[3].parts())
-            return None if own or _loops_in(inner.args[3]) else option
+            return None if _loops_in(inner.args[3]) else option
     return None

@@ -18,6 +18,10 @@ MOST_POINTS = 2_000_000
 COMBINE = {"sum": np.add, "product": np.multiply, "least": np.minimum, "most": np.maximum}
 
 
+def tolerance_of(table: Table) -> float:
+    return SINGLE_TOLERANCE if "float32" in table.dtypes else DOUBLE_TOLERANCE
+
+
 class TooLarge(Exception):
     """A term's loops are too long to run."""
 
@@ -57,7 +61,7 @@ class Points:
 
     @property
     def tolerance(self) -> float:
-        return SINGLE_TOLERANCE if self.single else DOUBLE_TOLERANCE
+        return tolerance_of(self.table)
 
     def take(self, chosen: np.ndarray) -> "Points":
         variables = {
@@ -81,7 +85,10 @@ class Points:
                 raise TooLarge
             outer = np.repeat(np.arange(len(inner)), counts)
             turn = np.arange(len(outer)) - (np.cumsum(counts) - counts)[outer]
-            inner, owners = inner.take(outer).bind(loop.variable, start[outer] + turn), owners[outer]
+            inner, owners = (
+                inner.take(outer).bind(loop.variable, start[outer] + turn),
+                owners[outer],
+            )
         return inner, owners
 
     def matrix(self, terms: Sequence[Term]) -> np.ndarray:
@@ -117,7 +124,9 @@ class Points:
             values = array.values[places]
             return Value(values, np.abs(values), term.name in self.table.reals)
         if term.op == "peak":
-            peaks = [b.before[term.name].astype(float).max(1, initial=-1) for b in self.table.batches]
+            peaks = [
+                b.before[term.name].astype(float).max(1, initial=-1) for b in self.table.batches
+            ]
             values = np.concatenate(peaks)[self.rows]
             return Value(values, np.abs(values), False)
         if term.op in REDUCTIONS:
@@ -128,7 +137,9 @@ class Points:
         if self.turns is not None and term.op in COMPARISONS:
             np.add.at(self.turns, self.rows, (values == 1) * (1 + term.size + term.weight))
         magnitude = _magnitude(term, values, args, self.tolerance)
-        return Value(values, magnitude, (real or term.op in ALWAYS_REAL) and term.op not in ALWAYS_WHOLE)
+        return Value(
+            values, magnitude, (real or term.op in ALWAYS_REAL) and term.op not in ALWAYS_WHOLE
+        )
 
     def _shared(self, term: Term) -> Value:
         """Run a reduction once for all the points that it cannot tell apart."""
@@ -193,13 +204,21 @@ def reduce_segments(
     """Reduce the last axis of `values` over each run of `owners`, starting from `initial`."""
     result = np.broadcast_to(initial, (*values.shape[:-1], len(initial))).copy()
     if not len(owners):
-        return result
+        return result * np.nan if op == "ranked" else result
     changes = np.diff(owners, prepend=-1) != 0
     firsts = np.flatnonzero(changes)
     present = owners[firsts]
     if op in COMBINE:
         reduced = COMBINE[op].reduceat(values, firsts, axis=-1)
         result[..., present] = COMBINE[op](result[..., present], reduced)
+    elif op == "ranked":
+        rank, ends = initial[present], np.append(firsts[1:], len(owners))
+        ordered = np.take_along_axis(
+            values, np.lexsort((values, np.broadcast_to(owners, values.shape))), -1
+        )
+        inside = (rank >= 0) & (firsts + rank < ends)
+        result[...] = np.nan
+        result[..., present[inside]] = ordered[..., (firsts + rank)[inside].astype(np.intp)]
     elif op == "last":
         result[..., present] = values[..., np.append(firsts[1:], len(owners)) - 1]
     else:
@@ -219,14 +238,22 @@ def _magnitude(term: Term, values: np.ndarray, args: list[Value], tolerance: flo
     if op in COMPARISONS or op in ROUNDINGS:
         edge = b.values if op in COMPARISONS else np.round(2 * a.values) / 2
         computed = any(arg.args and arg.op not in (*READS, "abs", "neg") for arg in term.args)
-        close = (np.abs(a.values - edge) <= tolerance / 4 * both) & (a.values * 64 % 1 + both * tolerance // 0.004 != 0)
+        close = (np.abs(a.values - edge) <= tolerance / 4 * both) & (
+            a.values * 64 % 1 + both * tolerance // 0.004 != 0
+        )
         close |= (a.values != edge) & (np.abs(a.values - edge) <= tolerance / 4 * both)
         return np.where((both == np.inf) | (close & computed & (a.real | b.real)), np.inf, size)
     if op in ("min", "max"):
         near = ~(np.abs(a.values - b.values) > tolerance * both)
-        return np.where(near, np.maximum(a.magnitude, b.magnitude), np.where(values == a.values, a.magnitude, b.magnitude))
+        return np.where(
+            near,
+            np.maximum(a.magnitude, b.magnitude),
+            np.where(values == a.values, a.magnitude, b.magnitude),
+        )
     if op == "mul":
-        return np.fmax(a.magnitude * np.abs(b.values), b.magnitude * np.abs(a.values)) + np.where(both == np.inf, np.inf, 0)
+        return np.fmax(a.magnitude * np.abs(b.values), b.magnitude * np.abs(a.values)) + np.where(
+            both == np.inf, np.inf, 0
+        )
     if op == "div":
         return (a.magnitude + size * b.magnitude) / np.abs(b.values)
     if op == "sqrt":
@@ -236,7 +263,11 @@ def _magnitude(term: Term, values: np.ndarray, args: list[Value], tolerance: flo
     if op == "log":
         return size + a.magnitude / np.abs(a.values)
     if op in ("pow", "atan2"):
-        return 8 * size * (1 + np.nan_to_num(a.magnitude / np.abs(a.values)) + b.magnitude * (op == "pow"))
+        return (
+            8
+            * size
+            * (1 + np.nan_to_num(a.magnitude / np.abs(a.values)) + b.magnitude * (op == "pow"))
+        )
     if op == "tanh":
         return size + a.magnitude * (1 - values**2)
     return np.maximum(size, both if len(args) == 2 else a.magnitude)
@@ -259,11 +290,13 @@ def stored(values: np.ndarray, kind: CType) -> np.ndarray:
         if not kind.integer:
             return values.astype(kind.dtype).astype(float)
         whole = np.trunc(values)
-        return np.where((whole < low) | (whole > high), (whole - low) % (high - low + 1) + low, whole)
+        return np.where(
+            (whole < low) | (whole > high), (whole - low) % (high - low + 1) + low, whole
+        )
 
 
 def agrees(
-    got: np.ndarray, magnitude: np.ndarray, wanted: np.ndarray, kind: CType, tolerance: float
+    got: np.ndarray, magnitude: np.ndarray, wanted: np.ndarray, kind: CType, table: Table
 ) -> np.ndarray:
     """Where `got` is `wanted`, but for rounding and overflow."""
     with np.errstate(all="ignore"):
@@ -271,10 +304,10 @@ def agrees(
         if kind.integer:
             # A function that saturates has not overflowed.
             saturated = (exact != got) & (wanted == np.clip(exact, *kind.limits))
+            saturated &= not table.reals or kind.dtype.itemsize < 4
             return (got == wanted) | ((magnitude == np.inf) & ~saturated)
+        tolerance = tolerance_of(table)
         tiny, huge = (1e-36, 1e38) if tolerance == SINGLE_TOLERANCE else (1e-300, 1e308)
         close = np.isfinite(got) & (np.abs(got - wanted) <= tolerance * magnitude + tiny)
         overflowed = ~(magnitude < huge / 1e3) & ~(np.abs(wanted) < huge / 1e6)
         return close | (got == wanted) | (np.isnan(got) & np.isnan(wanted)) | overflowed
-
-

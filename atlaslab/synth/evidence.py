@@ -25,7 +25,9 @@ class Evidence:
     _count: int = 0
 
     def __post_init__(self) -> None:
-        self.examples = [self._grouped(batch, -(turn % 3)) for turn, batch in enumerate(self.examples)]
+        self.examples = [
+            self._grouped(batch, -(turn % 3)) for turn, batch in enumerate(self.examples)
+        ]
         self.table = Table(self.signature, self.examples)
 
     def _grouped(self, batch: Batch, groups: np.ndarray | int) -> Batch:
@@ -43,7 +45,9 @@ class Evidence:
         self.refutations.append(added)
         if len(self.refutations) > MOST_REFUTATIONS:
             del self.refutations[MOST_REFUTATIONS // 2]
-        self.table = Table(self.signature, [*self.examples, *(b for each in self.refutations for b in each)])
+        self.table = Table(
+            self.signature, [*self.examples, *(b for each in self.refutations for b in each)]
+        )
 
     def goal(self, cells: Points, domain: Domain, classes: np.ndarray | int = 0) -> Goal:
         """What `cells` must hold, for a sample that has some of each group and of each class."""

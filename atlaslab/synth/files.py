@@ -78,7 +78,9 @@ def read(path: str | os.PathLike) -> Model:
     except OSError as error:
         raise AtlasError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, StopIteration):
-        raise AtlasError(f"{file} is not a model, or is damaged. Save one with model.save().") from None
+        raise AtlasError(
+            f"{file} is not a model, or is damaged. Save one with model.save()."
+        ) from None
     return model
 
 
@@ -95,15 +97,25 @@ def _model(data: dict[str, Any]) -> Model:
         signature,
         {name: term(data["sizes"][name]) for name in signature.arrays},
         {name: const(data["fixed"][name]).value for name in names(data["fixed"])},
-        {n: (a and term(a), b and term(b)) for n in names(data["ranges"]) for a, b in [data["ranges"][n]]},
+        {
+            n: (a and term(a), b and term(b))
+            for n in names(data["ranges"])
+            for a, b in [data["ranges"][n]]
+        },
         **{key: names(data[key]) for key in _NAME_LISTS},
     )
     rules = []
     for rule in data["rules"]:
-        loops = tuple(Loop(_one_of(v, CELL_VARIABLES), term(a), term(b)) for v, a, b in rule["loops"])
-        domain = Domain(_one_of(rule["output"], (*space.outputs, RESULT)), loops, term(rule["index"]))
+        loops = tuple(
+            Loop(_one_of(v, CELL_VARIABLES), term(a), term(b)) for v, a, b in rule["loops"]
+        )
+        domain = Domain(
+            _one_of(rule["output"], (*space.outputs, RESULT)), loops, term(rule["index"])
+        )
         rules.append(Rule(domain, term(rule["value"])))
-    style = Style(tuple(data["style"]["down"]), names(data["style"]["copies"]), bool(data["style"]["wide"]))
+    style = Style(
+        tuple(data["style"]["down"]), names(data["style"]["copies"]), bool(data["style"]["wide"])
+    )
     library = data["library"] and Path(data["library"])
     return Model(space, tuple(rules), style, library, int(data["tests"]), float(data["seconds"]))
 

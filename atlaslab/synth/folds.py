@@ -46,7 +46,11 @@ class Folder:
     _known: dict[tuple[object, ...], list[Term]] = field(default_factory=dict)
 
     def candidates(self, piece: Piece, effort: Effort) -> Iterator[Term]:
-        spans = [s for s in piece.vocabulary.spans if len(s.loops) == 1 and s.where == ONE and s.cost < 2 + (effort is not EFFORTS[0])]
+        spans = [
+            s
+            for s in piece.vocabulary.spans
+            if len(s.loops) == 1 and s.where == ONE and s.cost < 2 + (effort is not EFFORTS[0])
+        ]
         for form in ("sum", "up", "down", "mean", "root", "root mean"):
             for rank, span in enumerate(spans[: {"sum": 5, "up": 3}.get(form, 1)]):
                 steps = self._steps(piece, rank, span, form == "down")
@@ -63,16 +67,24 @@ class Folder:
         kind = self.space.signature.type_of(self.evidence.output)
         return Goal(steps.points, target, kind, steps.groups, size).take(chosen)
 
-    def _solver(self, piece: Piece, span: Span, effort: Effort, key: tuple) -> Callable[..., Term | None]:
+    def _solver(
+        self, piece: Piece, span: Span, effort: Effort, key: tuple
+    ) -> Callable[..., Term | None]:
         loop = span.loops[0]
         # The running value cannot depend on where the loop will stop.
-        outer = {t: c for t, c in piece.vocabulary.leaves.items() if t.free.isdisjoint(loop.stop.free - {*piece.domain.variables})}
+        outer = {
+            t: c
+            for t, c in piece.vocabulary.leaves.items()
+            if t.free.isdisjoint(loop.stop.free - {*piece.domain.variables})
+        }
 
         def solve(goal: Goal, inside: bool, running: bool = False) -> Term | None:
             more = {**span.reads, var(loop.variable): 2} if inside else {}
             words = Vocabulary(cheapest({var(RUNNING): 1} if running else {}, more, outer))
             known = self._known.setdefault((*key, inside, running), [])
-            found = Solver(goal, words, effort, self.journal).solve(known[-2:]) if len(goal) else None
+            found = (
+                Solver(goal, words, effort, self.journal).solve(known[-2:]) if len(goal) else None
+            )
             known += [found] if found and found not in known else []
             return found
 
@@ -87,12 +99,18 @@ class Folder:
             before = steps.before**power * (steps.length - 1 if mean else 1)
             before[(steps.length == 1) & (form != "sum")] = 0
             size = np.abs(after) + np.abs(before)
-            added = np.where(np.abs(after - before) < steps.points.tolerance / 8 * size, 0, after - before)
+            added = np.where(
+                np.abs(after - before) < steps.points.tolerance / 8 * size, 0, after - before
+            )
         if self._whole:
             added, size = after - before, np.where(size < 2**24, 0, np.inf)
         body = solve(self._goal(steps, np.isfinite(size), added, size), True)
         first = steps.length == 1
-        initial = solve(self._goal(steps, first, before, 0 * size), False) if body and first.any() else ZERO
+        initial = (
+            solve(self._goal(steps, first, before, 0 * size), False)
+            if body and first.any()
+            else ZERO
+        )
         if body and initial:
             total = loop.reduce("sum", body, initial)
             total = apply("div", total, tidy(loop.stop - loop.start)) if mean else total
@@ -114,11 +132,18 @@ class Folder:
         seconds = steps.length == 2
         if not first.any():
             turn = steps.points[var(loop.variable)] + (-1 if form == "up" else 1)
-            ones = self._goal(replace(steps, points=steps.points.bind(loop.variable, turn)), seconds, steps.before, exact)
+            ones = self._goal(
+                replace(steps, points=steps.points.bind(loop.variable, turn)),
+                seconds,
+                steps.before,
+                exact,
+            )
         if initial := solve(ones, True):
             at = loop.start if form == "up" else tidy(loop.stop - 1)
             rest = (tidy(loop.start + 1), loop.stop) if form == "up" else (loop.start, at)
-            start = initial.given({loop.variable: at}).rewrite(lambda t: load(t.name, tidy(t.args[0])) if t.op == "load" else None)
+            start = initial.given({loop.variable: at}).rewrite(
+                lambda t: load(t.name, tidy(t.args[0])) if t.op == "load" else None
+            )
             yield Loop(loop.variable, *rest).reduce(op, body, start)
 
     def _steps(self, piece: Piece, rank: int, span: Span, down: bool) -> Steps | None:
@@ -140,7 +165,9 @@ class Folder:
         without = Points(short, np.flatnonzero(full.defined)).loop(domain.loops)[0]
         cells = Points(full, without.rows, without.variables)
         length = cells[loop.stop - loop.start]
-        fits = (length == np.maximum(without[loop.stop - loop.start], 0) + 1) & np.isfinite(cells[outcome(domain)])
+        fits = (length == np.maximum(without[loop.stop - loop.start], 0) + 1) & np.isfinite(
+            cells[outcome(domain)]
+        )
         groups = cells[load(GROUP, domain.index, "new")] * 3 + np.minimum(length, 3)
         order = np.random.default_rng(0).permutation(np.flatnonzero(fits))
         chosen = order[rank_in_group(groups[order]) < np.where(groups[order] > 3, 1500, 150)]
@@ -155,17 +182,29 @@ class Folder:
         """The same calls with one turn fewer, and the elements that are left moved into place."""
         space, (loop,) = self.space, span.loops
         shape = space.shape_of(batch.call(0))
-        names = [name for name in space.extents if name in loop.stop.free and 0 < shape[name] <= LONGEST * 4]
+        names = [
+            name
+            for name in space.extents
+            if name in loop.stop.free and 0 < shape[name] <= LONGEST * 4
+        ]
         if not names:
             return None
-        name = min(names, key=lambda name: any(name in each.stop.free for each in piece.domain.loops))
+        name = min(
+            names, key=lambda name: any(name in each.stop.free for each in piece.domain.loops)
+        )
         shape[name] = int(shape[name]) - 1
         lengths = space.lengths(shape)
-        if not space.accepts(shape) or any(n > batch.before[a].shape[1] for a, n in lengths.items()):
+        if not space.accepts(shape) or any(
+            n > batch.before[a].shape[1] for a, n in lengths.items()
+        ):
             return None
-        arguments = {a: v[:, : lengths[a]].copy() if a in lengths else v for a, v in batch.before.items()}
+        arguments = {
+            a: v[:, : lengths[a]].copy() if a in lengths else v for a, v in batch.before.items()
+        }
         arguments[name] = arguments[name] - 1
-        cells = cells_of(Table(space.signature, [Batch(arguments, {}, batch.defined)]), piece.domain)
+        cells = cells_of(
+            Table(space.signature, [Batch(arguments, {}, batch.defined)]), piece.domain
+        )
         inner = cells.loop([loop])[0]
         source = Points(Table(space.signature, [batch]), inner.rows, inner.variables)
         source = source.bind(loop.variable, inner[var(loop.variable)] + down)

@@ -40,7 +40,9 @@ class Model(Displayed):
     journal: Journal | None = field(default=None)
 
     def __repr__(self) -> str:
-        return f"<Model of {self.symbol}, tested on {self.tests:,} calls, not proved: {self.formula}>"
+        return (
+            f"<Model of {self.symbol}, tested on {self.tests:,} calls, not proved: {self.formula}>"
+        )
 
     @cached_property
     def c(self) -> str:
@@ -121,13 +123,17 @@ class Model(Displayed):
             values = np.asarray(given[name])
             if ((values < low) | (values > high) | ((values == 0) & (name in space.nonzero))).any():
                 return False
-        return space.accepts(given) and all(given[name] == value for name, value in space.fixed.items())
+        return space.accepts(given) and all(
+            given[name] == value for name, value in space.fixed.items()
+        )
 
     def draw(self, rng: np.random.Generator, largest: int = 8, least: int = 1) -> dict[str, Any]:
         """Valid arguments for one call."""
         shape = self.space.shape(rng, least, largest)
         if shape is None:
-            raise AtlasError(f"{self.symbol} has no valid sizes from {least} to {largest}. Try others.")
+            raise AtlasError(
+                f"{self.symbol} has no valid sizes from {least} to {largest}. Try others."
+            )
         drawn = self.space.draw(rng, shape, 1)
         return {name: rows[0] if rows.ndim > 1 else rows[0].item() for name, rows in drawn.items()}
 
@@ -141,7 +147,9 @@ class Model(Displayed):
             own = any(part.op == "new" and part.name == output for part in rule.value.parts())
             # Each pass settles at least one more cell of a recurrence.
             for _ in range(after[output].size if own else 1):
-                cells = cells_of(Table(self.signature, [Batch(before, after, np.ones(1, bool))]), rule.domain)
+                cells = cells_of(
+                    Table(self.signature, [Batch(before, after, np.ones(1, bool))]), rule.domain
+                )
                 at = cells[rule.domain.index]
                 inside = (at >= 0) & (at < after[output].size)
                 values = stored(cells[rule.value], self.signature.type_of(output))
@@ -161,7 +169,9 @@ class Model(Displayed):
         try:
             path_from(path).write_text(json.dumps(to_json(self), indent=1) + "\n", encoding="utf-8")
         except OSError as error:
-            raise AtlasError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+            raise AtlasError(
+                f"Cannot write {path}: {error.strerror}. Choose another place."
+            ) from None
 
 
 def _bounds(bound: Term | None, op: str) -> list[Term]:
@@ -182,7 +192,8 @@ def _scalar_conditions(space: Space) -> Iterator[str]:
         if name in space.nonzero:
             yield f"{name} != 0"
     for size in dict.fromkeys(space.sizes.values()):
-        if any(part.op in ("sub", "neg") for part in size.parts()) and size.free.isdisjoint(space.sizes):
+        shrinks = size.op != "max" and any(part.op in ("sub", "neg") for part in size.parts())
+        if shrinks and size.free.isdisjoint(space.sizes):
             yield f"{formula(size)} >= 0"
 
 

@@ -9,7 +9,15 @@ from atlaslab.toolchain import cache
 from atlaslab.toolchain.compiler import bundled, zig
 from atlaslab.toolchain.process import messages, run_tool
 
-_FLAGS = ("-std=c11", "-O1", "-fPIC", "-fno-builtin", "-ffp-contract=off", "-fno-discard-value-names", "-w")
+_FLAGS = (
+    "-std=c11",
+    "-O1",
+    "-fPIC",
+    "-fno-builtin",
+    "-ffp-contract=off",
+    "-fno-discard-value-names",
+    "-w",
+)
 
 
 def compile_library(c: str) -> Path:

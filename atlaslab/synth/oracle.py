@@ -206,7 +206,9 @@ class Oracle:
 
 def one_call(signature: Signature, arguments: Mapping[str, Any]) -> Arguments:
     if missing := [name for name in signature.names if name not in arguments]:
-        raise AtlasError(f"No value was given for {', '.join(missing)}. The signature is {signature}.")
+        raise AtlasError(
+            f"No value was given for {', '.join(missing)}. The signature is {signature}."
+        )
     return {
         each.name: np.asarray(arguments[each.name], each.type.dtype).reshape(
             (1, -1) if each.pointer else 1

@@ -52,7 +52,10 @@ class PieceSolver:
         kinds, classes = np.unique(bits @ holds, return_inverse=True)
         counts = np.unique(bits @ (cells.matrix(conditions) == 1), return_counts=True)[1]
         # The class that reads most comes first, unless it is only an edge.
-        fullness = [holds[:, classes == c][:, 0].sum() + 3 * counts[c] / counts.max() for c in range(len(kinds))]
+        fullness = [
+            holds[:, classes == c][:, 0].sum() + 3 * counts[c] / counts.max()
+            for c in range(len(kinds))
+        ]
         members = [classes == c for c in np.argsort(fullness)[::-1]]
         arms: dict[Term, np.ndarray] = {}
         for member in members[:MOST_CLASSES]:
@@ -70,11 +73,15 @@ class PieceSolver:
         return chain and shorten(chain, goal, self.journal)
 
     def _conditions(self) -> list[Term]:
-        spans = [span for span in self.piece.vocabulary.spans if not span.cost and span.where == ONE]
+        spans = [
+            span for span in self.piece.vocabulary.spans if not span.cost and span.where == ONE
+        ]
         filled = [apply("lt", *span.loops[0][1:]) for span in spans]
         return list(dict.fromkeys([*self.piece.guards.values(), *filled]))[:50]
 
-    def _solve_class(self, whole: Goal, member: np.ndarray, known: Sequence[Term], first: bool) -> Term | None:
+    def _solve_class(
+        self, whole: Goal, member: np.ndarray, known: Sequence[Term], first: bool
+    ) -> Term | None:
         goal, words, leaves = whole.take(member), self.piece.vocabulary, {}
         for leaf, cost in words.leaves.items():
             guarded = goal.points[self.piece.guards.get(leaf, ONE)].all()
@@ -90,7 +97,9 @@ class PieceSolver:
         if closed or not first or not words.spans:
             return closed or solver.piecewise(known)
         folds = []
-        for fold in self.folder.candidates(self.piece, min(self.effort, EFFORTS[2], key=EFFORTS.index)):
+        for fold in self.folder.candidates(
+            self.piece, min(self.effort, EFFORTS[2], key=EFFORTS.index)
+        ):
             if goal.is_met_by(fold):
                 return fold
             folds.append(fold)
@@ -101,10 +110,16 @@ class PieceSolver:
         guards = self.piece.guards
         if not any(part in guards for part in value.parts()):
             return
-        yield select(all_of(dict.fromkeys(guards[p] for p in value.parts() if p in guards)), value, ZERO)
-        yield value.rewrite(lambda part: select(guards[part], part, ZERO) if part in guards else None)
+        yield select(
+            all_of(dict.fromkeys(guards[p] for p in value.parts() if p in guards)), value, ZERO
+        )
+        yield value.rewrite(
+            lambda part: select(guards[part], part, ZERO) if part in guards else None
+        )
         for edges in _EDGES:
-            yield value.rewrite(lambda part, edges=edges: self._moved(part, *edges) if part in guards else None)  # type: ignore[misc]
+            yield value.rewrite(
+                lambda part, edges=edges: self._moved(part, *edges) if part in guards else None
+            )  # type: ignore[misc]
 
     def _moved(self, read: Term, below: Callable, above: Callable) -> Term:
         domain, (index,) = self.piece.domain, read.args
@@ -112,16 +127,29 @@ class PieceSolver:
             return select(self.piece.guards[read], read, ZERO)
         if len(domain.loops) == 1:
             early = any(part.op == "sub" for part in index.parts())
-            return load(read.name, tidy((below if early else above)(index, self.space.sizes[read.name])))
+            return load(
+                read.name, tidy((below if early else above)(index, self.space.sizes[read.name]))
+            )
         for shifts in product(range(-2, 3), repeat=len(domain.loops)):
-            moved = {loop: var(loop.variable) + by for loop, by in zip(domain.loops, shifts, strict=True) if by}
+            moved = {
+                loop: var(loop.variable) + by
+                for loop, by in zip(domain.loops, shifts, strict=True)
+                if by
+            }
             if tidy(domain.index.given({loop.variable: at for loop, at in moved.items()})) == index:
-                kept = {loop.variable: (below if at.op == "sub" else above)(at, loop.stop) for loop, at in moved.items()}
+                kept = {
+                    loop.variable: (below if at.op == "sub" else above)(at, loop.stop)
+                    for loop, at in moved.items()
+                }
                 return load(read.name, tidy(domain.index.given(kept)))
         return read
 
     def _chain(
-        self, goal: Goal, members: list[np.ndarray], arms: dict[Term, np.ndarray], conditions: list[Term]
+        self,
+        goal: Goal,
+        members: list[np.ndarray],
+        arms: dict[Term, np.ndarray],
+        conditions: list[Term],
     ) -> Term | None:
         """Choose among `arms` by conditions on the loop variables."""
         left, rules = np.ones(len(goal), bool), []
@@ -143,9 +171,16 @@ class PieceSolver:
         return result
 
     def _guard(
-        self, goal: Goal, member: np.ndarray, right: np.ndarray, left: np.ndarray, conditions: list[Term]
+        self,
+        goal: Goal,
+        member: np.ndarray,
+        right: np.ndarray,
+        left: np.ndarray,
+        conditions: list[Term],
     ) -> Term | None:
         own = all_of(each for each in conditions if (goal.points[each][member] == 1).all())
         guards = [own] if right[left & (goal.points[own] == 1)].all() else []
-        guards += filter(None, [learn_guard(goal.points, member, left & ~right, self.space.extents)])
+        guards += filter(
+            None, [learn_guard(goal.points, member, left & ~right, self.space.extents)]
+        )
         return min(guards, key=lambda guard: guard.size, default=None)

@@ -64,7 +64,10 @@ class Printer:
         if term.op == "select":
             condition, then, otherwise = term.args
             real = self.is_real(term)
-            return f"{self.within(condition, 2)} ? {self.within(then, 2, real)} : {self.within(otherwise, 1, real)}", 1
+            return (
+                f"{self.within(condition, 2)} ? {self.within(then, 2, real)} : {self.within(otherwise, 1, real)}",
+                1,
+            )
         return self.infix(term) if term.op in _INFIX else self.call(term)
 
     def within(self, term: Term, tightness: int, real: bool = False) -> str:
@@ -77,7 +80,15 @@ class Printer:
             sign, a, b = _FLIPPED[sign], b, a
         real = term.op == "div" or self.is_real(a) or self.is_real(b)
         # Brackets that C can do without, where readers cannot.
-        left = 7 if term.op in COMPARISONS else 9 if binds in (4, 7) else 4 if binds == 2 and a.op != term.op else binds
+        left = (
+            7
+            if term.op in COMPARISONS
+            else 9
+            if binds in (4, 7)
+            else 4
+            if binds == 2 and a.op != term.op
+            else binds
+        )
         right = max(left, binds + 1 + (binds == 2))
         return f"{self.operand(term, a, left, real)} {sign} {self.within(b, right, real)}", binds
 
@@ -89,7 +100,15 @@ class Printer:
             start, stop, where, body, initial = term.args
             turns = f"{self(var(term.name))} in {self(start)}..{self(stop)}"
             only = f" if {self(where)}" if where.op != "const" else ""
-            first = f", from {self(initial)}" if RUNNING in body.free or initial.op != "const" else ""
+            first = (
+                f", from {self(initial)}"
+                if RUNNING in body.free
+                or initial.free
+                or initial.value not in (0, 1, np.inf, -np.inf)
+                or (term.op, initial.value) == ("most", 0)
+                else ""
+            )
+            first = f", {self(initial)}" if term.op == "ranked" else first
             op = {"most": "max", "least": "min"}.get(term.op, term.op)
             return f"{op}({self(body)} for {turns}{only}{first})", ATOM
         return f"{term.op}({', '.join(map(self, term.args))})", ATOM
@@ -154,17 +173,32 @@ class CPrinter(Printer):
         if not any(map(self.is_real, term.args)) and first.op != "const":
             if term.op == "div" and term.args[1].op != "const":
                 return f"({self.real_type}){self.within(first, PREFIX)}"
-            narrow = first.op in ("var", *READS) and first.name in self.signature.names and self.signature[first.name].type.dtype.itemsize < 8
-            if self.wide and not self._in_index and term.op in ("add", "sub", "mul", "shl") and narrow:
+            narrow = (
+                first.op in ("var", *READS)
+                and first.name in self.signature.names
+                and self.signature[first.name].type.dtype.itemsize < 8
+            )
+            if (
+                self.wide
+                and not self._in_index
+                and term.op in ("add", "sub", "mul", "shl")
+                and narrow
+            ):
                 return f"(long){self.within(first, PREFIX)}".replace("(long)(long)", "(long)")
         return self.within(first, tightness, real)
 
     def call(self, term: Term) -> Text:
+        if term.op == "nth":
+            return f"{self(term.args[0])}[{self.index(term.args[1])}]", ATOM
         if term.op == "trunc":
             return f"(long){self.within(term.args[0], PREFIX)}", PREFIX
         real = self.is_real(term)
         if real:
-            name = "f" * (term.op in ("min", "max", "abs")) + term.op + "f" * (self.real_type == "float")
+            name = (
+                "f" * (term.op in ("min", "max", "abs"))
+                + term.op
+                + "f" * (self.real_type == "float")
+            )
         else:
             name = self.helper(term.op)
         return f"{name}({', '.join(self.text(arg, real)[0] for arg in term.args)})", ATOM
@@ -186,8 +220,12 @@ def formula(term: Term) -> str:
 
 def _printer(space: Space) -> Printer:
     """Its loop variables have names that no parameter has."""
-    free = (name for name in "ijklpqrstuvwzabcdefghmnoxy" + "IJKLM" if name not in space.signature.names)
-    return Printer(dict(zip((*CELL_VARIABLES[:2], *RANGE_VARIABLES, CELL_VARIABLES[2]), free, strict=False)))
+    free = (
+        name for name in "ijklpqrstuvwzabcdefghmnoxy" + "IJKLM" if name not in space.signature.names
+    )
+    return Printer(
+        dict(zip((*CELL_VARIABLES[:2], *RANGE_VARIABLES, CELL_VARIABLES[2]), free, strict=False))
+    )
 
 
 def _cell(show: Printer, domain: Domain) -> str:

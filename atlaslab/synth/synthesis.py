@@ -12,7 +12,7 @@ from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.synth.calls import Table
 from atlaslab.synth.emission import Style, emit, styles
-from atlaslab.synth.evaluation import Points, agrees
+from atlaslab.synth.evaluation import agrees
 from atlaslab.synth.exam import Exam, Prediction
 from atlaslab.synth.inputs.annotations import Annotations, annotate
 from atlaslab.synth.inputs.regimes import TAME
@@ -53,7 +53,11 @@ def synthesize(
 
     Raises NotFound, with the nearest miss, if no program passes within `seconds`.
     """
-    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < math.inf:
+    if (
+        isinstance(seconds, bool)
+        or not isinstance(seconds, int | float)
+        or not 0 < seconds < math.inf
+    ):
         raise AtlasError(f"seconds is {seconds!r}. Give a positive number.")
     if not isinstance(seed, int) or seed < 0:
         raise AtlasError(f"seed is {seed!r}. Give a whole number that is not negative.")
@@ -84,14 +88,27 @@ def _exam(oracle: Oracle, notes: Annotations, journal: Journal, rng: np.random.G
     for name in space.outputs:
         if name not in (allowed if notes.outputs is None else notes.outputs):
             why = "is const" if name not in allowed else "outputs leaves out"
-            raise OracleError(f"{notes.signature.name} writes to {name}, which {why}. Correct that.")
-    lengths = [f"{name}[{formula(size)}]{' (written)' * (name in space.outputs)}" for name, size in space.sizes.items()]
-    journal.record("inputs", "; ".join(filter(None, (", ".join(lengths), ", ".join(assumptions(space))))) or "Any values")
+            raise OracleError(
+                f"{notes.signature.name} writes to {name}, which {why}. Correct that."
+            )
+    lengths = [
+        f"{name}[{formula(size)}]{' (written)' * (name in space.outputs)}"
+        for name, size in space.sizes.items()
+    ]
+    journal.record(
+        "inputs",
+        "; ".join(filter(None, (", ".join(lengths), ", ".join(assumptions(space)))))
+        or "Any values",
+    )
     exam = Exam(oracle, space, rng, journal, 1.0)
     shape, start = (exam.shapes(8, 3, 6) or exam.shapes(8, 1, 60))[0], time.monotonic()
     each = (len(exam.calls(shape, 64, TAME)) ** -1) * (time.monotonic() - start)
     # Only an oracle that is slow beyond doubt gets fewer tests, so that load changes no result.
-    return exam if each < 1e-3 else replace(exam, thrift=min(1.0, max(0.05, journal.limit / 5 / each / CALLS_IN_FULL)))
+    return (
+        exam
+        if each < 1e-3
+        else replace(exam, thrift=min(1.0, max(0.05, journal.limit / 5 / each / CALLS_IN_FULL)))
+    )
 
 
 def _confirm(search: Search) -> Model:
@@ -101,7 +118,9 @@ def _confirm(search: Search) -> Model:
     # A program has been found: finishing it is worth a moment past the limit.
     journal.limit = max(journal.limit, journal.seconds + 3)
     rules = [rule for found in search.solved.values() for rule in found]
-    tests = sum(int(table.defined.sum()) for tables in search.passed.values() for table, _ in tables)
+    tests = sum(
+        int(table.defined.sum()) for tables in search.passed.values() for table, _ in tables
+    )
     for style in styles(space, rules):
         model = Model(space, tuple(rules), style, search.exam.oracle.library, tests, 0, journal)
         with Oracle(compile_library(model.c), space.signature, check=journal.check) as compiled:
@@ -121,7 +140,9 @@ def _confirm(search: Search) -> Model:
     )
 
 
-def _same(compiled: Oracle, table: Table, prediction: Prediction, output: str, rules: list[Rule]) -> bool:
+def _same(
+    compiled: Oracle, table: Table, prediction: Prediction, output: str, rules: list[Rule]
+) -> bool:
     try:
         ours = Table(table.signature, [compiled.run(batch.before) for batch in table.batches])
     except OracleError:
@@ -134,12 +155,11 @@ def _same(compiled: Oracle, table: Table, prediction: Prediction, output: str, r
         largest = np.zeros(len(wanted.starts))
         np.fmax.at(largest, rows, magnitude)
         magnitude = largest[rows] * wanted.lengths[rows]
-    if kind.integer:
+    if kind.integer and not table.reals:
         # Overflow is no excuse where the oracle gives the exact answer.
-        magnitude[prediction.values == wanted.values[:-1]] *= "float" in "".join(table.dtypes) or 0
-        magnitude[np.isnan(magnitude)] = 0
+        magnitude[prediction.values == wanted.values[:-1]] = 0
     got = ours.array(output, after=True).values[:-1]
-    right = agrees(got, magnitude, wanted.values[:-1], kind, Points(table, rows).tolerance)
+    right = agrees(got, magnitude, wanted.values[:-1], kind, table)
     return bool((right | ~table.defined[rows]).all())
 
 
@@ -148,7 +168,9 @@ def _not_found(notes: Annotations, journal: Journal, search: Search | None) -> N
     advice = "Give it more seconds, or narrow the function with fixed= or ranges=."
     miss = search and search.miss()
     if not search or not miss:
-        return NotFound(f"{opening} It was still {journal.stage[0].lower()}{journal.stage[1:]}. {advice}")
+        return NotFound(
+            f"{opening} It was still {journal.stage[0].lower()}{journal.stage[1:]}. {advice}"
+        )
     return NotFound(
         f"{opening} {advice}\nThe nearest miss gets {math.floor(miss.share * 1000) / 10:g}% of the "
         f"values right, and fails on {miss.counterexample}.\n\n{miss.c}",

@@ -13,7 +13,19 @@ RUNNING = "#acc"
 
 COMPARISONS = ("lt", "le", "eq", "ne")
 # A reduction's name is its variable, and its arguments are (start, stop, where, body, initial).
-REDUCTIONS = ("sum", "product", "least", "most", "argmin", "argmax", "last", "fold", "fold_down")
+REDUCTIONS: tuple[str, ...] = (
+    "sum",
+    "product",
+    "least",
+    "most",
+    "argmin",
+    "argmax",
+    "last",
+    "fold",
+    "fold_down",
+)
+# This one takes the element whose rank is its last argument.
+REDUCTIONS += ("ranked",)
 # "load" reads what an array held before the call, and "new" what the call leaves there.
 READS = ("load", "new")
 
@@ -37,7 +49,9 @@ class Term:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Term) and self._hash == other._hash and self._key == other._key)
+        return self is other or (
+            isinstance(other, Term) and self._hash == other._hash and self._key == other._key
+        )
 
     @cached_property
     def size(self) -> int:
@@ -135,7 +149,9 @@ def select(condition: Term, then: Term, otherwise: Term) -> Term:
 
 
 def all_of(conditions: Iterable[Term]) -> Term:
-    return reduce(lambda a, b: b if a == ONE else a if b == ONE else apply("both", a, b), conditions, ONE)
+    return reduce(
+        lambda a, b: b if a == ONE else a if b == ONE else apply("both", a, b), conditions, ONE
+    )
 
 
 ZERO, ONE, INFINITY = const(0), const(1), const(float("inf"))

@@ -21,7 +21,9 @@ PATTERN = b"\xa5" * 64
 PR_SET_PDEATHSIG = 1
 
 _TYPES: dict[str, Any] = {"float32": ctypes.c_float, "float64": ctypes.c_double}
-_TYPES |= {f"{u}int{n}": getattr(ctypes, f"c_{u}int{n}") for u in ("", "u") for n in (8, 16, 32, 64)}
+_TYPES |= {
+    f"{u}int{n}": getattr(ctypes, f"c_{u}int{n}") for u in ("", "u") for n in (8, 16, 32, 64)
+}
 _libc = ctypes.CDLL(None)
 
 

@@ -92,7 +92,9 @@ def grow(leaves: Features, limit: int, whole: bool, journal: Journal) -> Feature
         cost += 1
         blocks = list(_blocks(levels, cost, whole, real))
         # The last level does not fit, and each operation gets the same share of it.
-        share = min(1.0, 2 * room / max(1, sum(len(b[1]) * len(b[-1]) ** (len(b) - 2) for b in blocks)))
+        share = min(
+            1.0, 2 * room / max(1, sum(len(b[1]) * len(b[-1]) ** (len(b) - 2) for b in blocks))
+        )
         made = [leaves.take(np.flatnonzero(leaves.costs == cost))]
         for op, *operands in blocks:
             journal.check()

@@ -44,19 +44,30 @@ class Closer:
         yield wave
         varied = np.flatnonzero(np.ptp(bank.values[: 4 * helpers + 4], axis=1) > 0)[:helpers]
         with np.errstate(all="ignore"):
-            wave = [*self._divided(bank, varied), *self._rounded(bank), *self._products(bank, varied[:8])]
+            wave = [
+                *self._divided(bank, varied),
+                *self._rounded(bank),
+                *self._products(bank, varied[:8]),
+            ]
             for changed, wrap in self._views(bank, varied):
                 self.journal.check()
-                if np.isfinite(changed).all() and np.ptp(changed) > 1e3 * self.noise * np.abs(changed).max():
+                if (
+                    np.isfinite(changed).all()
+                    and np.ptp(changed) > 1e3 * self.noise * np.abs(changed).max()
+                ):
                     wave += map(wrap, self._sums(bank, changed))
             for helper in varied:
                 self.journal.check()
                 wave += self._sums(bank, target, [helper])
         yield wave
 
-    def _sums(self, bank: Features, target: np.ndarray, known: list[int] | None = None) -> list[Term]:
+    def _sums(
+        self, bank: Features, target: np.ndarray, known: list[int] | None = None
+    ) -> list[Term]:
         known, found = known or [], []
-        for parts in spanning(bank.values, target, bank.values[known], row_weights(target), self.noise):
+        for parts in spanning(
+            bank.values, target, bank.values[known], row_weights(target), self.noise
+        ):
             chosen = [*known, *parts]
             terms = [bank.term(index) for index in chosen]
             found += fit(terms, bank.values[chosen], target, self.noise, self.whole)
@@ -174,7 +185,9 @@ def spanning(
     return hits + sorted(pairs, key=max)[:MOST_HITS]
 
 
-def _cheapest_pair(rows: np.ndarray, lines: np.ndarray, at: int, tolerance: float) -> tuple[int, ...]:
+def _cheapest_pair(
+    rows: np.ndarray, lines: np.ndarray, at: int, tolerance: float
+) -> tuple[int, ...]:
     around = np.arange(max(0, at - 200), min(len(rows), at + 200))
     around = around[np.abs(lines[around, :4] - lines[at, :4]).max(axis=1) < tolerance]
     around = around[np.argsort(rows[around])]

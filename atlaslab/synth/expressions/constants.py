@@ -66,7 +66,10 @@ def multiples(
         idle = np.abs(solution) <= doubt
         if np.linalg.matrix_rank(unit) < len(kept):
             # Columns that say the same: drop the last that the others can stand in for.
-            idle = np.arange(len(kept)) == np.flatnonzero(np.abs(np.linalg.svd(unit)[0][:, -1]) > 1e-6)[-1]
+            idle = (
+                np.arange(len(kept))
+                == np.flatnonzero(np.abs(np.linalg.svd(unit)[0][:, -1]) > 1e-6)[-1]
+            )
         if not idle.any():
             break
         kept = kept[~idle]

@@ -46,7 +46,11 @@ class Decider:
         for index, values in enumerate(self.bank.values[:count]):
             if np.isfinite(values).all():
                 seen = set()
-                for test, holds in (("above", values > 0), ("below", values < 0), ("eq", values == 0)):
+                for test, holds in (
+                    ("above", values > 0),
+                    ("below", values < 0),
+                    ("eq", values == 0),
+                ):
                     if holds.any() and not holds.all() and holds.tobytes() not in seen:
                         seen |= {holds.tobytes(), (~holds).tobytes()}
                         yield condition_on(self.bank.term(index), test, 0, True), holds
@@ -69,7 +73,9 @@ class Decider:
         """The condition that settles most, of those under which one arm is always right."""
         values, right = self.bank.values[:, left], self.right[:, left]
         # Points that the same arms get right share one vote, however many they are.
-        _, kinds, counts = np.unique((1 << np.arange(len(right))) @ right, return_inverse=True, return_counts=True)
+        _, kinds, counts = np.unique(
+            (1 << np.arange(len(right))) @ right, return_inverse=True, return_counts=True
+        )
         votes = 1 / (counts[kinds] ** 0.8 * right.sum(axis=0) ** 2)
         worth = THRIFT**self.bank.costs * np.isfinite(values).all(axis=1)
         choices = []
@@ -82,20 +88,27 @@ class Decider:
                 "above": (top, good > top[:, None]),
                 "below": (bottom, good < bottom[:, None]),
                 "ne": (top, (good != top[:, None]) & (top == bottom)[:, None]),
-                "eq": (typical, (good == typical[:, None]) & (bad != typical[:, None]).all(axis=1)[:, None]),
+                "eq": (
+                    typical,
+                    (good == typical[:, None]) & (bad != typical[:, None]).all(axis=1)[:, None],
+                ),
             }
             for test, (edge, holds) in tests.items():
                 score = worth * (holds @ vote) * (holds.sum(axis=1) >= min(3, good.shape[1]))
                 for index in np.argsort(-score)[:8]:
                     if score[index] > 0:
-                        choices.append(self._priced(_Choice(score[index], arm, index, test, edge[index]), left))
+                        choices.append(
+                            self._priced(_Choice(score[index], arm, index, test, edge[index]), left)
+                        )
         return max(choices, key=lambda choice: choice.score, default=None)
 
     def _priced(self, choice: _Choice, left: np.ndarray) -> _Choice:
         """A threshold is one more thing to believe, and more so the more digits it has."""
         threshold = self._threshold(choice, left)[0]
         price = const(threshold).weight if threshold else 0
-        return _Choice(choice.score * THRIFT**price, choice.arm, choice.feature, choice.test, choice.edge)
+        return _Choice(
+            choice.score * THRIFT**price, choice.arm, choice.feature, choice.test, choice.edge
+        )
 
     def _threshold(self, choice: _Choice, left: np.ndarray) -> tuple[float, bool]:
         """The simplest number in the gap, and whether the comparison with it is strict."""
@@ -121,7 +134,9 @@ class Decider:
         above = self.bank.values[choice.feature] - self._stored(threshold, choice)
         holds = {"above": above > 0, "below": above < 0, "eq": above == 0, "ne": above != 0}
         holds_here = holds[choice.test] | ((above == 0) & (not strict))
-        return condition_on(self.bank.term(choice.feature), choice.test, threshold, strict), holds_here
+        return condition_on(
+            self.bank.term(choice.feature), choice.test, threshold, strict
+        ), holds_here
 
 
 def condition_on(feature: Term, test: str, threshold: float, strict: bool) -> Term:
@@ -136,7 +151,9 @@ def condition_on(feature: Term, test: str, threshold: float, strict: bool) -> Te
 
 def negation(condition: Term) -> Term:
     if condition.op in ("both", "either"):
-        return apply("both" if condition.op == "either" else "either", *map(negation, condition.args))
+        return apply(
+            "both" if condition.op == "either" else "either", *map(negation, condition.args)
+        )
     if condition.op not in COMPARISONS:
         return apply("eq", condition, ZERO)
     op = {"lt": "le", "le": "lt", "eq": "ne", "ne": "eq"}[condition.op]

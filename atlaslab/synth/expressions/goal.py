@@ -51,7 +51,7 @@ class Goal:
     def matches(self, term: Term) -> np.ndarray:
         got = self.points.evaluate(term)
         magnitude = got.magnitude + self.magnitude
-        return agrees(got.values, magnitude, self.target, self.kind, self.points.tolerance)
+        return agrees(got.values, magnitude, self.target, self.kind, self.points.table)
 
     def is_met_by(self, term: Term) -> bool:
         if not self.matches(term).all():

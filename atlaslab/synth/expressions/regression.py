@@ -44,7 +44,15 @@ def polynomials(
     """Polynomials in the rows of `base` that give `target`, by rising degree."""
     base = base.take(np.flatnonzero(np.isfinite(base.values).all(axis=1))).distinct()
     main = base.take(np.flatnonzero(base.costs == 1))
-    for rows, degree in [(main, 1), (base, 1), (main, 2), (base, 2), (main, 3), (base, 3), (main, 4)]:
+    for rows, degree in [
+        (main, 1),
+        (base, 1),
+        (main, 2),
+        (base, 2),
+        (main, 3),
+        (base, 3),
+        (main, 4),
+    ]:
         if len(rows) and (rows is main or len(base) > len(main)):
             yield list(pursue(monomials(rows, degree, most), target, noise, whole, journal))
     if 0 < len(main) <= 2:
@@ -68,7 +76,9 @@ def ratios(
             yield [
                 apply(
                     "div",
-                    weighted_sum([sign * f for f in (*each[:upper], each[-1])], [*terms[:upper], ONE]),
+                    weighted_sum(
+                        [sign * f for f in (*each[:upper], each[-1])], [*terms[:upper], ONE]
+                    ),
                     weighted_sum([sign * f for f in (1, *each[upper:-1])], [first, *terms[upper:]]),
                 )
                 for each in multiples(both.values[rows], target * h, noise, False)
@@ -83,7 +93,9 @@ def pursue(
         yield from fit([*map(features.term, rows)], features.values[rows], target, noise, whole)
 
 
-def _choose_rows(features: Features, target: np.ndarray, noise: float, journal: Journal) -> list[int]:
+def _choose_rows(
+    features: Features, target: np.ndarray, noise: float, journal: Journal
+) -> list[int]:
     """Add the row that explains most of what is left, until nothing is."""
     weights = row_weights(target)
     with np.errstate(all="ignore"):

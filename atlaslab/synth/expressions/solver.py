@@ -85,7 +85,11 @@ class Solver:
         often = values[np.argsort(-counts)[:3]][np.sort(-counts)[:3] <= -max(4, len(target) / 25)]
         if self.goal.whole:
             often = np.append(often[np.abs(often) > 3], np.abs(target).max() + np.array([0, 1]))
-        extra = {self._constant(value): 2 for value in often}
+        extra = {
+            c: 2
+            for v in often
+            if (c := self._constant(v)).weight < 3 or (target == v).mean() > 0.15
+        }
         small = {const(value): 3 for value in ((3, 4, 8, 10) if self.goal.whole else (0.5,))}
         return self.vocabulary.knowing(small | extra)
 
@@ -114,7 +118,9 @@ class Solver:
         main = base.take(np.flatnonzero(base.costs == 1))
         if goal.whole and not main.real.any():
             terms = [*map(main.term, range(len(main)))]
-            yield list(rounded(terms, goal.points.matrix(terms)[:, goal.usable], goal.target[goal.usable]))
+            yield list(
+                rounded(terms, goal.points.matrix(terms)[:, goal.usable], goal.target[goal.usable])
+            )
         yield from waves
         if not goal.whole and effort is not EFFORTS[0]:
             yield from ratios(base, many.target, self._noise, effort.monomials, journal)
@@ -140,32 +146,54 @@ class Solver:
         if not self.goal.usable.any():
             return None
         chosen = self.goal.spread(BRANCH_POINTS)
-        arms = [*known, *(arm for term in known for arm in _arms_of(term)), *list(self._partial)[:8]]
+        arms = [
+            *known,
+            *(arm for term in known for arm in _arms_of(term)),
+            *list(self._partial)[:8],
+        ]
         heaviest = self.effort.weight + (known[0].weight if known else 0)
         for _ in range(3):
             goal = self.goal.take(chosen)
             bank = self._bank(goal, self.effort.conditions, self.effort.bodies // 4 + 30)
             right = {arm: goal.matches(arm) for arm in arms}
-            if not self._gather(goal, bank, right, split):
+            left = self._gather(goal, bank, right, split)
+            if left.mean() > 0.05:
                 return None
+            # A branch with too few points to learn from leaves a near miss, which can get more.
             decided = []
-            for cover in _covers(right):
-                masks = np.array([right[arm] for arm in cover])
-                gaps = [a - b for a, b in combinations(sorted(cover, key=lambda arm: arm.op == "const"), 2)]
-                costs = dict.fromkeys((each for each in (*cover, *gaps) if each.free), 3)
-                tests = Features.join([bank, Features.of(goal.points, costs)])
-                decider = Decider(tests, cover, masks, goal.points.single, self.journal)
-                term = decider.decide(self.effort.tails)
+            for cover in _covers({arm: mask[~left] for arm, mask in right.items()}):
+                tests = self._tests(goal, bank, cover).at(np.flatnonzero(~left))
+                masks = np.array([right[arm][~left] for arm in cover])
+                term = Decider(tests, cover, masks, goal.points.single, self.journal).decide(
+                    self.effort.tails
+                )
                 decided += [term] if term and term.weight <= heaviest else []
                 self.missed(cover[0], self.goal.matches(cover[0]))
             if not decided or (best := self._best(decided)):
                 return best if decided else None
+            if left.any():
+                return None
             wrong = ~self.goal.matches(min(decided, key=lambda term: term.weight))
             chosen, arms = np.union1d(chosen, self.goal.spread(100, wrong)), list(right)
         return None
 
-    def _gather(self, goal: Goal, bank: Features, right: dict[Term, np.ndarray], split: bool) -> bool:
-        """Add arms to `right`, with where each is right, until they cover the goal."""
+    def _tests(self, goal: Goal, bank: Features, arms: list[Term]) -> Features:
+        """What conditions may look at. The main inputs, the arms and their differences come first."""
+        main = [term for term, cost in self.vocabulary.leaves.items() if cost == 1][:4]
+        arms = sorted(arms, key=lambda arm: arm.op == "const")
+        gaps = [
+            a - b
+            for terms in (main, arms)
+            for a, b in combinations(terms, 2)
+            if b.free or terms is main
+        ]
+        costs = dict.fromkeys(main, 1) | {t: 3 for t in (*gaps, *arms) if t.free and t not in main}
+        return Features.join([Features.of(goal.points, costs), bank])
+
+    def _gather(
+        self, goal: Goal, bank: Features, right: dict[Term, np.ndarray], split: bool
+    ) -> np.ndarray:
+        """Add arms to `right`, with where each is right. Gives the points that none covers."""
         left = np.ones(len(goal), bool)
         with np.errstate(all="ignore"):
             slack = 20 * self._noise * (np.abs(goal.target) + goal.magnitude)
@@ -179,17 +207,19 @@ class Solver:
                 found.append(self._constant(values[np.argmax(times)]))
             masks = {arm: goal.matches(arm) for arm in found if arm not in right}
             right |= {arm: mask for arm, mask in masks.items() if not (split and mask.all())}
-            for rows in self._likely_pure(goal, bank, left):
+            for rows in {
+                np.sort(r).tobytes(): r for r in self._likely_pure(goal, bank, left)
+            }.values():
                 if not any(mask[rows].all() for mask in right.values()):
                     arms = self._arms_for(goal, bank, rows)
                     right |= {arm: mask for arm, mask in arms.items() if not (split and mask.all())}
             gains = {arm: _gain(arm, mask, left, 0.99) for arm, mask in right.items()}
             if not gains or not max(gains.values()) > 0:
-                return False
+                break
             left &= ~right[max(gains, key=gains.__getitem__)]
             if not left.any():
-                return True
-        return False
+                break
+        return left
 
     def _likely_pure(self, goal: Goal, bank: Features, left: np.ndarray) -> Iterator[np.ndarray]:
         """Sets of points that may all take the same branch: those at the far end of something."""
@@ -224,7 +254,9 @@ def _arms_of(term: Term) -> list[Term]:
 
 def _gain(arm: Term, right: np.ndarray, left: np.ndarray, thrift: float) -> float:
     """An arm has to be right in more places than its constants could be bent to fit."""
-    constants = sum(part.op == "const" and abs(part.value) > 1 or part.value % 1 != 0 for part in arm.parts())
+    constants = sum(
+        part.op == "const" and abs(part.value) > 1 or part.value % 1 != 0 for part in arm.parts()
+    )
     enough = right.sum() > 3 * constants or arm.op == "const"
     return (right & left).sum() * thrift**arm.weight * enough
 

@@ -18,9 +18,22 @@ Costs = Mapping[Term, int]
 IDENTITY = {"sum": ZERO, "product": ONE, "most": const(-np.inf), "least": INFINITY, "last": ZERO}
 IDENTITY |= {"argmax": ZERO, "argmin": ZERO}
 # Operations from the outer loop in, and what they add to the cost.
-_SINGLE = {("sum",): 0, ("most",): 1, ("least",): 1, ("product",): 1, ("argmax",): 1, ("argmin",): 1}
+_SINGLE = {
+    ("sum",): 0,
+    ("most",): 1,
+    ("least",): 1,
+    ("product",): 1,
+    ("argmax",): 1,
+    ("argmin",): 1,
+}
 _DOUBLE = {("sum", "sum"): 0, ("most", "most"): 1, ("least", "least"): 1, ("most", "sum"): 1}
-_DOUBLE |= {("least", "sum"): 2, ("sum", "most"): 2, ("sum", "least"): 2, ("argmax", "sum"): 2, ("argmin", "sum"): 2}
+_DOUBLE |= {
+    ("least", "sum"): 2,
+    ("sum", "most"): 2,
+    ("sum", "least"): 2,
+    ("argmax", "sum"): 2,
+    ("argmin", "sum"): 2,
+}
 MOST_VALUES = 6_000_000
 
 
@@ -71,7 +84,8 @@ class Vocabulary:
             for leaf in self.leaves
             if leaf.name == read.name and any(name.startswith("#") for name in leaf.free)
         ]
-        parts = [Features.of(points, {**self.leaves, **self.constants, **dict.fromkeys(centred[:2], 2)})]
+        extra = dict.fromkeys((*centred[:2], *self._ranked()), 2)
+        parts = [Features.of(points, {**self.leaves, **self.constants, **extra})]
         for span in self.spans:
             inside = span.inside(points)
             if len(inside[0]):
@@ -80,7 +94,9 @@ class Vocabulary:
                 bodies_here = grow(leaves, count, whole, journal)
                 if not span.cost:
                     # The few things that certainly matter can be combined more deeply.
-                    certain = grow(leaves.take(np.flatnonzero(leaves.costs == 1)), count, whole, journal)
+                    certain = grow(
+                        leaves.take(np.flatnonzero(leaves.costs == 1)), count, whole, journal
+                    )
                     bodies_here = Features.join([bodies_here, certain]).distinct()
                 parts += self._reduced(span, points, inside, bodies_here)
         return Features.join(parts)
@@ -96,11 +112,30 @@ class Vocabulary:
                 parts.append(replace(sums, costs=np.minimum(sums.costs, 2 + span.cost)))
         return Features.join(parts)
 
+    def _ranked(self) -> Iterator[Term]:
+        """Elements by their rank in the main range: the middle, the second, or the cell's number."""
+        for span in self.spans[:1]:
+            main = [read for read, cost in span.reads.items() if cost == 1]
+            if len(span.loops) == len(main) == 1 and span.where == ONE:
+                (loop,) = span.loops
+                count = tidy(loop.stop - loop.start)
+                counters = [
+                    t
+                    for t, cost in self.leaves.items()
+                    if t.op == "var" and cost == 2 and t.name not in count.free
+                ]
+                ranks = [each for t in (ONE, *counters[:2]) for each in (t, count - 1 - t)]
+                ranks += [apply("quot", count - less, 2) for less in (0, 1)]
+                yield from (loop.reduce("ranked", main[0], tidy(rank)) for rank in ranks)
+
     def _within(self, span: Span, points: Points, whole: bool) -> Costs:
         outer = {term: cost + (cost > 1 or bool(term.args)) for term, cost in self.leaves.items()}
         turns = {var(loop.variable): 2 for loop in span.loops}
         centred = {read - centre: 2 for read, centre in _centres(span, points, whole)}
-        constants = {term: cost + (term == ZERO or span.where == ONE) for term, cost in self.constants.items()}
+        constants = {
+            term: cost + (term != ZERO and span.where == ONE)
+            for term, cost in self.constants.items()
+        }
         return {**span.reads, **outer, **turns, **constants, **centred}
 
     def _reduced(
@@ -124,7 +159,9 @@ class Vocabulary:
             variants.append((("most",), (2, ZERO)))
         elif span.where != ONE and len(owners) == 1:
             starts = [ZERO, const(-1), *([self.old] if self.old else [])]
-            variants += [((op,), (1, first)) for op in ("last", "most", "least") for first in starts]
+            variants += [
+                ((op,), (1, first)) for op in ("last", "most", "least") for first in starts
+            ]
         for ops, (extra, first) in variants:
             some = bodies.at(slice(None), len(bodies) if extra == 0 else len(bodies) // 3 + 300)  # type: ignore[arg-type]
             values = some.values
@@ -155,4 +192,6 @@ def _centres(span: Span, points: Points, whole: bool) -> Iterator[tuple[Term, Te
 
 def cheapest(*costs: Costs) -> dict[Term, int]:
     """All the terms, each at its lowest cost."""
-    return reduce(lambda all_, more: all_ | {t: min(c, all_.get(t, c)) for t, c in more.items()}, costs, {})
+    return reduce(
+        lambda all_, more: all_ | {t: min(c, all_.get(t, c)) for t, c in more.items()}, costs, {}
+    )

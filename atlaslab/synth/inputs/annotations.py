@@ -39,20 +39,28 @@ def annotate(
     arrays = signature.arrays
     scalars = [name for name in signature.names if name not in arrays]
     whole = [name for name in arrays if signature[name].type.integer]
-    held = {name: _number(signature, name, v) for name, v in _entries("fixed", fixed, scalars).items()}
+    held = {
+        name: _number(signature, name, v) for name, v in _entries("fixed", fixed, scalars).items()
+    }
 
     def formula(name: str, given: object) -> Term:
         return _checked(signature, name, given).given({n: const(v) for n, v in held.items()})
 
     declared = {each.name: each.size for each in signature.parameters if each.size}
-    lengths = {n: formula(n, size) for n, size in (declared | _entries("sizes", sizes, arrays)).items()}
+    lengths = {
+        n: formula(n, size) for n, size in (declared | _entries("sizes", sizes, arrays)).items()
+    }
     for name, size in lengths.items():
         if any(part.value % 1 for part in size.parts()):
             raise AtlasError(f"The size of {name} has a fraction in it. Use whole numbers and /.")
     bounds = {}
-    for name, pair in _entries("ranges", ranges, [n for n in signature.names if n not in held]).items():
+    for name, pair in _entries(
+        "ranges", ranges, [n for n in signature.names if n not in held]
+    ).items():
         if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise AtlasError(f'The range of {name} must be (lowest, highest), such as (0, "n - 1").')
+            raise AtlasError(
+                f'The range of {name} must be (lowest, highest), such as (0, "n - 1").'
+            )
         low, high = (None if bound is None else formula(name, bound) for bound in pair)
         if low and high and low.op == high.op == "const" and low.value > high.value:
             raise AtlasError(f"The range of {name} is empty. Give it as (lowest, highest).")
@@ -77,7 +85,9 @@ def _names(option: str, given: object, allowed: list[str]) -> tuple[str, ...]:
     for name in names:
         if name not in allowed:
             choices = f"It can name {', '.join(allowed)}." if allowed else "Leave it out."
-            raise AtlasError(f"{option} names {name!r}, which is no parameter that it applies to. {choices}")
+            raise AtlasError(
+                f"{option} names {name!r}, which is no parameter that it applies to. {choices}"
+            )
     return tuple(name for name in allowed if name in names)
 
 
@@ -86,7 +96,9 @@ def _number(signature: Signature, name: str, value: object) -> float:
     if not isinstance(value, int | float | np.number) or not (
         kind.limits[0] <= value <= kind.limits[1] and not (kind.integer and value % 1)
     ):
-        raise AtlasError(f"{name} is fixed at {value!r}. Give a number that fits its type, {kind.name}.")
+        raise AtlasError(
+            f"{name} is fixed at {value!r}. Give a number that fits its type, {kind.name}."
+        )
     return int(value) if kind.integer else float(value)
 
 

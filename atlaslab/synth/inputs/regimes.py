@@ -54,13 +54,19 @@ def draw(
             return unit * 10 ** (1 + 2.2 * moods.scale)
         case "round":
             steps = [1] if of.integer else [1, 1, 2, 4, 10, 100]
-            whole = np.round(unit * rng.choice([12, 130, 130, 1100, 11000][: 5 if of.integer else 4], size))
+            whole = np.round(
+                unit * rng.choice([12, 130, 130, 1100, 11000][: 5 if of.integer else 4], size)
+            )
             return whole / rng.choice(steps, size)
         case "counting":
             return (rng.permutation(unit.size) % 2201 - min(1100, unit.size // 2)).reshape(size)
         case "constants":
             chosen = rng.choice([0.0, 1.0, *moods.constants], size) * np.where(unit < -0.6, -1, 1)
-            nudge = np.round(2 * unit) if of.integer else sign * (np.abs(chosen) + (chosen == 0)) * 10 ** rng.uniform(least, 0, size)
+            nudge = (
+                np.round(2 * unit)
+                if of.integer
+                else sign * (np.abs(chosen) + (chosen == 0)) * 10 ** rng.uniform(least, 0, size)
+            )
             near = chosen + nudge * (rng.random(size) < 0.6)
             return np.where(rng.random(size) < 0.75, near, plain)
         case "scaled":
@@ -68,7 +74,11 @@ def draw(
         case "clustered":
             return plain + np.sign(moods.level - 0.5) * 10 ** (1 + 2.5 * moods.scale)
         case "edges":
-            powers = np.where(rng.random(size) < 0.6, 2.0 ** rng.integers(0, bits + 1, size), 10.0 ** rng.integers(np.ceil(least), most, size))
+            powers = np.where(
+                rng.random(size) < 0.6,
+                2.0 ** rng.integers(0, bits + 1, size),
+                10.0 ** rng.integers(np.ceil(least), most, size),
+            )
             edges = sign * powers + rng.integers(-1, 2, size) * of.integer
             return np.clip(edges, of.limits[0] + 1, of.limits[1])
     return np.where(rng.random(size) < 0.5, plain, sign * 10 ** rng.uniform(least, most, size))

@@ -13,7 +13,7 @@ from atlaslab.synth.calls import Arguments, Shape
 from atlaslab.synth.formulas import value_of
 from atlaslab.synth.inputs import regimes
 from atlaslab.synth.signature import Signature
-from atlaslab.synth.terms import Term
+from atlaslab.synth.terms import ZERO, Term
 
 Range = tuple[Term | None, Term | None]
 TRIES = 40
@@ -58,6 +58,11 @@ class Space:
     def data(self) -> list[str]:
         return [n for n in self.signature.names if n not in self.structure and n not in self.fixed]
 
+    def extent(self, array: str) -> Term:
+        """Its size as a loop's bound, where it may as well be negative."""
+        size = self.sizes[array]
+        return size.args[1] if size.op == "max" and size.args[0] == ZERO else size
+
     def range(self, name: str) -> Range:
         return self.ranges.get(name, (None, None))
 
@@ -77,7 +82,9 @@ class Space:
             low, high = self.limits(name, dict(shape))
             if np.any(np.less(shape[name], max(low, 0)) | np.greater(shape[name], high)):
                 return False
-        return all(value_of(size, shape) >= 0 for size in self.sizes.values() if size.free <= shape.keys())
+        return all(
+            value_of(size, shape) >= 0 for size in self.sizes.values() if size.free <= shape.keys()
+        )
 
     def shape_of(self, call: Mapping[str, Any]) -> Shape:
         return {name: call[name] for name in (*self.fixed, *self.structure)}
@@ -153,7 +160,11 @@ class Space:
         if outside.any() and high > low:
             width = min(high - low + kind.integer, 1e30)
             folded = np.abs(values) % width
-            values = np.where(outside, low + folded if abs(low) < 1e30 and (abs(low) <= abs(high) + 1) else high - folded, values)
+            values = np.where(
+                outside,
+                low + folded if abs(low) < 1e30 and (abs(low) <= abs(high) + 1) else high - folded,
+                values,
+            )
         values = np.clip(values, low, high)
         if name in self.nonzero:
             values = np.where(values == 0, rng.integers(1, 4, values.shape), values)

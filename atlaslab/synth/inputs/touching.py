@@ -49,7 +49,9 @@ class Prober:
     ) -> tuple[np.ndarray, Batch]:
         """Whether changing each part of an array changes a result, and the calls that tell."""
         bases, rng = space.draw(self.rng, shape, len(KINDS), KINDS), self.rng
-        arguments = {name: np.repeat(values, len(parts) + 1, axis=0) for name, values in bases.items()}
+        arguments = {
+            name: np.repeat(values, len(parts) + 1, axis=0) for name, values in bases.items()
+        }
         others = {}
         for name in dict.fromkeys(name for name, _ in parts):
             if name in space.data:
@@ -65,7 +67,9 @@ class Prober:
         moved = np.zeros(len(parts) + 1, bool)
         for name in batch.after:
             written = batch.written(name).reshape(len(KINDS), len(parts) + 1, -1)
-            moved |= (moved_by(batch, name, len(KINDS)) & (written | written[:, :1])).any(axis=(0, 2))
+            moved |= (moved_by(batch, name, len(KINDS)) & (written | written[:, :1])).any(
+                axis=(0, 2)
+            )
         return moved[1:], batch
 
     def touched(self, space: Space, shape: Shape | None) -> Touched | None:
@@ -77,13 +81,18 @@ class Prober:
         steady = [n for n in steady if not any(n in size.free for size in space.sizes.values())]
         places = [(name, at) for name in steady for at in range(min(lengths[name], WATCHED))]
         try:
-            moved, batch = self.matter(space, shape, [(name, slice(at, at + 1)) for name, at in places])
+            moved, batch = self.matter(
+                space, shape, [(name, slice(at, at + 1)) for name, at in places]
+            )
         except Failure:
             return None
         hits = [place for place, hit in zip(places, moved, strict=True) if hit]
         return Touched(
             {name: frozenset(at for of, at in hits if of == name) for name in lengths},
-            {n: frozenset(np.flatnonzero(batch.written(n).any(axis=0)[:WATCHED]).tolist()) for n in lengths},
+            {
+                n: frozenset(np.flatnonzero(batch.written(n).any(axis=0)[:WATCHED]).tolist())
+                for n in lengths
+            },
         )
 
     def reach(self, space: Space, shape: Shape, names: Sequence[str]) -> dict[str, int]:
@@ -95,14 +104,26 @@ class Prober:
             cuts = [
                 (name, cut)
                 for name, (low, high) in bounds.items()
-                for cut in np.unique(np.geomspace(low + 1, high, 7).round().astype(int) - 1 if low < high else [])
+                for cut in np.unique(
+                    np.geomspace(low + 1, high, 7).round().astype(int) - 1 if low < high else []
+                )
             ]
-            moved, batch = self.matter(space, shape, [(name, slice(cut, None)) for name, cut in cuts])
+            moved, batch = self.matter(
+                space, shape, [(name, slice(cut, None)) for name, cut in cuts]
+            )
+            # A call with other indices writes to other places.
+            alike = np.tile([True, *(name in space.data for name, _ in cuts)], len(KINDS))
             for name in names:
-                written[name] = max(written[name], np.flatnonzero(batch.written(name).any(axis=0)).max(initial=-1) + 1)
-                mine = [(cut, hit) for (of, cut), hit in zip(cuts, moved, strict=True) if of == name]
+                places = np.flatnonzero(batch.written(name)[alike].any(axis=0))
+                written[name] = max(written[name], places.max(initial=-1) + 1)
+                mine = [
+                    (cut, hit) for (of, cut), hit in zip(cuts, moved, strict=True) if of == name
+                ]
                 low = max([bounds[name][0], written[name], *(cut + 1 for cut, hit in mine if hit)])
-                bounds[name] = low, min([max(low, bounds[name][1]), *(cut for cut, _ in mine if cut >= low)])
+                bounds[name] = (
+                    low,
+                    min([max(low, bounds[name][1]), *(cut for cut, _ in mine if cut >= low)]),
+                )
         return {name: int(low) for name, (low, _) in bounds.items()}
 
 

@@ -34,7 +34,9 @@ def exact_domains(
     found = [next(filter(None, found), None)]
     found += [_grid(space, output, cells, positions, [width]) for width in (*parameters, *small)]
     if len(space.sizes[output].free) >= 3 > len(space.strides):
-        found += [_grid(space, output, cells, positions, pair) for pair in permutations(parameters, 2)]
+        found += [
+            _grid(space, output, cells, positions, pair) for pair in permutations(parameters, 2)
+        ]
     for domain in filter(None, found):
         visited = cells_of(shapes, domain)
         if np.array_equal(visited.rows, rows) and np.array_equal(visited[domain.index], positions):
@@ -42,7 +44,7 @@ def exact_domains(
 
 
 def whole_array(space: Space, output: str) -> Domain:
-    return Domain(output, (Loop(OUTER, ZERO, space.sizes[output]),), var(OUTER))
+    return Domain(output, (Loop(OUTER, ZERO, space.extent(output)),), var(OUTER))
 
 
 def unrolled(domain: Domain) -> list[Domain]:
@@ -78,7 +80,9 @@ def _grid(
         rest, coordinate = np.divmod(rest, cells[width])
         coordinates.insert(0, coordinate)
     loops, index = [], ZERO
-    for name, width, values in zip(CELL_VARIABLES, (ONE, *widths), (rest, *coordinates), strict=False):
+    for name, width, values in zip(
+        CELL_VARIABLES, (ONE, *widths), (rest, *coordinates), strict=False
+    ):
         loop = _loop(space, cells, name, values) if np.ptp(values) else None
         if loop is None or (width.value > 1 and loop.stop.free):
             return None

@@ -30,7 +30,9 @@ def learn_guard(
             clause = apply("lt", right, left) if low == 1 else apply("le", tidy(right + low), left)
             clauses.append((clause, gap >= low))
         if abs(high) <= 16:
-            clause = apply("le", left, right) if high == 0 else apply("lt", left, tidy(right + high + 1))
+            clause = (
+                apply("le", left, right) if high == 0 else apply("lt", left, tidy(right + high + 1))
+            )
             clauses.append((clause, gap <= high))
         if low == high and abs(low) <= 16:
             clauses.insert(0, (apply("eq", left, tidy(right + low)), gap == low))

@@ -37,7 +37,11 @@ class Grammar:
     def slopes(self) -> tuple[list[Term], np.ndarray]:
         ps = [var(name) for name in self.names]
         terms = [*map(const, (0, 1, -1)), *ps, const(2), *(ZERO - p for p in ps)]
-        terms += [*map(const, (-2, 3, 4, 8)), *(p + d for p in ps for d in (1, -1)), *(p * 2 for p in ps)]
+        terms += [
+            *map(const, (-2, 3, 4, 8)),
+            *(p + d for p in ps for d in (1, -1)),
+            *(p * 2 for p in ps),
+        ]
         terms += [p * q for p, q in combinations_with_replacement(ps, 2)] if len(ps) <= 4 else []
         terms += [p - q + 1 for p, q in permutations(ps, 2)] if len(ps) <= 3 else []
         terms += [p + q - 1 for p, q in permutations(ps, 2)] if len(ps) <= 3 else []
@@ -48,7 +52,9 @@ class Grammar:
         terms = bases(self.names)
         pairs = [(0, shift) for shift in range(-40, 65)]
         pairs += [(base, shift) for base in range(1, len(terms)) for shift in range(-3, 4)]
-        pairs.sort(key=lambda p: (terms[p[0]].size + 2 if p[0] else 0) + min(abs(p[1]), 4) + abs(p[1]) / 99)
+        pairs.sort(
+            key=lambda p: (terms[p[0]].size + 2 if p[0] else 0) + min(abs(p[1]), 4) + abs(p[1]) / 99
+        )
         chosen, shifts = np.array(pairs).T
         values = self._per_shape(terms)[chosen] + shifts[:, None]
         return [(terms[base], shift) for base, shift in pairs], values
@@ -59,7 +65,9 @@ class Grammar:
         whole = tidy(sum(parts, base) + shift)
         # (i + k) * (n + r - 1) + j is plainer as it stands than multiplied out.
         for slope in {s for s in slopes if self.slopes[0][s].size > 3}:
-            along = sum((var(name) for name, s in zip(variables, slopes, strict=True) if s == slope), ZERO)
+            along = sum(
+                (var(name) for name, s in zip(variables, slopes, strict=True) if s == slope), ZERO
+            )
             scaled = along * self.slopes[0][slope]
             return min(whole, scaled + tidy(whole - scaled), key=lambda index: index.size)
         return whole
@@ -133,12 +141,18 @@ class Footprint:
         order = sorted(first, key=lambda slope: (-hits[slope], slope))
         likely = [slope for slope in order[:MOST_SLOPES] if hits[slope] > hits[order[1]] / 3]
         size = self.grammar.space.sizes[self.array]
-        widths = [self.grammar.slopes[0].index(w) for w in size.args if size.op == "mul" and w in self.grammar.slopes[0]]
+        widths = [
+            self.grammar.slopes[0].index(w)
+            for w in size.args
+            if size.op == "mul" and w in self.grammar.slopes[0]
+        ]
         return sorted({0, 1, *likely, *widths})
 
     @cached_property
     def cell_slopes(self) -> list[list[int]]:
-        return [self._likely_slopes(neighbours(self.cells, name, 1)) for name in self.cells.variables]
+        return [
+            self._likely_slopes(neighbours(self.cells, name, 1)) for name in self.cells.variables
+        ]
 
     @cached_property
     def range_slopes(self) -> list[int]:
@@ -197,9 +211,13 @@ class Footprint:
         votes = np.empty((len(choices), len(table)))
         slots = table - low + width * np.arange(table.shape[1])
         for choice, found in enumerate(numbers):
-            counts = np.bincount(np.clip(found, low, high) - low + width * rows, minlength=width * table.shape[1])
+            counts = np.bincount(
+                np.clip(found, low, high) - low + width * rows, minlength=width * table.shape[1]
+            )
             votes[choice] = counts[slots].sum(axis=1)
-        plainness = 1e-3 * (np.log1p(np.arange(len(table))) + np.log1p(choices).sum(axis=1)[:, None])
+        plainness = 1e-3 * (
+            np.log1p(np.arange(len(table))) + np.log1p(choices).sum(axis=1)[:, None]
+        )
         choice, offset = np.unravel_index(np.argmax(votes - plainness), votes.shape)
         if votes[choice, offset] < min(3, len(np.unique(self.cells.rows))):
             return None
@@ -211,6 +229,9 @@ def neighbours(cells: Points, name: str, step: int) -> np.ndarray:
     keys, wanted = cells.rows.astype(float), cells.rows.astype(float)
     for other, each in cells.variables.items():
         width = np.ptp(each.values) + 2 * abs(step) + 1
-        keys, wanted = keys * width + each.values, wanted * width + each.values + step * (other == name)
+        keys, wanted = (
+            keys * width + each.values,
+            wanted * width + each.values + step * (other == name),
+        )
     places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
     return np.where(keys[places] == wanted, places, -1)

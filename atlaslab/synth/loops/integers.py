@@ -49,7 +49,9 @@ def linear_formula(points: Points, values: np.ndarray, names: tuple[str, ...]) -
         parts = (v * times for v, times in zip(variables, slopes[slope], strict=True))
         return tidy(sum(parts, offsets[base]) + constant)
 
-    found = [formula(index, rest[index, 0]) for index in np.flatnonzero(np.ptp(rest, axis=1) == 0)[:1]]
+    found = [
+        formula(index, rest[index, 0]) for index in np.flatnonzero(np.ptp(rest, axis=1) == 0)[:1]
+    ]
     for op, edge in (("max", rest.min(axis=1)), ("min", rest.max(axis=1))) if not found else ():
         touches = rest == edge[:, None]
         counts = touches.sum(axis=1) * (np.abs(edge) <= 16)

@@ -1,6 +1,6 @@
 """Hypotheses about one output's loops and reads, from the most likely on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -16,14 +16,16 @@ from atlaslab.synth.journal import Journal
 from atlaslab.synth.loops.domains import exact_domains, unrolled, whole_array
 from atlaslab.synth.loops.guards import learn_guard
 from atlaslab.synth.loops.indices import Grammar
-from atlaslab.synth.loops.reads import FIRST, Reader, Reads, Source
+from atlaslab.synth.loops.reads import FIRST, SECOND, Reader, Reads, Source
 from atlaslab.synth.polynomials import tidy
 from atlaslab.synth.terms import (
+    COMPARISONS,
     ONE,
     RESULT,
     ZERO,
     Domain,
     Loop,
+    Rule,
     Term,
     all_of,
     apply,
@@ -50,7 +52,7 @@ class Planner:
     space: Space
     probes: Sequence[Probe]
     output: str
-    solved: Sequence[str]  # outputs whose new values this one may use
+    solved: Mapping[str, Sequence[Rule]]  # outputs whose new values this one may use
     journal: Journal
 
     @cached_property
@@ -59,10 +61,13 @@ class Planner:
 
     @cached_property
     def grammar(self) -> Grammar:
-        return Grammar(self.space, self.shapes, 0 if all(each.settled for each in self.probes) else 0.04)
+        return Grammar(
+            self.space, self.shapes, 0 if all(each.settled for each in self.probes) else 0.04
+        )
 
     def likely(self) -> Iterator[Plan]:
         """Each is worked out only when those before it have failed."""
+        yield from self._packed()
         waiting = []
         for domain in self._domains:
             yield from self._recurrences(domain)
@@ -92,7 +97,10 @@ class Planner:
         for domain in self._domains[:1]:
             if not (reads := self._reads(domain)).complete:
                 yield (self._piece(domain, reads),)
-        if self.output != RESULT and (whole := whole_array(self.space, self.output)) not in self._domains:
+        if (
+            self.output != RESULT
+            and (whole := whole_array(self.space, self.output)) not in self._domains
+        ):
             yield (self._piece(whole, self._reads(whole)),)
 
     @cached_property
@@ -103,9 +111,43 @@ class Planner:
         exact = list(exact_domains(self.space, self.shapes, self.output, written))
         everything = [np.ones_like(mask) for mask in written]
         domains = exact or list(exact_domains(self.space, self.shapes, self.output, everything))
-        most = max((m.sum(axis=1).max(initial=0) for p in self.probes for m in p.moves[self.output].values()), default=0)
+        most = max(
+            (
+                m.sum(axis=1).max(initial=0)
+                for p in self.probes
+                for m in p.moves[self.output].values()
+            ),
+            default=0,
+        )
         # One flat loop suits only a cell that reads about one element of each array.
-        return sorted(domains, key=lambda domain: most > 1 and len(domain.loops) == 1 and self.space.sizes[self.output].op != "const")
+        return sorted(
+            domains,
+            key=lambda domain: (
+                most > 1 and len(domain.loops) == 1 and self.space.sizes[self.output].op != "const"
+            ),
+        )
+
+    def _packed(self) -> Iterator[Plan]:
+        """If the result counts some turns of a loop, each of those may fill the next cell."""
+        for count in (rule.value for rule in self.solved.get(RESULT, ()) if rule.value.op == "sum"):
+            start, stop, _, body, _ = count.args
+            kept = body.args[0] if body.args[1:] == (ONE, ZERO) and body.op == "select" else body
+            if kept.op in (*COMPARISONS, "both", "either") and count.name == FIRST:
+                domain, turn = whole_array(self.space, self.output), var(FIRST)
+                earlier = Loop(SECOND, start, turn).reduce(
+                    "sum", kept.given({FIRST: var(SECOND)}), ZERO
+                )
+                where = apply("both", kept, apply("eq", earlier, domain.index))
+                arrays = [
+                    name
+                    for name in self.space.sizes
+                    if name in kept.free or name not in self.space.outputs
+                ]
+                span = Span(
+                    (Loop(FIRST, start, stop),), {load(name, turn): 1 for name in arrays}, 0, where
+                )
+                piece = self._piece(domain, Reads(spans=[span]))
+                yield (piece,)
 
     def _unrolled(self, domain: Domain) -> Iterator[Plan]:
         if parts := unrolled(domain):
@@ -139,7 +181,9 @@ class Planner:
             theirs = np.hstack([*probe.moves[output].values()]).astype(np.float32)
             shared, counts = mine.astype(np.float32) @ theirs.T, theirs.sum(axis=1)
             found = (shared == counts) & (counts > 0)
-            included[here, : lengths[row]] = found & (not strictly or counts < mine.sum(axis=1)[:, None])
+            included[here, : lengths[row]] = found & (
+                not strictly or counts < mine.sum(axis=1)[:, None]
+            )
         return included
 
     def _from_other_outputs(self, domain: Domain) -> Iterator[Plan]:
@@ -148,12 +192,21 @@ class Planner:
         matters, earlier = self._matters(cells, domain.index), {}
         for name in (name for name in self.solved if name != RESULT and matters):
             included = self._included(name, cells, domain.index, False)
-            widest = max(np.hstack([*probe.moves[name].values()]).sum(axis=1).max(initial=0) for probe in self.probes)
+            widest = max(
+                np.hstack([*probe.moves[name].values()]).sum(axis=1).max(initial=0)
+                for probe in self.probes
+            )
             if included.any(axis=1).all() and (widest > 2 or included.sum(axis=1).max() > 2):
                 earlier[name, "new"] = included
         if earlier:
-            rest = {source: mask for source, mask in matters.items() if not any(self.probes[0].moves[name][source[0]].any() for name, _ in earlier)}
-            reads = Reader(self.grammar, cells, matters | earlier, rest | earlier, self.journal).reads()
+            rest = {
+                source: mask
+                for source, mask in matters.items()
+                if not any(self.probes[0].moves[name][source[0]].any() for name, _ in earlier)
+            }
+            reads = Reader(
+                self.grammar, cells, matters | earlier, rest | earlier, self.journal
+            ).reads()
             if reads.complete:
                 yield (self._piece(domain, reads),)
 
@@ -167,37 +220,61 @@ class Planner:
         if not matters or not len(cells):
             return
         mine, inherited, steps = np.hstack([*matters.values()]), [], {}
-        distances = [const(-1), ONE, *(ZERO - var(name) for name in self.space.extents if len(domain.loops) == 1)]
+        distances = [
+            const(-1),
+            ONE,
+            *(ZERO - var(name) for name in self.space.extents if len(domain.loops) == 1),
+        ]
         for name, step in product(domain.variables, distances):
             index = _shifted(domain.index, {name: step})
             theirs = self._matters(cells, index)
-            joined, exists = np.hstack([*theirs.values()]), self._has_cell(domain, cells, {name: step})
+            joined, exists = (
+                np.hstack([*theirs.values()]),
+                self._has_cell(domain, cells, {name: step}),
+            )
             grows = (joined.sum(axis=1) < mine.sum(axis=1))[exists]
             shared = (joined & mine)[exists].sum() / max(1, joined[exists].sum())
             if exists.sum() > 4 and shared > 0.85 and grows.mean() > 0.5 and name not in steps:
                 steps[name] = step
-                inherited.append({source: mask & exists[:, None] for source, mask in theirs.items()})
+                inherited.append(
+                    {source: mask & exists[:, None] for source, mask in theirs.items()}
+                )
         if not mine.any() and len(domain.loops) == 1 and unexplained:
             steps, inherited = {domain.variables[0]: const(-1)}, [matters]
         if not steps or unexplained == mine.any():
             return
-        fresh = {s: mask & ~np.any([each[s] for each in inherited], axis=0) for s, mask in matters.items()}
+        fresh = {
+            s: mask & ~np.any([each[s] for each in inherited], axis=0)
+            for s, mask in matters.items()
+        }
         own = {(self.output, "new"): self._included(self.output, cells, domain.index, True)}
         # What only the first cells read anew, such as coefficients, the later ones read too.
-        later = np.all([self._has_cell(domain, cells, {n: s * 3}) for n, s in steps.items()], axis=0)
-        needed = {s: mask if mask[later].sum() > later.sum() / 4 else matters[s] for s, mask in fresh.items()}
+        later = np.all(
+            [self._has_cell(domain, cells, {n: s * 3}) for n, s in steps.items()], axis=0
+        )
+        needed = {
+            s: mask if mask[later].sum() > later.sum() / 4 else matters[s]
+            for s, mask in fresh.items()
+        }
         if any(mask.sum(axis=1).max() > 4 for mask in needed.values()):
             needed |= own
         reads = Reader(self.grammar, cells, needed, needed, self.journal).reads()
         if not reads.complete:
             return
-        moving = [leaf for leaf, cost in reads.leaves.items() if cost == 1 and leaf.free & steps.keys()]
+        moving = [
+            leaf for leaf, cost in reads.leaves.items() if cost == 1 and leaf.free & steps.keys()
+        ]
         moving = [leaf for leaf in moving if leaf not in reads.guards]
         for depth in (1, 2, 4) if len(steps) == 1 and not reads.spans else (1,):
             deeper = replace(reads, leaves=dict(reads.leaves), guards=dict(reads.guards))
             for turns in product(range(depth + 1), repeat=len(steps)):
-                shift = {name: step * turn for (name, step), turn in zip(steps.items(), turns, strict=True)}
-                earlier = {load(self.output, domain.index, "new"): 1} | dict.fromkeys(moving, 1 + (depth == 1))
+                shift = {
+                    name: step * turn
+                    for (name, step), turn in zip(steps.items(), turns, strict=True)
+                }
+                earlier = {load(self.output, domain.index, "new"): 1} | dict.fromkeys(
+                    moving, 1 + (depth == 1)
+                )
                 for leaf, cost in earlier.items() if any(turns) and not reads.spans else ():
                     self._add_shifted(deeper, domain, cells, leaf, shift, cost)
             yield (self._piece(domain, deeper),)
@@ -211,13 +288,21 @@ class Planner:
         return inside
 
     def _add_shifted(
-        self, reads: Reads, domain: Domain, cells: Points, leaf: Term, shift: dict[str, Term], cost: int
+        self,
+        reads: Reads,
+        domain: Domain,
+        cells: Points,
+        leaf: Term,
+        shift: dict[str, Term],
+        cost: int,
     ) -> None:
         shifted = load(leaf.name, _shifted(leaf.args[0], shift), leaf.op)
         holds = self._has_cell(domain, cells, shift) & np.isfinite(cells[shifted])
         if guard := learn_guard(cells, holds, ~holds, self.space.extents):
             # At a distance of zero, a cell would be its own source.
-            guard = all_of([guard, *(apply("lt", 0, var(p)) for by in shift.values() for p in by.free)])
+            guard = all_of(
+                [guard, *(apply("lt", 0, var(p)) for by in shift.values() for p in by.free)]
+            )
             reads.leaves.setdefault(shifted, cost)
             reads.guards |= {shifted: guard} if guard != ONE else {}
 
@@ -236,7 +321,9 @@ class Planner:
     def _piece(self, domain: Domain, reads: Reads) -> Piece:
         space, cells = self.space, cells_of(self.shapes, domain)
         scalars = {
-            var(name): 1 if self._moves(self.output, name, cells.rows, cells[domain.index]).any() else 3
+            var(name): 1
+            if self._moves(self.output, name, cells.rows, cells[domain.index]).any()
+            else 3
             for name in space.data
             if name not in space.sizes
         }
@@ -244,11 +331,17 @@ class Planner:
         old = load(self.output, domain.index) if self.output in space.data else None
         spare = {old: 3} if old else {}
         for name, at in product(space.sizes, (*map(var, domain.variables[:1]), domain.index)):
-            used = any(name in term.free for term in reads.leaves) or any(name in t.free for s in reads.spans for t in s.reads)
+            used = any(name in term.free for term in reads.leaves) or any(
+                name in t.free for s in reads.spans for t in s.reads
+            )
             if not used and name not in space.outputs and np.isfinite(cells[load(name, at)]).all():
                 spare[load(name, at)] = 2 if name in space.indices else 3
         sizing = frozenset[str]().union(*(size.free for size in space.sizes.values()))
-        idle = [name for name in space.extents if name not in sizing and not any(name in t.free for t in reads.main)]
+        idle = [
+            name
+            for name in space.extents
+            if name not in sizing and not any(name in t.free for t in reads.main)
+        ]
         bare = [Span((Loop(FIRST, ZERO, var(name)),), {}) for name in idle if not reads.spans]
         for span in reads.spans[:2]:
             start, stop = span.loops[0][1:]
@@ -271,7 +364,10 @@ def _with_waves(piece: Piece) -> Piece:
         replace(span, reads={**waves(var(name) * var(FIRST), span.loops[0].stop, 1), **span.reads})
         for span in words.spans[:1]
     ]
-    return replace(piece, vocabulary=replace(words, leaves=words.leaves if spans else leaves, spans=tuple(spans)))
+    return replace(
+        piece,
+        vocabulary=replace(words, leaves=words.leaves if spans else leaves, spans=tuple(spans)),
+    )
 
 
 def _shifted(index: Term, shift: dict[str, Term]) -> Term:

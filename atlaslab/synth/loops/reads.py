@@ -46,7 +46,11 @@ class Reads:
     @property
     def patchy(self) -> bool:
         """Whether they look like chance sightings of something that matters only now and then."""
-        still = [t for t, cost in self.leaves.items() if cost == 1 and not any(n.startswith("#") for n in t.free)]
+        still = [
+            t
+            for t, cost in self.leaves.items()
+            if cost == 1 and not any(n.startswith("#") for n in t.free)
+        ]
         return not self.complete or len(still) > 3 or not (self.leaves or self.spans)
 
     @property
@@ -67,7 +71,9 @@ class _Filled:
         """How much it covers. A second read of an array, or a second loop, must earn its place."""
         total = 0.0
         for (name, op), left in wanted.items():
-            masks = [mask for read, mask in self.covers.items() if (read.name, read.op) == (name, op)]
+            masks = [
+                mask for read, mask in self.covers.items() if (read.name, read.op) == (name, op)
+            ]
             total += (np.any(masks, axis=0) & left).sum() * 0.97 ** len(masks) if masks else 0
             total -= 0.1 * (masks[0] & ~left).sum() if masks else 0
         return total * 0.95 ** len(self.span.loops)
@@ -77,12 +83,22 @@ def _without_repeats(chosen: list[_Filled]) -> list[Span]:
     """A read is only a spare one if the others of its array cover all that it does."""
     main = [(each, read) for each in chosen for read in each.covers]
     for each, read in sorted(main, key=lambda pair: -pair[1].size):
-        others = [(e, r) for e, r in main if (r.name, r.op) == (read.name, read.op) and (e, r) != (each, read)]
+        others = [
+            (e, r)
+            for e, r in main
+            if (r.name, r.op) == (read.name, read.op) and (e, r) != (each, read)
+        ]
         rest = np.any([e.covers[r] for e, r in others], axis=0)
-        twins = [r for e, r in others if e is each and r.free & {*RANGE_VARIABLES} == read.free & {*RANGE_VARIABLES}]
+        twins = [
+            r
+            for e, r in others
+            if e is each and r.free & {*RANGE_VARIABLES} == read.free & {*RANGE_VARIABLES}
+        ]
         if twins and not (each.covers[read] & ~rest).any():
             main.remove((each, read))
-    costs = [{read: 1 if (each, read) in main else 2 for read in each.span.reads} for each in chosen]
+    costs = [
+        {read: 1 if (each, read) in main else 2 for read in each.span.reads} for each in chosen
+    ]
     return [
         replace(each.span, reads=dict(sorted(reads.items(), key=lambda pair: pair[1])))
         for each, reads in zip(chosen, costs, strict=True)
@@ -127,7 +143,9 @@ class Reader:
         np.maximum.at(most, self.cells.rows, needed.sum(axis=1))
         return bool(most.max() > 9 or (most.max() > 2 and np.median(most) < most.max()))
 
-    def _explain(self, reads: Reads, source: Source, footprint: Footprint, left: np.ndarray) -> None:
+    def _explain(
+        self, reads: Reads, source: Source, footprint: Footprint, left: np.ndarray
+    ) -> None:
         """Cover `left` with single elements."""
         cells, everyone, found = self.cells, np.arange(len(self.cells)), []
         while left.any() and reads.complete:
@@ -143,9 +161,16 @@ class Reader:
             left &= ~covered
         extents = self.grammar.space.extents
         for index in found:
-            holds, inside = footprint.has(everyone, cells[index]), np.isfinite(cells[load(source[0], index)])
-            guard = learn_guard(cells, holds, ~holds, extents) or learn_guard(cells, holds, ~inside, extents)
-            reads.guards |= {load(source[0], index, source[1]): guard} if guard and guard != ONE else {}
+            holds, inside = (
+                footprint.has(everyone, cells[index]),
+                np.isfinite(cells[load(source[0], index)]),
+            )
+            guard = learn_guard(cells, holds, ~holds, extents) or learn_guard(
+                cells, holds, ~inside, extents
+            )
+            reads.guards |= (
+                {load(source[0], index, source[1]): guard} if guard and guard != ONE else {}
+            )
 
     def _next_index(self, footprint: Footprint, left: np.ndarray) -> Term | None:
         cells, everyone, wanting = self.cells, np.arange(len(self.cells)), left.any(axis=1)
@@ -179,7 +204,11 @@ class Reader:
             if filled := self._fill(Span(loops, {}, where=where)):
                 found.setdefault(filled.fingerprint, filled)
         nested = [each for each in found.values() if len(each.span.loops) == 2]
-        chosen, spare, wanted = [], list(found.values()), {source: mask.copy() for source, mask in left.items()}
+        chosen, spare, wanted = (
+            [],
+            list(found.values()),
+            {source: mask.copy() for source, mask in left.items()},
+        )
         total = sum(mask.sum() for mask in left.values())
         while spare and len(chosen) < 3:
             best = max(spare, key=lambda each: each.gain(left))
@@ -191,7 +220,9 @@ class Reader:
             for read, mask in best.covers.items():
                 if (read.name, read.op) in left:
                     left[read.name, read.op] &= ~mask
-        if len(chosen) > 1 and (pair := max(nested, key=lambda each: each.gain(wanted), default=None)):
+        if len(chosen) > 1 and (
+            pair := max(nested, key=lambda each: each.gain(wanted), default=None)
+        ):
             # Ranges that seem apart may be one inside the other, as in a[k * n + l] * x[k] * x[l].
             if pair in spare and pair.gain(wanted) > 0.8 * total:
                 spare.remove(pair)
@@ -204,7 +235,10 @@ class Reader:
         lengths = self.cells[span.loops[0].stop] - self.cells[span.loops[0].start]
         counts = [each.matters.sum(axis=1) for each in self.footprints.values()]
         plain = span.where == ONE and not self.grammar.space.indices
-        if not lengths.max() > 1 or (plain and not any((lengths <= each).mean() >= 1 - 12 * self.grammar.unseen for each in counts)):
+        if not lengths.max() > 1 or (
+            plain
+            and not any((lengths <= each).mean() >= 1 - 12 * self.grammar.unseen for each in counts)
+        ):
             return None
         if len(span.loops) > 1 and len(self.cells) * lengths.max() ** 2 > 300_000:
             return None
@@ -228,12 +262,18 @@ class Reader:
                 prints.add(found[best].tobytes() + name.encode())
                 left &= ~masks.pop(best) & self.needed.get((name, op), False)
             for loop in span.loops if len(levels) == 2 else ():
-                along = [i for i in masks if {n for n in i.free if n in RANGE_VARIABLES} == {loop.variable}]
+                along = [
+                    i
+                    for i in masks
+                    if {n for n in i.free if n in RANGE_VARIABLES} == {loop.variable}
+                ]
                 if along and not any(loop.variable in r.free for r in covers if r.name == name):
                     covers[load(name, along[0], op)] = masks.pop(along[0])
-            spare += [load(name, index, op) for index in list(masks)[:4]]
+            spare += [load(name, index, op) for index in sorted(masks, key=lambda i: -reach[i])[:4]]
         reads = dict.fromkeys(covers, 1) | dict.fromkeys(spare, 2)
-        used = frozenset[str]().union(span.where.free, span.loops[-1].start.free, *(r.free for r in reads))
+        used = frozenset[str]().union(
+            span.where.free, span.loops[-1].start.free, *(r.free for r in reads)
+        )
         if not all(loop.variable in used for loop in span.loops):
             return None
         return _Filled(replace(span, reads=reads), covers, frozenset(prints))
@@ -248,7 +288,9 @@ class Reader:
         few = np.random.default_rng(0).permutation(len(inner))[:40]
         some = inner.take(few)
         # A read that wraps around visits all of its array.
-        wraps &= len(variables) == 2 and bool((footprint.matters.sum(axis=1) >= np.bincount(owners).max()).any())
+        wraps &= len(variables) == 2 and bool(
+            (footprint.matters.sum(axis=1) >= np.bincount(owners).max()).any()
+        )
         for index in self.grammar.irregular(some, wraps):
             if (not own or own & index.free) and footprint.all_matter(owners[few], some[index]):
                 indices.append(index)
@@ -263,9 +305,17 @@ class Reader:
         """Loops that a reduction might have, each with the condition on its turns."""
         space, vs = self.grammar.space, [var(name) for name in self.cells.variables]
         ps = [var(name) for name in space.extents]
-        sizes = [size for size in space.sizes.values() if not size.free & {*space.strides}]
-        whole = [(ZERO, stop) for stop in (*ps, *(s for s in sizes if s.op != "const" or s.value < 300))]
-        bounds = [*whole, *((ZERO, p - 1) for p in ps), *((ONE, p - last) for p in ps for last in (0, 1))]
+        sizes = [
+            size for size in map(space.extent, space.sizes) if not size.free & {*space.strides}
+        ]
+        whole = [
+            (ZERO, stop) for stop in (*ps, *(s for s in sizes if s.op != "const" or s.value < 300))
+        ]
+        bounds = [
+            *whole,
+            *((ZERO, p - 1) for p in ps),
+            *((ONE, p - last) for p in ps for last in (0, 1)),
+        ]
         for v in vs:
             bounds += [(ZERO, v), (ZERO, v + 1)]
             bounds += [pair for p in ps for pair in ((v, p), (v + 1, p), (ZERO, p - v))]
@@ -282,10 +332,20 @@ class Reader:
             if name not in space.ascending:
                 key = tidy(v + (space.range(name)[0] or ZERO))
                 yield (Loop(FIRST, ZERO, space.sizes[name]),), apply("eq", load(name, k), key)
-                for count in (size for size in space.sizes.values() if not space.range(name)[1] and size.size == 1):
-                    yield (Loop(FIRST, ZERO, space.sizes[name]),), apply("eq", apply("rem", load(name, k), count), v)
+                for count in (
+                    size
+                    for size in space.sizes.values()
+                    if not space.range(name)[1] and size.size == 1
+                ):
+                    yield (
+                        (Loop(FIRST, ZERO, space.sizes[name]),),
+                        apply("eq", apply("rem", load(name, k), count), v),
+                    )
                 for a, b in ragged:
-                    yield (Loop(FIRST, *a), Loop(SECOND, *b)), apply("eq", load(name, var(SECOND)), key)
+                    yield (
+                        (Loop(FIRST, *a), Loop(SECOND, *b)),
+                        apply("eq", load(name, var(SECOND)), key),
+                    )
 
     def _segments(self, at: Term) -> Iterator[tuple[Term, Term]]:
         """Bounds that are read from index arrays."""
@@ -307,7 +367,9 @@ class Reader:
             if count := linear_formula(self.cells, counts, names):
                 yield ZERO, count
             start = linear_formula(some, rows.argmax(axis=1), names)
-            stop = start and linear_formula(some, rows.shape[1] - rows[:, ::-1].argmax(axis=1), names)
+            stop = start and linear_formula(
+                some, rows.shape[1] - rows[:, ::-1].argmax(axis=1), names
+            )
             if start and stop:
                 yield start, stop
 
