@@ -120,9 +120,7 @@ class Own:
             text = _text(given, "candidate")
             given = text if "{" in text else Recipe(text)
         if isinstance(given, Recipe):
-            if self._maker.nest is None:
-                raise AtlasError(f"A recipe needs an affine kernel. {self._maker.subject.why_not}")
-            return self._maker.by_recipe(given, {})
+            return self._maker.by_hand(given)
         code = self._read(given, "candidate")
         self._codes.append(code)
         entry = f"{self._outline.signature}\n{{\n    {code.call};\n}}\n"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import sys
@@ -10,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from atlaslab import progress
-from atlaslab.nests import Space
 from atlaslab.nests.space import CHOICES
 from atlaslab.tune import points
 from atlaslab.tune.bench import Bench
@@ -45,18 +45,18 @@ class Target:
 
     def _all(self) -> Iterator[Proposal | None]:
         """The best guess, the usual flags, what has won before, other guesses, and the rest."""
-        maker, fixed, options = self._maker, self.fixed, self._maker.options
+        maker, fixed = self._maker, self.fixed
         compiler = Study(maker.choices, maker.settings, lambda each: maker.by_compiler(each, fixed))
         if maker.nest is None:
             yield compiler.at({})
         else:
             sizes = maker.subject.sizes(self.point.call)
-            space = Space(maker.nest, options.threads, options.reassociate, sizes)
-            recipes = Study(CHOICES, space.plan, lambda recipe: maker.by_recipe(recipe, fixed))
+            plan = functools.partial(maker.planner.plan, sizes)
+            recipes = Study(CHOICES, plan, lambda recipe: maker.by_recipe(recipe, fixed))
             yield recipes.at({})
             yield compiler.at({})
             yield from (recipes.at(start["params"]) for start in self._starts if start["recipe"])
-            yield from map(recipes.at, space.guesses())
+            yield from map(recipes.at, maker.planner.guesses(sizes))
             yield from iter(recipes.next, None)
         yield from (compiler.at(start["params"]) for start in self._starts if not start["recipe"])
         yield from itertools.islice(iter(compiler.next, None), _MOST_COMPILER_VARIANTS)

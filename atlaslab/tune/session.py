@@ -86,6 +86,8 @@ def autotune(
         except KeyboardInterrupt:
             if not bench.trials:
                 raise
+        finally:
+            maker.planner.close()
     # A new context knows nothing of the cancelling, so that what was found can be confirmed.
     return contextvars.Context().run(session.cut_short)
 
@@ -104,6 +106,8 @@ class _Session:
 
     def run(self, inputs: Sequence[Input]) -> Tuning:
         bench, clock = self._bench, self._clock
+        if self._subject.nest and bench.options.trials != 0:
+            self._maker.planner.start()  # It reads the nest while the calls are captured.
         calls.gather(bench, self._subject, inputs, self._notes)
         if not self._calls:
             raise AtlasError(f"No call could be timed. {' '.join(self._notes[-1:])}")
@@ -111,6 +115,7 @@ class _Session:
         confirming = slow + min(0.1 * clock.seconds, 1.2 + 0.4 * len(self._calls))
         with clock.keeping(confirming + _PLAYOFF_SHARE * (clock.left - confirming)):
             self._search()
+        self._maker.planner.close()
         with clock.keeping(confirming):
             self._playoff.settle_calls()
             self._playoff.explore()
@@ -158,6 +163,8 @@ class _Session:
         bench, playoff = self._bench, self._playoff
         verdict = confirm(bench, playoff, self._parts)
         self._ask_base(lambda base, chosen: memory.remember(base, chosen, bench))
+        if self._maker.planner.overruns:
+            self._notes.append("Some recipes took too long to work out, and were given up.")
         ranked = sorted(playoff.points, key=lambda point: point.original)
         return Tuning(
             self._subject.kernel,

@@ -8,9 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from atlaslab.errors import AtlasError
 from atlaslab.nests import syntax
 from atlaslab.tune import processor
 from atlaslab.tune.options import Options
+from atlaslab.tune.planner import Planner
 
 if TYPE_CHECKING:
     from atlaslab.nests import Recipe
@@ -65,13 +67,22 @@ class Maker:
     def __init__(self, subject: Subject, options: Options) -> None:
         self.subject, self.options = subject, options
         self.outline, self.nest = subject.outline, subject.nest
+        self.planner = Planner(subject.outline, options)
+
+    def by_hand(self, recipe: Recipe) -> Variant:
+        """Raises IllegalRecipe, naming the dependence."""
+        if self.nest is None:
+            raise AtlasError(f"A recipe needs an affine kernel. {self.subject.why_not}")
+        return self._of(recipe, self.nest.apply(recipe, reassociate=self.options.reassociate).c, {})
 
     def by_recipe(self, recipe: Recipe, fixed: Mapping[str, int]) -> Variant:
         assert self.nest
         sizes = {name: size for name, size in fixed.items() if name in self.nest.sizes}
-        made = self.nest.apply(recipe, reassociate=self.options.reassociate, sizes=sizes or None)
+        return self._of(recipe, self.planner.write(recipe, sizes), fixed)
+
+    def _of(self, recipe: Recipe, text: str, fixed: Mapping[str, int]) -> Variant:
         steps = "; ".join(str(recipe).splitlines()) or "the loops as written"
-        text, level = self.targeted(_capped(made.c, self.options.threads)), processor.level()
+        text, level = self.targeted(_capped(text, self.options.threads)), processor.level()
         flags = (*_USUAL_FLAGS, *recipe.flags)
         return Variant("", "recipe", _for(fixed, steps), text, flags, level, recipe, fixed)
 

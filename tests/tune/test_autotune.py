@@ -6,6 +6,7 @@ import pytest
 
 import atlaslab as al
 from atlaslab import progress
+from atlaslab.tune import planner
 from atlaslab.tune.knowledge import KnowledgeBase
 from tests.tune.tuned import BY_ROWS, assert_same_output, kernel_of, printed, tune
 
@@ -88,6 +89,13 @@ def test_cancelling_keeps_what_was_found():
     assert tuning.interrupted and "interrupted" in repr(tuning)
     assert [tuning.choose(n=n).name for n in (2, 128)] == ["original", "by_rows"]
     assert_same_output(tuning, [50])
+
+
+def test_a_recipe_that_takes_too_long_to_work_out_is_given_up(monkeypatch):
+    monkeypatch.setattr(planner, "_MOST_SECONDS", 1e-6)
+    tuning = tune(kernel_of("product", 20, 3, function="multiply"), [[3]], trials=1)
+    assert [variant.kind for variant in tuning.variants.values()] == ["original", "compiler"]
+    assert any("too long" in note for note in tuning.notes)
 
 
 def test_the_clock_ends_a_search_that_has_no_other_end():
