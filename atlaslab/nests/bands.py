@@ -90,10 +90,10 @@ class BandPlan:
         if above and above[0].step == 1 and (others or self.tiled):
             # Rows that run together hide each other's waits, and share a stencil's loads.
             shares = self.tiled and len(band.outer) > 3 and band.suits_vectors(inner)
-            rows = choose("rows", 4 if shares else 1) if free else choose("jam", 4)
+            rows = choose("rows", 4 if shares else 1) if free else choose("chains", 4)
             self._jam(above[0], rows)
         if free:
-            self._vectorise(inner, int(rows > 1))
+            self._vectorise(inner, int(rows > 1), "vectors")
 
     def _innermost(self, inner: Sequence[Loop]) -> bool:
         order = [*(loop for loop in self.band.loops if loop not in inner), *inner]
@@ -103,8 +103,8 @@ class BandPlan:
     def _jam(self, loop: Loop, times: int) -> None:
         self._jams.append((self._depth(loop), min(times, self.band.trips(loop))))
 
-    def _vectorise(self, loop: Loop, usual: int) -> None:
-        if self.band.suits_vectors(loop) and (vectors := self.draft.choose("vectors", usual)):
+    def _vectorise(self, loop: Loop, usual: int, parameter: str = "sum_vectors") -> None:
+        if self.band.suits_vectors(loop) and (vectors := self.draft.choose(parameter, usual)):
             lanes = lanes_for(self.band.leaves)
             while vectors > 1 and 4 * vectors * lanes > self.band.trips(loop):
                 vectors //= 2

@@ -1,16 +1,17 @@
 """A new order for a nest from isl's scheduler, which seeks deep bands of tileable loops."""
 
 import functools
+import sys
+import tempfile
 
 import islpy as isl
 
-from atlaslab.nests import sets
+from atlaslab.nests import sets, solve
 from atlaslab.nests.index import Index
 from atlaslab.nests.model import IllegalRecipe, unique
 from atlaslab.nests.schedule import Leaf, Loop, Node, Schedule, leaves
+from atlaslab.toolchain.process import run_tool
 
-# The scheduler's integer programs can take minutes. This is about a second's worth of its steps.
-MOST_OPERATIONS = 1_500_000
 _IN, _OUT = isl.dim_type.in_, isl.dim_type.out
 
 
@@ -24,32 +25,33 @@ def reschedule(schedule: Schedule, nest: Loop) -> list[Node]:
         domain = domain.union(leaf.domain.set_tuple_name(name))
     for link in schedule.links(nest, sums=True):
         if (pairs := link.within(())) is not None:
-            pairs = pairs.set_tuple_name(_IN, names[link.source])
+            pairs = _loosened(pairs).set_tuple_name(_IN, names[link.source])
             pairs = pairs.set_tuple_name(_OUT, names[link.sink])
             validity, nearest = validity.union(pairs), nearest.union(pairs.lexmin())
     problem = isl.ScheduleConstraints.on_domain(domain).set_validity(validity.coalesce())
-    root = _solve(str(problem.set_proximity(nearest.coalesce()))).get_root()
+    if not (found := _solve(str(problem.set_proximity(nearest.coalesce())))):
+        raise IllegalRecipe("no new order was found in time. Skew and shift by hand")
+    root = isl.Schedule.read_from_str(isl.DEFAULT_CONTEXT, found).get_root()
     taken = schedule.model.names - {name for leaf in names for name in leaf.statement.counters}
     for leaf in names:
         leaf.axes = {}
     return _nodes(root, under, taken)
 
 
+def _loosened(pairs: isl.Map) -> isl.Map:
+    """A dependence at one distance, without the bounds that only slow the scheduler down."""
+    if pairs.dim(_IN) != pairs.dim(_OUT):
+        return pairs
+    distances = sets.without(pairs.deltas(), sets.parameters(pairs.domain()))
+    return distances.translation() if distances.is_singleton() else pairs
+
+
 @functools.lru_cache(64)
-def _solve(problem: str) -> isl.Schedule:
-    # A context of its own keeps the options and the limit from other users of isl.
-    context = isl.Context()
-    context.set_schedule_maximize_band_depth(1)
-    context.set_schedule_max_coefficient(20)
-    context.set_schedule_max_constant_term(20)
-    context.set_schedule_treat_coalescing(0)
-    context.set_schedule_whole_component(1)
-    context.set_max_operations(MOST_OPERATIONS)
-    try:
-        found = isl.ScheduleConstraints.read_from_str(context, problem).compute_schedule()
-        return isl.Schedule.read_from_str(isl.DEFAULT_CONTEXT, str(found))
-    except isl.Error:
-        raise IllegalRecipe("no new order was found in time. Skew and shift by hand") from None
+def _solve(problem: str) -> str:
+    """A schedule as isl prints it, or nothing."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(problem, file=file, flush=True)
+        return run_tool([sys.executable, "-P", solve.__file__, file.name]).stdout.decode()
 
 
 def _nodes(node: isl.ScheduleNode, under: dict[str, Leaf], taken: frozenset[str]) -> list[Node]:

@@ -30,10 +30,13 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "inner": ("auto", "sum", "result"),
     "jam": (1, 2, 4, 8),
     # How many vectors are written out. With 0 the compiler vectorises as it sees fit.
-    "vectors": (0, 1, 2, 4, 8),
-    # For loops that reuse nothing. 0 leaves a loop whole.
+    "sum_vectors": (0, 1, 2, 4, 8),
+    # For loops that reuse nothing. A tile of 0 leaves a loop whole.
+    "vectors": (0, 1, 2, 4),
     "square_tile": (0, 16, 32, 64, 128),
+    # How many rows run together, where each is free or each is a chain of dependent steps.
     "rows": (1, 2, 3, 4),
+    "chains": (1, 2, 4, 8),
     # After rescheduling: the outermost, middle and innermost loops' tiles.
     "time_tile": (4, 8, 16, 32, 64),
     "middle_tile": (4, 8, 16, 32, 64, 128),
@@ -47,6 +50,7 @@ _VARIATIONS: tuple[Point, ...] = (
     {"parallel": 0},
     {"fuse": 0},
     {"rows": 2},
+    {"rows": 4},
     {"time_tile": 16, "middle_tile": 16, "inner_tile": 512, "rows": 1},
     {"jam": 4},
     {"registers": "4x2", "pack": "columns"},
@@ -54,8 +58,10 @@ _VARIATIONS: tuple[Point, ...] = (
     {"structure": "distribute"},
     {"structure": "reschedule"},
     {"outer_loops": "split"},
-    {"vectors": 0},
+    {"sum_vectors": 2},
+    {"chains": 8},
     {"vectors": 2},
+    {"sum_vectors": 0},
     {"inner": "sum"},
     {"inner": "result"},
     {"structure": "keep"},
