@@ -111,7 +111,7 @@ def predict(
 @command.command(cls=ProgramCommand)
 @run_options
 @_file_option
-@click.option("--kernel", type=click.IntRange(0), help="As `kernels` numbers it. [the largest]")
+@click.option("--kernel", "-k", type=click.IntRange(0), help="Its index; by default the largest.")
 @click.option("--samples", default=100, show_default=True, help="How many sizes to time.")
 @click.option("--seconds", default=30.0, show_default=True, help="When to stop timing.")
 def learn(

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 import atlaslab as al
+from atlaslab.cli.cgra import _array
 from atlaslab.cli.knowledge import base_options, machine_from, machine_option, named_numbers
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
@@ -18,7 +19,7 @@ from atlaslab.kernels.thresholds import Thresholds
     "--gpu-figure", "-g", "figures", multiple=True, metavar="NAME=NUMBER", help="Describe it."
 )
 @click.option("--cgra/--no-cgra", default=True, help="Whether a CGRA may be used.")
-@click.option("--array", metavar="NAME|FILE", help="Its preset, or its description.")
+@click.option("--array", "-a", help="The CGRA: ROWSxCOLS, a JSON file or a preset.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(
     source: Source,
@@ -35,7 +36,7 @@ def command(
     from atlaslab.tune.knowledge import Gpu
 
     described = Gpu().replace(**named_numbers(figures))
-    tiles = array and (al.Cgra.load(array) if Path(array).is_file() else al.Cgra.preset(array))
+    tiles = array and _array(array)
     on = {
         "gpu": gpu and described,
         "cgra": cgra and (tiles or True),

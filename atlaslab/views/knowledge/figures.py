@@ -114,9 +114,9 @@ def _edge(
     y1, y2, hint, style = y1 + 17, y2 + 17, "", {"stroke": EDGE}
     path = f"M{x1 + _BOX} {y1:.0f}C{x2 - 50} {y1:.0f} {x2 - 50} {y2:.0f} {x2} {y2:.0f}"
     if target["layer"] == "step":
-        bulge = x1 - min(_MARGIN, 14 + abs(y2 - y1) / 4)
-        path = f"M{x1} {y1 + 6:.0f}C{bulge:.0f} {y1 + 6:.0f} {bulge:.0f} {y2 - 6:.0f} {x2} {y2 - 6:.0f}"
-        path, hint = f"{path}m-6 -4l6 4l-6 4", format_bytes(facts[0]["bytes"])
+        bulge, y1, y2 = round(x1 - min(_MARGIN, 14 + abs(y2 - y1) / 4)), y1 + 6, y2 - 6
+        path = f"M{x1} {y1:.0f}C{bulge} {y1:.0f} {bulge} {y2:.0f} {x2} {y2:.0f}m-6 -4l6 4l-6 4"
+        hint = format_bytes(facts[0]["bytes"])
     elif target["layer"] == "hardware":
         style = {"stroke": DEVICE_COLOURS[target["device"]]}
         if all(each["basis"] != "measured" for each in facts):

@@ -1,7 +1,9 @@
 import contextlib
+import shutil
 import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -159,3 +161,12 @@ def test_a_lucky_timing_and_a_wrong_variant_are_not_offered(base):
     wrong = Measurement("wrong", {"n": 3}, recipe={"is": "wrong"}, status="wrong")
     base.record(GEMM, "gemm", [again, wrong, *race(64, lucky=1)])
     assert [start.variant for start in base.warm_starts(GEMM)] == ["sound"]
+
+
+def test_a_file_of_version_1_opens_and_takes_more(tmp_path):
+    base = KnowledgeBase(shutil.copy(Path(__file__).with_name("version1.sqlite"), tmp_path))
+    assert [(start.variant, start.speedup) for start in base.warm_starts(SYRK)] == [("tiled", 4)]
+    assert base.summary()[0][:6] == ("gemm", 2, 2, "tiled", 4, {"n": 64})
+    assert len(base.graph().layer("step")) == 2
+    base.record(SYRK, "syrk", race(8, original=1))
+    assert list(base.to_pandas()["kernel"]) == ["gemm", "gemm", "syrk"]
