@@ -36,6 +36,7 @@ class Boundary:
             for node in (*region.function.parent.children, *region.function.walk())
             if node.kind in ("VarDecl", "ParmVarDecl")
         }
+        self._inner = {node.id for node in region.nodes}
         self._parameters: dict[str, Parameter] = {}
         self.edits: list[Edit] = []
         self.prologue: list[str] = []
@@ -100,7 +101,7 @@ class Boundary:
 
     def _is_outer(self, reference: Node) -> bool:
         declaration = self._declarations.get(reference.target)
-        if declaration is None or declaration in self.region:
+        if declaration is None or declaration.id in self._inner:
             return False
         return not self.region.source.stretch(declaration.start).header
 

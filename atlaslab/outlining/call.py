@@ -96,7 +96,7 @@ class Call:
         ]
 
     def __repr__(self) -> str:
-        values = "".join(f"{name}={value:g}, " for name, value in self.values.items())
+        values = "".join(f"{name}={value}, " for name, value in self.values.items())
         return f"<Call: {values}{self.nbytes:,} bytes>"
 
 

@@ -14,6 +14,7 @@ from atlaslab.outlining.parameters import Parameter
 #: By the bytes of a floating-point number. Rounding in another order stays far below these.
 TOLERANCES = {2: 2e-2, 4: 2e-4, 8: 1e-9, 16: 1e-12}
 _SAMPLE = 4096
+_PIECE = 1 << 15  # elements at a time, which stay in the cache
 
 Bytes = NDArray[np.uint8]
 
@@ -45,11 +46,15 @@ def compare(
             before, ranges, old.address, len(old.data), floats
         ):
             a, b, c = (each.data[start:stop].view(dtype) for each in (old, right, found))
-            errors = _errors(a, b, c, is_sure)
-            worst = max(worst, float(errors.max(initial=0)))
             allowed = TOLERANCES[dtype.itemsize] if tolerance is None else tolerance
-            if allowed:
-                unexplained[start:stop].reshape(len(errors), -1)[errors <= allowed] = False
+            typical, flags = _typical(a, b), unexplained[start:stop].reshape(-1, dtype.itemsize)
+            for at in range(0, len(a), _PIECE):
+                piece = slice(at, at + _PIECE)
+                if flags[piece].any():
+                    errors = _errors(b[piece], c[piece], typical, is_sure)
+                    close = (errors <= allowed) & (allowed > 0)
+                    worst = max(worst, float(errors.max(initial=0, where=close | is_sure)))
+                    flags[piece][... if close.all() else close] = False
         if unexplained.any():
             address = old.address + int(unexplained.argmax())
             return Verdict(False, worst or float("inf"), _describe(want, got, ranges, address))
@@ -88,14 +93,18 @@ def _numbers(
         yield 0, size, floats[-1], False
 
 
-def _errors(
-    old: NDArray[Any], want: NDArray[Any], got: NDArray[Any], is_sure: bool
-) -> NDArray[Any]:
+def _typical(old: NDArray[Any], want: NDArray[Any]) -> float:
+    """The median size of the results."""
+    step = len(want) // _SAMPLE | 1
+    results = want[::step][want[::step] != old[::step]]
+    results = results if len(results) else want[want != old]
+    results = np.abs(results[np.isfinite(results)])
+    return float(np.median(results)) if len(results) else 0.0
+
+
+def _errors(want: NDArray[Any], got: NDArray[Any], typical: float, is_sure: bool) -> NDArray[Any]:
     """Relative to the element, plus a typical result, since a sum may cancel to nearly nothing."""
     with np.errstate(all="ignore"):
-        changed = want[(want != old) & np.isfinite(want)]
-        sample = np.abs(changed[:: len(changed) // _SAMPLE + 1])
-        typical = np.median(sample) if len(sample) else 0
         errors = np.abs(got - want) / (np.abs(want) + typical)
         errors[np.isnan(errors)] = np.inf
         if is_sure:

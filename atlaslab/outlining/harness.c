@@ -81,10 +81,11 @@ static uint64_t stop(Watch watch) {
   return used && used < wall && waits() == watch.waits ? used : wall;
 }
 
-static void *map_file(int file) {
+// Only the job can be written, so no stray store reaches the data that other calls will use.
+static void *map_file(int file, int access) {
   static void *mapped[1 << 16];
   void **known = &mapped[file & 0xFFFF];
-  if (!*known) *known = mmap(0, lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (!*known) *known = mmap(0, lseek(file, 0, SEEK_END), access, MAP_SHARED, file, 0);
   return *known;
 }
 
@@ -100,7 +101,7 @@ static void set_up(const Segment *segments) {
   }
   whole = calloc(job->segments + 1, sizeof(Span));
   for (uint64_t at = 0; at < job->segments; at++) {
-    char *from = (char *)map_file(segments[at].file) + segments[at].offset;
+    char *from = (char *)map_file(segments[at].file, PROT_READ) + segments[at].offset;
     whole[at] = (Span){(char *)segments[at].address, from, segments[at].size};
     memcpy(whole[at].to, from, whole[at].size);
   }
@@ -122,7 +123,8 @@ static void find_dirty(void) {
 }
 
 static void restore(void) {
-  for (Span *span = dirty; span < dirty + dirty_count; span++) memcpy(span->to, span->from, span->size);
+  for (Span *span = dirty; span < dirty + dirty_count; span++)
+    memcpy(span->to, span->from, span->size);
 }
 
 static void nothing(const uint64_t *unused) {}
@@ -174,7 +176,7 @@ static void save_changes(Segment *segments) {
 int main(int argc, char **argv) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-  job = map_file(atoi(getenv("ATLASLAB_JOB")));
+  job = map_file(atoi(getenv("ATLASLAB_JOB")), PROT_READ | PROT_WRITE);
   words = (uint64_t *)(job + 1);
   Segment *segments = (Segment *)(words + job->words);
   double(*results)[1 + job->room] = (void *)(segments + job->segments);
@@ -192,17 +194,19 @@ int main(int argc, char **argv) {
     enters[at] = (Enter *)dlsym(library, "atlaslab_enter");
   }
   job->state = RUNNING;
-  uint64_t deadline = now() + job->budget;
   int once = count == 1 && job->rounds == 1 && !job->budget;
+  double spent = 0;
   for (int at = 0; at < count; at++) {
     job->current = at;
     double first = sample(enters[at], 1);
     if (first >= LONG_NS || once) results[at][(int)++results[at][0]] = first;
-    int is_last = count == 1 && results[0][0] >= job->rounds && now() + first >= deadline;
+    spent += first;
+    int is_last = count == 1 && results[0][0] >= job->rounds && 2 * first >= job->budget;
     if (at == 0 && !is_last) find_dirty();
-    if (is_last) deadline = 0;
     calls[at] = results[at][0] ? 1 : batch_size(enters[at]);
+    if (is_last) spent = job->budget;
   }
+  uint64_t deadline = now() + job->budget - spent;
   for (uint64_t round = 0; round < job->room; round++) {
     uint64_t expected = 0;
     for (int at = 0; at < count; at++) expected += results[at][1] * calls[at];
