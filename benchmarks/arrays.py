@@ -2,7 +2,7 @@
 
 python -m benchmarks.arrays [NAME...]
 
-Everything runs on one thread, except the last table. Each program gets a process of its own, in
+All but the last table are CPU times on one thread. Each program gets a process of its own, in
 which both compilers start with an empty cache and have compiled one other function before.
 """
 
@@ -42,16 +42,16 @@ class Row(NamedTuple):
         return min(self.plain, self.jitted or self.plain) / self.ours
 
 
-def timed(function: Callable[..., Any], args: Any) -> float:
-    start = time.perf_counter()
+def timed(function: Callable[..., Any], args: Any, clock: Any = time.process_time) -> float:
+    start = clock()
     function(*args)
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def best(function: Callable[..., Any], args: Any) -> float:
-    times = [timed(function, args)]
+def best(function: Callable[..., Any], args: Any, clock: Any = time.process_time) -> float:
+    times = [timed(function, args, clock)]
     while len(times) < 2 or (sum(times) < 0.5 and len(times) < 20):
-        times.append(timed(function, args))
+        times.append(timed(function, args, clock))
     return min(times)
 
 
@@ -153,13 +153,12 @@ def potentials(points: np.ndarray) -> np.ndarray:
 
 def parallel() -> None:
     args = (np.random.default_rng(0).normal(size=(4000, 3)),)
-    one, all_threads = (
-        best(al.optimize(potentials, parallel=each), args) for each in (False, True)
+    one, many = (
+        best(al.optimize(potentials, parallel=each), args, time.perf_counter)
+        for each in (False, True)
     )
     print(f"\n| pfor | one thread | {numba.get_num_threads()} threads | gain |\n|---|--:|--:|--:|")
-    print(
-        f"| potentials | {one * 1e3:.1f} ms | {all_threads * 1e3:.1f} ms | {one / all_threads:.2f}x |"
-    )
+    print(f"| potentials | {one * 1e3:.1f} ms | {many * 1e3:.1f} ms | {one / many:.2f}x |")
 
 
 def main() -> None:

@@ -20,9 +20,12 @@ Divide = Callable[[Sequence[ast.stmt]], Iterable[Piece]]
 class Driver:
     """With `outs`, the function ends as a region does. Without, it is the whole function."""
 
-    def __init__(self, function: Any, source: Source, divide: Divide, outs: Any = None) -> None:
+    def __init__(
+        self, function: Any, source: Source, helpers: Any, divide: Divide, outs: Any = None
+    ) -> None:
         self.function, self.source, self.divide, self.outs = function, source, divide, outs
         self.cells: dict[str, Any] = {"_al_unbound": Unbound, "_al_error": NameError}
+        self.cells["_al_helper"] = helpers
 
     def build(self, parameters: Sequence[str], body: Sequence[ast.stmt], names: Any) -> Any:
         lines = [f"if {name} is _al_unbound: del {name}" for name in parameters]

@@ -113,7 +113,7 @@ class Inputs:
             return array_kind(value, self._dims(value))
         if type(value) is tuple and len(value) <= LONGEST_TUPLE:
             return Tuple((None,) * len(value))
-        if _is_fixed(value):
+        if _is_fixed(value) and not (self.general and type(value) is str):
             return Static(value)
         if runtime.is_sparse(value) and value.ndim == 2:
             traits = runtime.traits(value)
@@ -138,10 +138,12 @@ def is_library(value: Any) -> bool:
 
 
 def _is_fixed(value: Any) -> bool:
-    if value is None or isinstance(value, type | np.dtype | np.ufunc) or type(value) is str:
+    if value is None or isinstance(value, np.dtype | np.ufunc) or type(value) is str:
         return True
+    if isinstance(value, type):
+        return is_library(value) or issubclass(value, BaseException)
     if isinstance(value, types.ModuleType | types.FunctionType | types.BuiltinFunctionType):
         return is_library(value)
     # NumPy's own functions are instances of a dispatcher class, and its random ones are methods.
     owner = getattr(value, "__self__", None)
-    return type(value) is type(np.sum) or owner is np.random.mtrand._rand  # type: ignore[attr-defined]
+    return type(value) is type(np.sum) or owner is runtime.GLOBAL_RANDOM

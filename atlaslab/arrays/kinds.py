@@ -19,6 +19,7 @@ class UnsupportedError(Exception):
 
     syntax: Any = None
     statement: Any = None
+    in_helper = False  # It is about a helper that may be worth optimising by itself.
     variable: str | None = None  # One that holds unlike things on different paths.
 
 
@@ -76,6 +77,7 @@ class Array:
 class Tuple:
     items: tuple[Any, ...]
     listed: bool = False  # Written in square brackets, as an argument.
+    named: Any = None  # Its class, if it is a named tuple.
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,14 @@ class Opaque:
     cls: type = field(repr=False)
     traits: Any = None
     source: Any = field(default=None, repr=False)
+    dtype: Any = None  # Of an np.matrix, which is what a sparse matrix sums to.
+
+
+@dataclass(frozen=True)
+class Optional:
+    """A number or an array on some paths, and None on others."""
+
+    kind: Any
 
 
 @dataclass(frozen=True)
@@ -188,6 +198,8 @@ def storage(kind: Kind) -> Any:
             return kind.dtype.str, "axes", kind.ndim
         case Tuple():
             return tuple(storage(item) for item in kind.items)
+        case Optional():
+            return "optional", storage(kind.kind)
         case Container():
             return kind.cls.__name__, storage(kind.item)
     return type(kind).__name__
@@ -197,6 +209,10 @@ def join(first: Kind, second: Kind) -> Kind:
     """A kind that covers both."""
     if first == second and repr(first) == repr(second):  # 0.0 equals -0.0.
         return first
+    if any(isinstance(kind, Optional) or kind == Static(None) for kind in (first, second)):
+        kinds = [getattr(kind, "kind", kind) for kind in (first, second) if kind != Static(None)]
+        inner = join(kinds[0], kinds[-1])
+        return Optional(inner) if is_numeric(inner) else Conflict()
     match first, second:
         case Scalar(), Scalar():
             return _join_scalars(first, second)
@@ -209,8 +225,9 @@ def join(first: Kind, second: Kind) -> Kind:
             return Array(first.dtype, dims, unit, packed, first.readonly or second.readonly)
         case Tuple(), Tuple() if len(first.items) == len(second.items):
             items = tuple(map(join, first.items, second.items))
-            return Conflict() if Conflict() in items else Tuple(items)
-        case Opaque(), Opaque() if first.cls is second.cls and first.traits == second.traits:
+            alike = first.named is second.named and Conflict() not in items
+            return replace(first, items=items) if alike else Conflict()
+        case Opaque(), Opaque() if first.cls is second.cls and repr(first) == repr(second):
             return replace(first, source=None)
         case Container(), Container() if storage(first) == storage(second):
             return first if first.item == second.item else Conflict()

@@ -20,6 +20,8 @@ Expressions have no effects, so they may be moved and shared. What `args` and `d
     mask                  a mask, checked against the shape of the second argument
     call                  a call to Python: function, arguments; data: a Call
     container             of a list or set; data: the operation
+    draw                  a random number: the stream, then the bounds; data: the routine
+    present, absent       the value of an Optional; whether it is None
     once                  computed when first needed in a loop; data: its name
     entries, sparse_*     see passes/sparse.py
 
@@ -129,7 +131,7 @@ def names_assigned(block: Iterable[Statement]) -> list[str]:
 def has_effect(node: Node) -> bool:
     if node.op == "container":
         return node.data not in ("len", "get", "contains")
-    return node.op == "call" and node.data.effect
+    return node.op == "draw" or (node.op == "call" and node.data.effect)
 
 
 def signature(node: Node) -> tuple[Any, ...]:

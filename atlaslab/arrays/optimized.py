@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from atlaslab.arrays.annotations import examples
+from atlaslab.arrays.helpers import Helpers
 from atlaslab.arrays.passes.pipeline import Switches
 from atlaslab.arrays.plan import Plan
 from atlaslab.arrays.runtime import BeyondError
@@ -26,11 +27,14 @@ if TYPE_CHECKING:
 class Optimized:
     """A function that gives what `function` gives, sooner. It compiles for each call's types."""
 
-    def __init__(self, function: Any, switches: Switches, strict: bool, source: Source) -> None:
+    def __init__(
+        self, function: Any, switches: Switches, strict: bool, source: Source, helpers: Any = None
+    ) -> None:
         functools.update_wrapper(self, function, updated=())
         self.function, self.switches, self.strict, self.source = function, switches, strict, source
         self.latest: Plan | None = None
         self._plans: dict[Any, Plan] = {}
+        self._helpers = helpers or Helpers(functools.partial(_optimized, switches, False))
         self._bind = _binder(function, source)
         self._whole: Any = None  # The version used last, if it is all of the function.
 
@@ -54,7 +58,9 @@ class Optimized:
         """What can be compiled depends on the arguments' types, so each set has its own plan."""
         key = tuple([(v.dtype, v.ndim) if type(v) is np.ndarray else type(v) for v in values])
         if (plan := self._plans.get(key)) is None:
-            plan = self._plans[key] = Plan(self.function, self.source, self.switches, self.strict)
+            plan = self._plans[key] = Plan(
+                self.function, self.source, self.switches, self.strict, self._helpers
+            )
         self.latest = plan
         return plan
 
@@ -120,12 +126,16 @@ def optimize(function: Any = ..., *, strict: bool = False, **switches: bool) -> 
             f"al.optimize takes a function written in Python, not {type(function).__name__} "
             f"{function!r:.60}. Give it one made by def or lambda."
         )
-    source = Source(function.__code__, function.__globals__)
-    source.check_subset()
-    optimized = Optimized(function, chosen, strict, source)
-    if (values := examples(function, source.parameters)) is not None:
+    optimized = _optimized(chosen, strict, function)
+    if (values := examples(function, optimized.source.parameters)) is not None:
         optimized.plan_for(values).prepare(values)
     return optimized
+
+
+def _optimized(switches: Switches, strict: bool, function: Any, helpers: Any = None) -> Optimized:
+    source = Source(function.__code__, function.__globals__)
+    source.check_subset()
+    return Optimized(function, switches, strict, source, helpers)
 
 
 def _switched(switches: Switches, changes: dict[str, Any]) -> Switches:

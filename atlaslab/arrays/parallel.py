@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -44,7 +44,7 @@ def is_pfor(statement: ast.stmt, function: Any, local: Collection[str]) -> bool:
 class ParallelLoop:
     def __init__(self, region: Region, bounds: list[ast.expr]) -> None:
         self.region, self.excerpt, self.bounds = region, region.excerpt, bounds
-        self.loop: Any = self.excerpt.body[0]
+        self.loop = cast(ast.For, self.excerpt.body[0])
         self.outcome = "has not run"
         self._accesses: dict[Version, Accesses] = {}
         self._seconds_each = float("inf")
@@ -204,4 +204,4 @@ def _neutral(way: Any, value: Any) -> Any:
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """A forked process has none of its parent's threads, and needs its own."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, "atlaslab-pfor")
+    return ThreadPoolExecutor(os.cpu_count(), "atlaslab-pfor")

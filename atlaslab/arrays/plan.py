@@ -10,7 +10,6 @@ import copy
 import dataclasses
 import functools
 import itertools
-import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ import numpy as np
 
 from atlaslab.arrays import flow, runtime
 from atlaslab.arrays.driver import Driver, Piece
+from atlaslab.arrays.helpers import Helpers
 from atlaslab.arrays.kinds import UnsupportedError
 from atlaslab.arrays.parallel import BOUNDS, ParallelLoop, is_pfor
 from atlaslab.arrays.passes.pipeline import Switches
@@ -32,9 +32,10 @@ _COMPOUND = ast.If | ast.For | ast.While | ast.With
 
 class Plan:
     def __init__(
-        self, function: types.FunctionType, source: Source, switches: Switches, strict: bool
+        self, function: Any, source: Source, switches: Switches, strict: bool, helpers: Helpers
     ) -> None:
         self.function, self.source, self.switches, self.strict = function, source, switches, strict
+        self.helpers = helpers
         self.tree = copy.deepcopy(source.tree)
         body = self.tree.body = [each for each in self.tree.body if not is_docstring(each)]
         if not (body and isinstance(body[-1], ast.Return)):
@@ -55,7 +56,7 @@ class Plan:
     @functools.cached_property
     def driver(self) -> Callable[..., Any]:
         """The whole function, which takes every parameter by position."""
-        driver = Driver(self.function, self.source, self.divide)
+        driver = Driver(self.function, self.source, self.helpers, self.divide)
         return driver.build(self.source.parameters, self.tree.body, self.names)  # type: ignore[no-any-return]
 
     @property
@@ -65,7 +66,8 @@ class Plan:
 
     def prepare(self, values: Any) -> None:
         """Compile for such arguments without running, as far as that can be done."""
-        if not any(map(self._is_left, self.tree.body)) and self.driver and self.whole:
+        list(self.divide(self.tree.body))
+        if self.whole:
             with contextlib.suppress(UnsupportedError):  # A global may not be defined yet.
                 self.whole.versions = [self.whole.compile(values)]
 
@@ -96,7 +98,10 @@ class Plan:
                 self.left |= dict.fromkeys(inner, "") | {statement: "np.errstate is to raise"}
 
     def _is_parallel(self, statement: ast.stmt) -> bool:
-        return self.switches.parallel and is_pfor(statement, self.function, self.names)
+        is_part = any(loop.loop is statement for loop in self.loops.values())
+        return (
+            self.switches.parallel and not is_part and is_pfor(statement, self.function, self.names)
+        )
 
     def _is_left(self, statement: ast.stmt, parallel: bool = True) -> bool:
         inner = [node for node in ast.walk(statement) if isinstance(node, ast.stmt)]
@@ -131,7 +136,7 @@ class Plan:
     def _parallel_loop(self, statement: Any) -> ParallelLoop:
         if statement not in self.loops:
             part = copy.copy(statement)
-            bounds = [ast.Name(name, ast.Load()) for name in BOUNDS]
+            bounds: list[ast.expr] = [ast.Name(name, ast.Load()) for name in BOUNDS]
             part.iter = ast.copy_location(ast.Call(statement.iter.func, bounds, []), statement.iter)
             excerpt = self._excerpt([ast.fix_missing_locations(part)], self.live[statement])
             ins, names = (*excerpt.ins, *BOUNDS), excerpt.names | set(BOUNDS)
@@ -166,9 +171,13 @@ class Plan:
             for block in (body, *blocks):
                 if culprit in block:
                     block[block.index(culprit) : block.index(culprit) + 1] = made
+        if error.in_helper and isinstance(call := error.syntax, ast.Call):
+            helper = ast.Call(ast.Name("_al_helper", ast.Load()), [call.func], [])
+            call.func = ast.fix_missing_locations(ast.copy_location(helper, call))
         for statement, loop in self.loops.items():
             if loop.region is region:
-                self.left.setdefault(statement, self.left.setdefault(body[0], "") and reason)
+                self.left[body[0]] = ""
+                self.left[statement] = f"this pfor runs in order, since {reason}"
         self._changed()
         return self._function(region.excerpt, body, self.divide)
 
@@ -178,7 +187,7 @@ class Plan:
         return self._plain[id(excerpt)]  # type: ignore[no-any-return]
 
     def _function(self, excerpt: Excerpt, body: Sequence[ast.stmt], divide: Any) -> Any:
-        driver = Driver(self.function, self.source, divide, excerpt.outs)
+        driver = Driver(self.function, self.source, self.helpers, divide, excerpt.outs)
         return driver.build(excerpt.ins, body, self.names)
 
     def _new_name(self) -> str:

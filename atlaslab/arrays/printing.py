@@ -31,6 +31,9 @@ _FORMS = {
     "convert": "{0}",
     "mask": "{0}",
     "sized": "{0}",
+    "present": "{0}",
+    "absent": "({0} is None)",
+    "draw": "{data}({rest})",
     "choose": "({1} if {0} else {2})",
     "pick": "({rest},)[{0}]",
     "tuple": "({all},)",
@@ -269,7 +272,7 @@ def _called(node: Node, args: list[str]) -> str:
     label, keywords = node.data.label, node.data.keywords
     count = len(args) - len(keywords)
     args = args[:count] + [f"{k}={v}" for k, v in zip(keywords, args[count:], strict=True)]
-    if label in (".T", ".shape"):
+    if label in (".T", ".shape", ".A1"):
         return args[0] + label
     if label.startswith("."):
         return f"{args[0]}{label}({', '.join(args[1:])})"

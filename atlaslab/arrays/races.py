@@ -47,7 +47,8 @@ class Accesses:
             if each.op == "assign" and assigned[each.name] == 1 and each.name != self.counter
         }
         self.counter = None if self.counter in assigned else self.counter
-        self.effect = next((n.data.label for n in nodes_in(inside) if _is_call(n)), None)
+        self.effect = next((_label(node) for node in nodes_in(inside) if _is_call(node)), None)
+        self.targets = {each.args[0] for each in statements(inside) if each.op == "store"}
         shared = {root for root in aliases.writes(inside) if isinstance(root, Input)}
         # For each array, its subscripts. None stands for any other use of it.
         self.uses: dict[Input, list[Node | None]] = {}
@@ -108,7 +109,10 @@ class Accesses:
         ends = [end for span in spans for end in span]
         if any(end.slope != slope or min(end.start, end.start + last * slope) < 0 for end in ends):
             return None
-        for (low, high), (other_low, other_high) in itertools.product(spans, repeat=2):
+        for pair in itertools.product(zip(uses, spans, strict=True), repeat=2):
+            if not any(use.is_array or use in self.targets for use, _ in pair):
+                continue
+            (_, (low, high)), (_, (other_low, other_high)) = pair
             # So many iterations on, the other span meets this one.
             nearest = max(1, (low.start - other_high.start) // abs(slope) + 1)
             if nearest <= last and other_low.start + nearest * abs(slope) < high.start:
@@ -150,9 +154,13 @@ class Accesses:
         return Line(a.start + sign * b.start, a.slope + sign * b.slope)
 
 
+def _label(node: Node) -> str:
+    return str(node.data if node.op == "draw" else node.data.label)
+
+
 def _is_call(node: Node) -> bool:
     """Whether it is a call with an effect, other than one that raises an error."""
     if node.op != "call" or not has_effect(node):
-        return False
+        return node.op == "draw"
     function = node.args[0].kind.value
     return node.data.label not in ("raise", ".format") and not isinstance(function, type)

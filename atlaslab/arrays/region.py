@@ -92,7 +92,7 @@ class Region:
         run = kernel.build(program, body, self.owner.switches.fuse, self.releases_gil)
         aliases = Aliases(stages["read"], program.inputs)
         changes = any(isinstance(root, Input) for root in aliases.written)
-        changes = changes or any(n.op == "call" and has_effect(n) for n in nodes_in(body))
+        changes = changes or any(n.op != "container" and has_effect(n) for n in nodes_in(body))
         for each in program.inputs:
             each.value = each.value if each.how == "function" else None  # Let the arrays go.
         return Version(run, program, stages, aliases, not changes)

@@ -1,6 +1,8 @@
 """What compiled code calls in Python, and the errors that it raises."""
 
 import enum
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from atlaslab.errors import AtlasError
 
 # Beyond this share of non-zeros, BLAS makes a whole product sooner than we pick elements of it.
 CROWDED = 0.15
+GLOBAL_RANDOM = np.random.rand.__self__  # type: ignore[attr-defined]
 
 
 def pfor(*bounds: int) -> range:
@@ -76,6 +79,7 @@ class Failure(enum.Enum):
     NEGATIVE = ArrayValueError, "negative dimensions are not allowed, and one is {0}. Check it."
     VAST = ArrayValueError, "the array is too big for any memory. Check its shape."
     EMPTY = ArrayValueError, "a zero-size array has no largest or smallest. Check its size first."
+    DRAW = ArrayValueError, "there is no such range to draw from. Check its bounds or its scale."
     STEP = ArrayValueError, "a step cannot be zero. Give another."
     DOMAIN = ArrayValueError, "math domain error. Check the argument."
     NAN = ArrayValueError, "cannot convert float NaN to integer. Check the value first."
@@ -85,6 +89,7 @@ class Failure(enum.Enum):
     UNBOUND = ArrayUnboundError, "a variable has no value on this path. Give it one beforehand."
     MEMORY = ArrayMemoryError, "unable to allocate an array of {0} bytes. Use a smaller one."
     BIG = BeyondError, "a Python integer outgrew 64 bits. Use np.int64 to wrap, or a float."
+    NONE = BeyondError, "a variable is still None where a number or an array is needed. Set it."
     SURPRISE = (
         BeyondError,
         "a result's type depends on the values here, as that of (-1) ** 0.5 does. Convert the "
@@ -110,6 +115,12 @@ def tagged(tag: int, number: Any) -> Any:
     return cls(number if np.dtype(cls).kind == "c" else number.real)
 
 
+def stream(generator: Any) -> int:
+    """The address of a generator's source of bits."""
+    bits = getattr(generator, "bit_generator", None) or generator._bit_generator
+    return int(bits.ctypes.bit_generator.value)
+
+
 def is_sparse(value: object) -> bool:
     return type(value).__module__.startswith("scipy.sparse.") and hasattr(value, "nnz")
 
@@ -117,9 +128,13 @@ def is_sparse(value: object) -> bool:
 class Traits(NamedTuple):
     format: str
     dtype: np.dtype
-    index: np.dtype
-    thin: tuple[bool, ...]
+    index_dtype: np.dtype
+    thin: bool
     crowded: bool
+
+    def __repr__(self) -> str:
+        """Without what only decides speed, so that such matrices may share a variable."""
+        return repr(self[:-1])
 
 
 def traits(matrix: Any) -> Traits:
@@ -128,13 +143,18 @@ def traits(matrix: Any) -> Traits:
     indices = matrix.coords[0] if matrix.format == "coo" else getattr(matrix, "indices", None)
     index = np.dtype(np.int32) if indices is None else indices.dtype
     crowded = indices is not None and len(indices) > CROWDED * shape[0] * shape[-1]
-    return Traits(matrix.format, matrix.dtype, index, (shape[0] == 1, shape[-1] == 1), crowded)
+    return Traits(matrix.format, matrix.dtype, index, 1 in shape, crowded)
 
 
-def parts(matrix: Any, index: Any) -> tuple[Any, ...]:
+@functools.cache
+def method(name: str) -> Callable[..., Any]:
+    """The format of a sparse result may depend on its shape, so its method is looked up late."""
+    return lambda matrix, *args, **keywords: getattr(matrix, name)(*args, **keywords)
+
+
+def parts(matrix: Any, layout: str, index: Any) -> tuple[Any, ...]:
     """The values, the two index arrays and the shape."""
-    if matrix.format not in ("csr", "csc", "coo"):
-        matrix = matrix.tocsr()
+    matrix = matrix if matrix.format == layout else matrix.asformat(layout)
     major, minor = matrix.coords if matrix.format == "coo" else (matrix.indptr, matrix.indices)
     rows, columns = matrix.shape
     if major.dtype != index or minor.dtype != index:
@@ -143,10 +163,9 @@ def parts(matrix: Any, index: Any) -> tuple[Any, ...]:
     return matrix.data, major, minor, int(rows), int(columns)
 
 
-def rebuilt(matrix: Any, values: np.ndarray, flipped: bool, cls: Any) -> Any:
+def rebuilt(matrix: Any, layout: str, values: np.ndarray, flipped: bool, cls: Any) -> Any:
     """A `cls` with new values in the places of `matrix`."""
-    if matrix.format not in ("csr", "csc", "coo"):
-        matrix = matrix.tocsr()
+    matrix = matrix if matrix.format == layout else matrix.asformat(layout)
     if matrix.format == "coo":
         made = type(matrix)((values, matrix.coords), shape=matrix.shape, copy=True)
     else:

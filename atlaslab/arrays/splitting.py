@@ -8,6 +8,7 @@ y = np.exp(-x) * mine(a + b)      ->      _t1 = np.exp(-x)
 
 import ast
 import copy
+import functools
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -19,7 +20,7 @@ def split(
     statement: ast.stmt, culprit: Any, new_name: Callable[[], str], local: Collection[str]
 ) -> tuple[list[ast.stmt], ast.stmt]:
     """The statements that take the place of `statement`, and the one left to Python."""
-    root = getattr(statement, "value", None)
+    root: Any = getattr(statement, "value", None)
     if not _can_split(statement, root):
         return [statement], statement
     before: list[ast.stmt] = []
@@ -37,9 +38,11 @@ def split(
         rest.value = kept(root)
         return [*before, rest], rest
     path = _path(root, culprit)
+    replace = functools.partial(setattr, rest, "value")
     for node, child in zip(path, [*path[1:], None], strict=True):
         for operand, put in _operands(node) or ():
             if operand is child:
+                replace = put  # type: ignore[assignment]
                 break
             put(kept(operand))
     if len(path) == 1 and not isinstance(rest, ast.AugAssign):
@@ -47,10 +50,7 @@ def split(
     taken = kept(path[-1])
     if taken is path[-1]:
         return [*before, rest], rest
-    if len(path) == 1:
-        rest.value = taken
-    else:
-        next(put for operand, put in _operands(path[-2]) or () if operand is path[-1])(taken)
+    replace(taken)
     return [*before, rest], before[-1]
 
 
@@ -97,10 +97,10 @@ def _operands(node: Any) -> list[tuple[ast.expr, Callable[[ast.expr], None]]] | 
     for holder in holders:
         for name, value in ast.iter_fields(holder):
             if isinstance(value, ast.expr) and name != "func":
-                found.append((value, lambda new, at=(holder, name): setattr(*at, new)))  # type: ignore[misc]
+                found.append((value, functools.partial(setattr, holder, name)))
             elif isinstance(value, list) and name not in ("keywords", "ops"):
                 found += [
-                    (each, lambda new, at=(value, place): at[0].__setitem__(at[1], new))  # type: ignore[misc]
+                    (each, functools.partial(value.__setitem__, place))
                     for place, each in enumerate(value)
                 ]
     fixed = ast.Slice | ast.Starred | ast.GeneratorExp

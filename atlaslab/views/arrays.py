@@ -78,7 +78,7 @@ def _changes(step: "Step") -> Content:
     return tag("details", summary, tag("div", cells, style=style), open="")
 
 
-def _line(line: str) -> Content:
+def _line(line: str) -> str:
     """A long line wraps further in than it starts."""
     depth = len(line) - len(line.lstrip())
     hanging = f"padding-left: calc(8px + {depth + 4}ch); text-indent: -4ch"

@@ -54,6 +54,13 @@ class Code:
             code.b.ret_void() if value is None else code.b.ret(value)
         return self.b.call(self.module.globals[name], args)
 
+    def hidden(self, name: str, value: Value) -> Value:
+        """A constant that LLVM does not see through, where it would rewrite for the worse."""
+        if (name := f"atlaslab.{name}") not in self.module.globals:
+            made = ir.GlobalVariable(self.module, value.type, name)
+            made.initializer, made.linkage = value, "linkonce_odr"
+        return self.b.load(self.module.globals[name])
+
     def address(self, base: Value, offset: Value, kind: Any = I8) -> Value:
         offset = I64(offset) if isinstance(offset, int) else offset
         return self.b.bitcast(self.b.gep(base, [offset], inbounds=True), kind.as_pointer())
@@ -128,7 +135,7 @@ class Emitter(Code):
         self.context, self._constants = context, constants
         self.table, self.arguments, self.argument_count = function.args[-3:]
         self.place = 0
-        self.fuses = self.reuses = self.releases_gil = False
+        self.fuses = self.reuses = self.releases_gil = self.in_loop = False
         self.temporaries: list[Value] = []
         self.buffers: list[Value] = []
         # The state of the loop nest being generated; see loops.py.
@@ -139,6 +146,7 @@ class Emitter(Code):
         self.entry: Value = None
 
         self.result, self._thread = self.cell(PTR), self.cell(PTR)
+        self._overflowed = self.cell(I64)
         self._counts = [I64(0), I64(0)]
         self._cells = [self.cell(PTR, count=count) for count in self._counts]
         self.done, self._failed = self.block(), self.block()
@@ -156,6 +164,15 @@ class Emitter(Code):
         for phi, value in zip(self._failure, values, strict=True):
             phi.add_incoming(value, self.b.block)
         self.unless(holds, self._failed)
+
+    def note_overflow(self, overflows: Value) -> None:
+        """Of one of Python's integers. It is reported later, so that no branch is spent here."""
+        old = self.b.load(self._overflowed)
+        self.b.store(self.b.select(overflows, I64(self.place + 1), old), self._overflowed)
+
+    def settle(self) -> None:
+        """Report an overflow, before its result can be seen or keep a loop going."""
+        self.check(self.test(self.b.load(self._overflowed), "==", 0), Failure.BIG)
 
     def unless(self, holds: Value, target: Any) -> None:
         following = self.block()
@@ -200,8 +217,11 @@ class Emitter(Code):
     def finish(self, report: Callable[[list[Value]], None]) -> None:
         self.b.position_at_end(self._failed)
         if self._failure[0].incomings:
+            b, (code, place, *numbers), at = self.b, self._failure, self.b.load(self._overflowed)
+            is_first = self.test(at, "!=", 0)
+            code = b.select(is_first, I64(FAILURES.index(Failure.BIG)), code)
             self.take_gil()
-            report(self._failure)
+            report([code, b.select(is_first, b.sub(at, ONE), place), *numbers])
         else:
             self._failed.instructions.clear()
         self.b.branch(self.done)

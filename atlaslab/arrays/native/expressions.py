@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import Static, fresh
 from atlaslab.arrays.native import (
     containers,
+    draws,
     lazies,
     numbers,
     objects,
     products,
     reductions,
+    shortcuts,
     stores,
     subscripts,
     values,
@@ -20,8 +24,8 @@ from atlaslab.arrays.native.emitter import I64, NULL, TRUE, ZERO, Emitter, Value
 from atlaslab.arrays.native.loops import stored
 from atlaslab.arrays.native.scalars import constant
 from atlaslab.arrays.native.values import Dense, Lazy, allocate, as_lazy, assembled, flattened
-from atlaslab.arrays.native.variables import Variables
-from atlaslab.arrays.nodes import Node, signature
+from atlaslab.arrays.native.variables import Outcome, Variables
+from atlaslab.arrays.nodes import Call, Node, const, signature
 from atlaslab.arrays.passes.aliases import Aliases
 from atlaslab.arrays.runtime import Failure
 
@@ -98,16 +102,14 @@ class Expressions:
         return numbers.scalar_map(self.e, node, self._args(node), node in self.trusted)
 
     def _convert(self, node: Node) -> Any:
-        return numbers.converted(self.e, self.value(node.args[0]), node.args[0].kind, node.kind)
+        return numbers.converted(self.e, self.dense(node.args[0]), node.args[0].kind, node.kind)
 
     def _choose(self, node: Node) -> Any:
-        b, cells = self.e.b, [self.e.cell(part) for part in values.part_types(node.kind)]
-        with b.if_else(self.value(node.args[0])) as sides:
-            for side, arg in zip(sides, node.args[1:], strict=True):
-                with side:
-                    for part, cell in zip(flattened(self.aside(arg)), cells, strict=True):
-                        b.store(part, cell)
-        return assembled(node.kind, map(b.load, cells))
+        result = Outcome(self.e, node.kind)
+        with self.e.b.if_then(numbers.plain(self.value(node.args[0]))):
+            result.give(self.aside(node.args[1]))
+        result.give(self.aside(node.args[2]))
+        return result.take()
 
     def _pick(self, node: Node) -> Any:
         e, choices = self.e, [flattened(self.dense(arg)) for arg in node.args[1:]]
@@ -172,7 +174,9 @@ class Expressions:
         shape = lazies.lengths(self.e, node.kind, list(self.wholes(node.args[1:])))
         if element is None:
             return allocate(self.e, node.kind, shape)
-        return Lazy(node.kind, shape, lambda index: element)
+        first = node.args[0].args[0]
+        is_zero = first.op == "const" and repr(first.data) in ("0", "0.0", "False")
+        return Lazy(node.kind, shape, lambda index: element, is_zero=is_zero)
 
     def _arange(self, node: Node) -> Lazy:
         return lazies.arange(self.e, node.kind, *self.wholes(node.args))
@@ -207,8 +211,22 @@ class Expressions:
         return containers.operate(self.e, node, args)
 
     def _reduce(self, node: Node) -> Any:
-        name, axes, _ = node.data
-        return reductions.reduce(self.e, self.value(node.args[0]), node.kind, name, axes)
+        name, axes, keeps = node.data
+        e, array = self.e, self.value(node.args[0])
+        is_plain = isinstance(array, Dense) and array.kind.dims[axes[0]] is None and not keeps
+        if not (name.startswith("arg") and is_plain):
+            return reductions.reduce(e, array, node.kind, name, axes)
+        # NumPy finds the place in one pass, which wins on a long axis that is in memory.
+        args = (const(getattr(np.ndarray, name)), node.args[0], const(axes[0]))
+        call = Node("call", node.kind, args, Call(name))
+        is_long = e.b.and_(
+            e.test(array.shape[axes[0]], ">", 200), e.test(e.product(array.shape), ">", 20_000)
+        )
+        result = Outcome(e, node.kind)
+        with e.b.if_then(is_long):
+            result.give(objects.call_out(e, call, [array, I64(axes[0])], frozenset()))
+        result.give(reductions.reduce(e, array, node.kind, name, axes))
+        return result.take()
 
     def _cumsum(self, node: Node) -> Dense:
         return reductions.cumsum(self.e, self.value(node.args[0]), node.kind)
@@ -263,14 +281,25 @@ class Expressions:
             self.e, node, parts, entries, *map(self.value, node.args[2:])
         )
 
-    def _call(self, node: Node) -> Any:
-        e, (function, *args) = self.e, node.args
-        given = [self.dense(arg) for arg in args]
-        with e.python():
-            boxes = [
-                objects.box(e, value, arg.kind) for value, arg in zip(given, args, strict=True)
-            ]
-            result = objects.call(e, e.constant(function.kind.value), boxes, node.data.keywords)
-            value = objects.unbox_result(e, result, node.kind, frozenset(self.aliases.of(node)))
-            objects.release(e, result)
+    def _draw(self, node: Node) -> Value:
+        stream, *args = self._args(node)
+        self.e.settle()
+        return draws.draw(self.e, node.data, stream, args)
+
+    def _present(self, node: Node) -> Any:
+        is_there, value = self.value(node.args[0])
+        self.e.check(is_there, Failure.NONE)
         return value
+
+    def _absent(self, node: Node) -> Value:
+        return self.e.b.not_(self.value(node.args[0])[0])
+
+    def _call(self, node: Node) -> Any:
+        e, given = self.e, [self.dense(arg) for arg in node.args[1:]]
+        roots = frozenset(self.aliases.of(node))
+        if not (e.in_loop and shortcuts.applies(node)):
+            return objects.call_out(e, node, given, roots)
+        result = Outcome(e, node.kind)
+        shortcuts.take(e, node, given, result.give)
+        result.give(objects.call_out(e, node, given, roots))
+        return result.take(roots)

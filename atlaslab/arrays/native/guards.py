@@ -29,7 +29,8 @@ def constants(inputs: list[Input]) -> Iterator[Any]:
 
 def enter(e: Emitter, inputs: list[Input], aliases: Aliases) -> dict[Input, Any]:
     """The inputs' values. If any is not as expected, the kernel returns None."""
-    missed, found, values = e.block(), {}, {}
+    missed, values = e.block(), {}
+    found: dict[Any, Value] = {}
     with e.b.goto_block(missed):
         e.call("PyErr_Clear", VOID)
         e.b.store(objects.shared_again(e, e.constant(None)), e.result)
@@ -37,7 +38,7 @@ def enter(e: Emitter, inputs: list[Input], aliases: Aliases) -> dict[Input, Any]
     count = sum(each.how == "argument" for each in inputs)
     e.unless(e.test(e.argument_count, "==", count), missed)
     for each in inputs:
-        found[each] = _find(e, each, found.get(each.parent), missed)  # type: ignore[arg-type]
+        found[each] = _find(e, each, found.get(each.parent), missed)
         if each.kind is not None:
             values[each] = _open(e, each, found[each], missed)
             if isinstance(values[each], Dense):

@@ -1,4 +1,4 @@
-"""Typed statements as a function that Python can call, compiled by Numba's JIT or from the cache."""
+"""Typed statements as a function that Python calls, from Numba's JIT or from the cache."""
 
 import ctypes
 import functools
@@ -20,8 +20,8 @@ from numba.core.runtime import rtsys
 
 from atlaslab import progress
 from atlaslab.arrays import runtime
-from atlaslab.arrays.kinds import Static
-from atlaslab.arrays.native import guards, objects, vector_math
+from atlaslab.arrays.kinds import Static, Tuple
+from atlaslab.arrays.native import draws, guards, objects, vector_math
 from atlaslab.arrays.native.emitter import I32, I64, PTR, Code, Emitter
 from atlaslab.arrays.native.expressions import Expressions
 from atlaslab.arrays.native.statements import Statements
@@ -89,7 +89,7 @@ def build(
             e.b.unreachable()
         e.finish(lambda facts: _report(e, report, facts))
         library.add_ir_module(function.module)
-        if any(node.op == "container" for node in nodes_in(body)):
+        if library._linking_libraries or any(n.op == "container" for n in nodes_in(body)):
             library.add_linking_library(rtsys.library)
 
     with global_compiler_lock:
@@ -112,15 +112,17 @@ def _constants(body: list[Statement]) -> Iterator[Any]:
             kinds += getattr(kind := kinds.pop(), "items", ())
             if isinstance(kind, Static):
                 yield kind.value
+            elif isinstance(kind, Tuple):
+                yield kind.named
         if node.op == "call":
             yield node.data.keywords
 
 
 def _facts(program: Program, body: list[Statement]) -> Iterator[Any]:
     """All that the machine code depends on, so that a cached kernel is never stale."""
-    for each in program.inputs:
-        position = each.key if each.how == "argument" else None
-        yield each, each.how, each.parent, position, each.kind
+    for given in program.inputs:
+        position = given.key if given.how == "argument" else None
+        yield given, given.how, given.parent, position, given.kind
     for each in statements(body):
         details = {
             name: value for name, value in vars(each).items() if name not in ("args", "blocks")
@@ -142,6 +144,7 @@ def _context() -> Any:
 def _environment() -> str:
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     versions = (sys.version, np.__version__, numba.__version__, llvmlite.__version__)
+    draws.are_available()
     machine = (_context().codegen().magic_tuple(), platform.libc_ver(), bool(vector_math.library()))
     return cache.digest(versions, machine, *(source.read_bytes() for source in sources))
 

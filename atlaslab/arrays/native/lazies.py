@@ -82,6 +82,8 @@ def elementwise(e: Emitter, node: Node, values: Sequence[Any]) -> Lazy:
     made = derived(node.kind, shape, compute, arrays)
     made.irregular |= irregular
     made.slow |= costs.is_slow(node)
+    if node.data.name == "cast" and isinstance(values[0], Dense):
+        made.copies = values[0]
     return made
 
 

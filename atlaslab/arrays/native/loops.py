@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from atlaslab.arrays.kinds import Array, fresh
-from atlaslab.arrays.native.emitter import I32, I64, ZERO, Distinct, Emitter, Value
+from atlaslab.arrays.native.emitter import I32, I64, PTR, VOID, ZERO, Distinct, Emitter, Value
 from atlaslab.arrays.native.scalars import cast
 from atlaslab.arrays.native.values import (
     ORIGIN,
@@ -18,6 +18,7 @@ from atlaslab.arrays.native.values import (
     allocate,
     as_lazy,
     axis_order,
+    clear,
     write,
 )
 
@@ -52,7 +53,7 @@ def versions(e: Emitter, source: Lazy) -> Iterator[None]:
 
 def _hints(e: Emitter, source: Lazy, axis: int, more: Sequence[Any]) -> Sequence[Any] | None:
     if source.kind.dims[axis] is not None and not e.stretching:
-        return [("unroll.full",)]
+        return [("vectorize.width", I32(1))]  # It is unrolled, and the loop around it vectorised.
     independent = [("parallel_accesses", e.accesses)] if e.accesses else []
     return None if e.stretching else [("unroll.disable",), *independent, *more]
 
@@ -143,5 +144,12 @@ def stored(e: Emitter, array: Dense | Lazy, kind: Array | None = None) -> Dense:
     if not kind.packed:
         kind = fresh(kind.dtype, kind.dims)
     target = allocate(e, replace(kind, readonly=False), array.shape)
-    fill(e, target, as_lazy(e, array))
+    source, size = as_lazy(e, array), e.product([I64(kind.dtype.itemsize), *array.shape])
+    original = source.copies and replace(source.copies.kind, readonly=False)
+    if source.copies and original == target.kind:
+        e.call("memcpy", PTR, target.data, source.copies.data, size)
+    elif source.is_zero and None in kind.dims:
+        e.shared(clear, VOID, target.data, size)
+    else:
+        fill(e, target, source)
     return target

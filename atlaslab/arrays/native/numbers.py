@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from atlaslab.arrays.kinds import CLASSES, LARGEST_INT, Scalar
+from atlaslab.arrays.kinds import CLASSES, LARGEST_INT, Array, Kind, Optional, Scalar, Static
 from atlaslab.arrays.native import scalars, vector_math
-from atlaslab.arrays.native.emitter import F64, I8, I64, Emitter, Value
+from atlaslab.arrays.native.emitter import F64, I8, I64, TRUE, Emitter, Value
 from atlaslab.arrays.native.scalars import cast, compare, constant, is_finite, is_nan
-from atlaslab.arrays.native.values import Tagged
+from atlaslab.arrays.native.values import Tagged, assembled, part_types
 from atlaslab.arrays.nodes import Node
 from atlaslab.arrays.runtime import Failure
 
@@ -24,7 +24,16 @@ def tag_of(value: Any, kind: Scalar) -> Value:
     return value.tag if isinstance(value, Tagged) else I8(kind.tags[0])
 
 
-def converted(e: Emitter, value: Any, old: Scalar, new: Scalar) -> Any:
+def converted(e: Emitter, value: Any, old: Kind, new: Kind) -> Any:
+    if isinstance(new, Optional):
+        if isinstance(old, Static):
+            return assembled(new, (part(None) for part in part_types(new)))
+        is_there, value, old = (
+            (*value, old.kind) if isinstance(old, Optional) else (TRUE, value, old)
+        )
+        return is_there, converted(e, value, old, new.kind)
+    if isinstance(new, Array):
+        return value
     number = cast(e, plain(value), old.dtype, new.dtype)
     return Tagged(number, tag_of(value, old)) if new.mixed else number
 
@@ -112,7 +121,7 @@ def _check_whole(e: Emitter, node: Node, args: Sequence[Value], result: Value) -
     counts = name != "multiply" and any(arg.kind.small for arg in node.args)
     if name in _OVERFLOWING and not counts:
         outcome = getattr(b, f"{_OVERFLOWING[name]}_with_overflow")(*args)
-        e.check(b.not_(b.extract_value(outcome, 1)), Failure.BIG)
+        e.note_overflow(b.extract_value(outcome, 1))
     elif name in ("left_shift", "right_shift"):
         e.check(e.test(args[1], ">=", 0), Failure.SURPRISE)
         if name == "left_shift":

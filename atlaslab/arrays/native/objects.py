@@ -15,6 +15,7 @@ from atlaslab.arrays.kinds import (
     Container,
     Kind,
     Opaque,
+    Optional,
     Scalar,
     Static,
     Tuple,
@@ -37,6 +38,7 @@ from atlaslab.arrays.native.emitter import (
 )
 from atlaslab.arrays.native.scalars import cast
 from atlaslab.arrays.native.values import Dense, Held, Tagged, read, settled, split
+from atlaslab.arrays.nodes import Node
 from atlaslab.arrays.runtime import Failure
 
 CLASS, PAYLOAD, ITEMS = 8, 16, 24
@@ -44,8 +46,9 @@ DATA, NDIM, SHAPE, STRIDES, DESCR, FLAGS = 16, 24, 32, 40, 56, 64
 DESCR_KIND, DESCR_ORDER, DESCR_SIZE = 24, 26, 40
 BY_ROWS, BY_COLUMNS, ALIGNED, WRITEABLE = 0x1, 0x2, 0x100, 0x400
 # What every kernel's table of constants starts with.
-COMMON = (None, True, False, runtime.Unbound, runtime.tagged, tuple, list, np.ndarray)
-COMMON += (np.matmul, np.ascontiguousarray, np.asfortranarray, *DTYPES, *CLASSES)
+COMMON: list[Any] = [None, True, False, runtime.Unbound, runtime.tagged, list, *DTYPES, *CLASSES]
+COMMON += [np.ndarray, np.ndarray.argmax, np.ndarray.argmin, np.matmul]
+COMMON += [np.ascontiguousarray, np.asfortranarray]
 _SWAPPED = ord(">" if np.little_endian else "<")
 
 
@@ -74,6 +77,16 @@ def call(e: Emitter, function: Value, references: Sequence[Value], names: Any = 
     return e.checked(result)
 
 
+def call_out(e: Emitter, node: Node, args: Sequence[Any], roots: frozenset[Any]) -> Any:
+    e.settle()
+    with e.python():
+        boxes = [box(e, value, arg.kind) for value, arg in zip(args, node.args[1:], strict=True)]
+        result = call(e, e.constant(node.args[0].kind.value), boxes, node.data.keywords)
+        value = unbox_result(e, result, node.kind, roots)
+        release(e, result)
+    return value
+
+
 def box(e: Emitter, value: Any, kind: Kind) -> Value:
     """A new reference."""
     match kind:
@@ -82,8 +95,16 @@ def box(e: Emitter, value: Any, kind: Kind) -> Value:
         case Array():
             return _box_array(e, value)
         case Tuple():
-            made = new_tuple(e, [box(e, *each) for each in zip(value, kind.items, strict=True)])
+            boxes = [box(e, *each) for each in zip(value, kind.items, strict=True)]
+            made = call(e, e.constant(kind.named), boxes) if kind.named else new_tuple(e, boxes)
             return call(e, e.constant(list), [made]) if kind.listed else made
+        case Optional():
+            cell = e.cell(PTR)
+            with e.b.if_else(value[0]) as sides:
+                for side, each in zip(sides, (kind.kind, Static(None)), strict=True):
+                    with side:
+                        e.b.store(box(e, value[1], each), cell)
+            return e.b.load(cell)
         case Container():
             made = e.checked(e.call("PyList_New", PTR, containers.length(e, value, kind)))
             with e.loop(ZERO, containers.length(e, value, kind)) as place:

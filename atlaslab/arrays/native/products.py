@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from atlaslab.arrays.kinds import INTP, Array, fresh
+from atlaslab.arrays.kinds import INTP, Array, Scalar, fresh
 from atlaslab.arrays.native import lazies, loops, objects, reductions
 from atlaslab.arrays.native.emitter import I8, I32, I64, ONE, PTR, ZERO, Distinct, Emitter, Value
 from atlaslab.arrays.native.loops import at, inner_loop, state, stored
-from atlaslab.arrays.native.scalars import cast, constant, operate
+from atlaslab.arrays.native.scalars import cast, compare, constant, operate
 from atlaslab.arrays.native.values import (
     ORIGIN,
     Dense,
@@ -36,7 +36,7 @@ def matmul(e: Emitter, node: Node, first: Any, second: Any) -> Any:
     kind, dtype = node.kind, node.kind.dtype
     lazies.check_same(e, first.shape[-1:], second.shape[:1], Failure.MISMATCH)
     if not node.is_array:
-        return reductions.reduce(e, _terms(e, dtype, first, second, 0, 0), kind, "sum", [0])
+        return _dot(e, kind, first, second)
     first, second = stored(e, first), stored(e, second)
     shape = [*first.shape[:-1], *second.shape[1:]]
     if node.data:
@@ -54,6 +54,23 @@ def matmul(e: Emitter, node: Node, first: Any, second: Any) -> Any:
         with large:
             _by_numpy(e, first, second, target)
     return target
+
+
+def _dot(e: Emitter, kind: Scalar, first: Any, second: Any) -> Value:
+    terms = _terms(e, kind.dtype, first, second, 0, 0)
+    in_memory = all(isinstance(each, Dense) and each.kind.packed for each in (first, second))
+    if not in_memory or kind.dtype.kind != "f" or terms.kind.dims != (None,):
+        return reductions.reduce(e, terms, kind, "sum", [0])
+    result = e.cell(llvm_type(kind.dtype))
+    with e.b.if_else(e.test(terms.shape[0], "<", DIRECT_BLAS // 8)) as (small, large):
+        with small:
+            e.b.store(reductions.short_sum(e, terms, 4), result)
+        with large, e.python():
+            boxes = [objects.box(e, each, each.kind) for each in (first, second)]
+            made = objects.call(e, e.constant(np.matmul), boxes)
+            e.b.store(objects.open_number(e, made, kind)[0], result)
+            objects.release(e, made)
+    return e.b.load(result)
 
 
 def _terms(e: Emitter, dtype: np.dtype, first: Any, second: Any, row: Any, column: Any) -> Lazy:
@@ -77,7 +94,7 @@ def _sampled(e: Emitter, kind: Array, shape: list[Value], first: Dense, second: 
         ]
         terms = _terms(e, kind.dtype, first, second, *(Position(each, each) for each in places))
         with state(e, stretching=False):
-            return reductions.short_sum(e, terms)
+            return reductions.short_sum(e, terms, 1)
 
     return Lazy(kind, shape, compute, {first: False, second: False}, slow=True)
 
@@ -159,7 +176,7 @@ def _check_unstretched(e: Emitter, parts: Any, values: Lazy) -> None:
 
 def sparse_values(e: Emitter, node: Node, parts: Any, values: Lazy) -> Dense:
     _check_unstretched(e, parts, values)
-    layout, _ = node.data
+    layout = node.data[0]
     lines = parts[3 if layout == "csr" else 4]
     count = parts[0].shape[0] if layout == "coo" else _index(e, parts[1], lines)
     target = allocate(e, node.kind, [count])
@@ -174,7 +191,7 @@ def sparse_values(e: Emitter, node: Node, parts: Any, values: Lazy) -> Dense:
 def sparse_product(e: Emitter, node: Node, parts: Any, values: Lazy, dense: Any = None) -> Dense:
     """Without `dense`, the sum of each row."""
     _check_unstretched(e, parts, values)
-    b, (layout, flipped), dtype = e.b, node.data, node.kind.dtype
+    b, (layout, flipped, skips_zeros), dtype = e.b, node.data, node.kind.dtype
     rows, columns = parts[3:][::-1] if flipped else parts[3:]
     if dense is not None:
         lazies.check_same(e, [columns], dense.shape[:1], Failure.MISMATCH)
@@ -206,6 +223,10 @@ def sparse_product(e: Emitter, node: Node, parts: Any, values: Lazy, dense: Any 
                 add(address(e, target, [row]), term(value, column))
             else:
                 whole, across = as_lazy(e, target), (ZERO, target.shape[1])
+                if skips_zeros:
+                    is_zero = compare(e, "==", dtype, value, constant(0, dtype))
+                    skips = b.and_(is_zero, e.test(across[1], ">", 1))
+                    across = (ZERO, b.select(skips, ZERO, across[1]))
                 with (
                     state(e, accesses=Distinct(e.module)),
                     inner_loop(e, whole, 1, [ORIGIN] * 2, across, 1) as (_, along),

@@ -27,6 +27,7 @@ from atlaslab.arrays.native.values import (
     allocate,
     as_lazy,
     axis_order,
+    disguised,
     joined,
     llvm_type,
     read,
@@ -79,11 +80,15 @@ def reduce(e: Emitter, array: Dense | Lazy, kind: Kind, name: str, axes: Sequenc
     if accumulates:
         loops.fill(e, target, lazies.spread(e, _neutral(name, dtype), target))
 
+    selects = accumulates and name not in ("sum", "prod")
+    output = disguised(e, target) if selects else target
+
     def put(index: Index, value: Value) -> None:
-        pointer = address(e, target, [ZERO if axis in axes else index[axis].value for axis in kept])
+        place = [ZERO if axis in axes else index[axis].value for axis in kept]
         if accumulates:
-            value = operate(e, _UFUNCS[name], dtype, [read(e, dtype, pointer), value], True)
-        write(e, dtype, pointer, value)
+            old = read(e, dtype, address(e, target, place))
+            value = operate(e, _UFUNCS[name], dtype, [value, old], True)
+        write(e, dtype, address(e, output, place), value)
 
     for _ in loops.versions(e, source):
         with outer_loops(e, source, order[: -max(len(inner), 1)]) as index:
@@ -164,12 +169,14 @@ def _fold_span(
         # NaN is counted aside, since only a comparison that never sees one is vectorised.
         neutral, mask = _neutral(name, dtype), llvm_type(np.dtype(f"i{dtype.itemsize}"))
         best, nans = e.cell(neutral.type, neutral), e.cell(mask, mask(0))
-    with inner_loop(e, source, axis, index, span, 2) as index:
+        worst = e.hidden(f"{name}.{dtype}", neutral)
+    with inner_loop(e, source, axis, index, span, 1 if source.slow else 4) as index:
         value = cast(e, at(e, source, index), source.kind.dtype, dtype)
         if is_extreme:
             b.store(b.or_(b.load(nans), b.sext(is_nan(e, value), mask)), nans)
-            value, old = b.select(is_nan(e, value), neutral, value), b.load(best)
-            better = b.fcmp_ordered("<" if name == "min" else ">", value, old, flags=_NO_NAN)
+            relation, old = "<" if name == "min" else ">", b.load(best)
+            value = b.select(b.fcmp_ordered(relation, value, worst), value, worst)
+            better = b.fcmp_ordered(relation, value, old, flags=_NO_NAN)
             b.store(b.select(better, value, old, flags=_NO_NAN), best)
         else:
             b.store(operate(e, _UFUNCS[name], dtype, [b.load(result), value]), result)
@@ -252,11 +259,11 @@ def cumsum(e: Emitter, array: Dense | Lazy, kind: Array) -> Dense:
     return target
 
 
-def short_sum(e: Emitter, source: Lazy) -> Value:
+def short_sum(e: Emitter, source: Lazy, interleave: int) -> Value:
     """The sum along a vector, with no more care than BLAS takes."""
     b, dtype = e.b, source.kind.dtype
     total = e.cell(llvm_type(dtype), constant(0, dtype))
-    with inner_loop(e, source, 0, [ORIGIN], (ZERO, source.shape[0]), 1) as index:
+    with inner_loop(e, source, 0, [ORIGIN], (ZERO, source.shape[0]), interleave) as index:
         args = [b.load(total), at(e, source, index)]
         added = b.fadd(*args, flags=["reassoc"]) if dtype.kind == "f" else None
         b.store(added or operate(e, "add", dtype, args), total)

@@ -127,15 +127,23 @@ def operate(
     if dtype.kind == "c":
         return _complex(e, name, dtype, args, wide)
     if name in ("maximum", "minimum", "fmax", "fmin"):
-        better = compare(e, ">=" if "max" in name else "<=", dtype, *args)
-        if dtype.kind == "f":
-            better = b.or_(better, is_nan(e, args[name.startswith("f")]))
-        return b.select(better, *args)
+        best = b.select(compare(e, ">" if "max" in name else "<", dtype, *args), *args)
+        if dtype.kind != "f":
+            return best
+        return b.select(is_nan(e, args[name.startswith("f")]), first, best)
     if name == "sign":
         zero = constant(0, dtype)
         rest = b.select(compare(e, "==", dtype, first, zero), zero, first)
         rest = b.select(compare(e, "<", dtype, first, zero), first.type(-1), rest)
         return b.select(compare(e, ">", dtype, first, zero), first.type(1), rest)
+    is_narrow = dtype.kind != "f" and np.can_cast(dtype, np.int32)
+    if (
+        wide
+        and is_narrow
+        and name in ("floor_divide", "remainder")
+        and not hasattr(args[1], "constant")
+    ):
+        return _narrow_divmod(e, dtype, *args)[name == "remainder"]
     return _real(e, name, dtype, args, wide) if dtype.kind == "f" else _whole(e, name, dtype, args)
 
 
@@ -231,7 +239,10 @@ def _whole(e: Emitter, name: str, dtype: np.dtype, args: Sequence[Value]) -> Val
 
 def _whole_divmod(e: Emitter, signed: bool, first: Value, second: Value) -> tuple[Value, Value]:
     """Division by zero gives zero, as in NumPy."""
-    b, kind = e.b, first.type
+    b, kind, known = e.b, first.type, getattr(second, "constant", 0)
+    if known > 0 and known.bit_count() == 1:
+        shift = b.ashr if signed else b.lshr
+        return shift(first, kind(known.bit_length() - 1)), b.and_(first, kind(known - 1))
     is_zero = e.test(second, "==", 0)
     negates = e.test(second, "==", -1) if signed else BIT(0)
     divisor = b.select(b.or_(is_zero, negates), kind(1), second)
@@ -242,6 +253,15 @@ def _whole_divmod(e: Emitter, signed: bool, first: Value, second: Value) -> tupl
         quotient = b.select(negates, b.neg(first), b.sub(quotient, b.zext(shifts, kind)))
         rest = b.select(shifts, b.add(rest, divisor), rest)
     return b.select(is_zero, kind(0), quotient), rest
+
+
+def _narrow_divmod(e: Emitter, dtype: np.dtype, first: Value, second: Value) -> tuple[Value, Value]:
+    """Doubles divide such integers exactly enough, and several at once."""
+    b, double, zero = e.b, np.dtype(float), first.type(0)
+    quotient = intrinsic(e, "floor", b.fdiv(*(cast(e, x, dtype, double) for x in (first, second))))
+    quotient, is_zero = cast(e, quotient, double, dtype), e.test(second, "==", 0)
+    rest = b.sub(first, b.mul(quotient, second))
+    return b.select(is_zero, zero, quotient), b.select(is_zero, zero, rest)
 
 
 def _whole_power(e: Emitter, base: Value, exponent: Value) -> Value:

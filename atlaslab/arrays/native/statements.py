@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import LENGTH
 from atlaslab.arrays.native import bounds, lazies, numbers, objects, stores, values
 from atlaslab.arrays.native.emitter import (
@@ -19,6 +20,7 @@ from atlaslab.arrays.native.emitter import (
 from atlaslab.arrays.native.expressions import Expressions
 from atlaslab.arrays.native.scalars import cast
 from atlaslab.arrays.nodes import LOOPS, RETURN, Node, Statement, nodes_in, statements
+from atlaslab.arrays.passes.aliases import owner
 from atlaslab.arrays.runtime import Unbound
 
 # Python is asked for Ctrl-C after so many iterations of plain arithmetic. One that has loops or
@@ -40,6 +42,7 @@ class Statements:
         for place, statement in enumerate(block):
             outer, e.temporaries = e.temporaries, []
             e.place, e.reuses = statement.place, statement.reuses
+            e.in_loop = "break" in self.targets
             if not (place and block[place - 1].deferred):
                 x.known = {}
             getattr(self, f"_{statement.op}")(statement)
@@ -80,6 +83,8 @@ class Statements:
         value = x.value(source)
         if not source.is_array:
             value = cast(e, numbers.plain(value), source.kind.dtype, target.kind.dtype)
+        if any(isinstance(root, Input) for root in x.aliases.of(owner(target))):
+            e.settle()
         if target.op == "gather":
             stores.scatter(e, x.picks(target, writes=True), value, statement.name)
         elif target.is_array:
@@ -96,7 +101,7 @@ class Statements:
     def _if(self, statement: Statement) -> None:
         e = self.e
         sides, after = [e.block(), e.block()], e.block()
-        e.b.cbranch(self.x.value(statement.args[0]), *sides)
+        e.b.cbranch(numbers.plain(self.x.value(statement.args[0])), *sides)
         for block, start in zip(statement.blocks, sides, strict=True):
             self._inside(block, start, after)
         e.b.position_at_end(after)
@@ -120,6 +125,7 @@ class Statements:
         if statement.name == RETURN and statement.args[0].op == "maybe":
             self.x.value(statement.args[0])
         made = [None if arg.op == "maybe" else self.x.dense(arg) for arg in statement.args]
+        e.settle()
         e.take_gil()
         boxes = [self._boxed(*each) for each in zip(statement.args, made, strict=True)]
         code = e.call("PyLong_FromLongLong", PTR, I64(statement.name))
@@ -143,6 +149,7 @@ class Statements:
         mark, head, after = self._enter(statement), e.block(), e.block()
         e.b.branch(head)
         self._body(statement, head, after)
+        e.settle()
         self._poll(statement)
         e.b.branch(head)
         self._finish(statement, mark, after)
@@ -150,6 +157,7 @@ class Statements:
     def _for(self, statement: Statement) -> None:
         e, x, b = self.e, self.x, self.e.b
         start, stop, step = x.wholes(statement.args)
+        e.settle()
         count = lazies.steps(e, start, stop, step)
         mark, ended, after = self._enter(statement), e.block(), e.block()
         versions: list[tuple[Any, Any]] = [(b.block, {})]

@@ -16,6 +16,7 @@ from atlaslab.arrays.native.values import (
     address,
     allocate,
     as_lazy,
+    disguised,
     extent,
     overlap,
     read,
@@ -36,7 +37,8 @@ def store(e: Emitter, target: Dense, value: Any) -> None:
         if leaf.roots & target.roots and not (aligned and leaf is target)
     ]
     if not risks:
-        loops.fill(e, target, source)
+        is_updated = target in source.leaves and None in target.kind.dims
+        loops.fill(e, disguised(e, target) if is_updated else target, source)
         return
     reach = extent(e, target)
     clashes = e.any([_clashes(e, target, reach, *each) for each in risks])
@@ -73,9 +75,9 @@ def _clashes(e: Emitter, target: Dense, reach: Any, leaf: Dense, aligned: bool) 
 def scatter(e: Emitter, picks: Picks, value: Any, ufunc: str | None) -> None:
     """The last of repeated indices wins, unless `ufunc` takes them all in."""
     places, dtype = picks.places, picks.base.kind.dtype
-    if isinstance(value, Dense | Lazy):
-        if any(leaf.roots & picks.base.roots for leaf in as_lazy(e, value).leaves):
-            value = loops.stored(e, value, fresh(value.kind.dtype, value.kind.dims))
+    leaves = as_lazy(e, value).leaves if isinstance(value, Dense | Lazy) else {}
+    if any(leaf.roots & picks.base.roots for leaf in leaves):
+        value = loops.stored(e, value, fresh(value.kind.dtype, value.kind.dims))
     source = lazies.spread(e, value, places)
 
     def visit(index: Index) -> None:
@@ -99,8 +101,8 @@ def pack(e: Emitter, kind: Array, elements: Sequence[Value]) -> Dense:
 def join(e: Emitter, kind: Array, arrays: Sequence[Dense | Lazy], axis: int) -> Dense:
     shape, starts = list(arrays[0].shape), [ZERO]
     for array in arrays:
-        others = [[*each[:axis], *each[axis + 1 :]] for each in (shape, array.shape)]
-        lazies.check_same(e, *others, Failure.MISMATCH)  # type: ignore[call-arg]
+        ours, theirs = ([*each[:axis], *each[axis + 1 :]] for each in (shape, array.shape))
+        lazies.check_same(e, ours, theirs, Failure.MISMATCH)
         starts.append(e.b.add(starts[-1], array.shape[axis]))
     shape[axis] = starts[-1]
     target = allocate(e, kind, shape)

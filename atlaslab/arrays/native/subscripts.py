@@ -90,7 +90,7 @@ def _slice(e: Emitter, length: Value, start: Any, stop: Any, step: Any) -> tuple
     for side, given in enumerate((start, stop)):
         if given is not None:
             ends[side] = e.least(e.most(wrapped(e, given, length), low), high)
-    return ends[0], lazies.steps(e, *ends, step), step
+    return ends[0], lazies.steps(e, ends[0], ends[1], step), step
 
 
 def reshape(e: Emitter, base: Dense, kind: Array, lengths: Sequence[Value]) -> Dense:
@@ -178,7 +178,9 @@ class Picks:
 
 def by_mask(e: Emitter, kind: Array, base: Dense, first: int, mask: Any, positions: Dense) -> Picks:
     last = first + mask.kind.ndim
-    lazies.check_same(e, mask.shape, base.shape[first:last], Failure.MASK)
+    for ours, theirs in zip(mask.shape, base.shape[first:], strict=False):
+        fits = e.b.or_(e.test(ours, "==", theirs), e.test(ours, "==", 0))  # So it is in NumPy.
+        e.check(fits, Failure.MASK, ours, theirs)
     if mask.kind.ndim > 1 and base.kind.row_major:
         dims = (*base.kind.dims[:first], None, *base.kind.dims[last:])
         shape = [*base.shape[:first], e.product(mask.shape), *base.shape[last:]]

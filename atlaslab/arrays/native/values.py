@@ -1,6 +1,7 @@
 """Values as generated code holds them, and the memory of new arrays."""
 
 import mmap
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from atlaslab.arrays.kinds import Array, Container, Kind, Opaque, Scalar, Tuple
+from atlaslab.arrays.kinds import Array, Container, Kind, Opaque, Optional, Scalar, Tuple
 from atlaslab.arrays.native.emitter import (
     BIT,
     F32,
@@ -90,6 +91,8 @@ class Lazy:
     irregular: dict[int, Value] = field(default_factory=dict)
     cuts: dict[tuple[int, int], Value] = field(default_factory=dict)
     slow: bool = False
+    copies: Dense | None = None  # The array that it is a plain copy of.
+    is_zero: bool = False
 
 
 def as_lazy(e: Emitter, array: Dense | Lazy) -> Lazy:
@@ -128,6 +131,8 @@ def part_types(kind: Kind) -> list[Any]:
             return [PTR] * 3 + [I64] * (2 * kind.ndim)
         case Tuple():
             return [each for item in kind.items for each in part_types(item)]
+        case Optional():
+            return [BIT, *part_types(kind.kind)]
     return [PTR, PTR] if isinstance(kind, Opaque | Container) else []
 
 
@@ -149,6 +154,8 @@ def assembled(kind: Kind, parts: Iterator[Value], roots: frozenset[Any] = frozen
             return settled(Dense(kind, meminfo, parent, data, shape, strides, roots))
         case Tuple():
             return tuple(assembled(item, parts, roots) for item in kind.items)
+        case Optional():
+            return next(parts), assembled(kind.kind, parts, roots)
     return Held(next(parts), next(parts)) if isinstance(kind, Opaque | Container) else None
 
 
@@ -263,6 +270,21 @@ def _new_buffer(c: Code, holder: Value, size: Value) -> Value:
     return meminfo
 
 
+def clear(c: Code, data: Value, size: Value) -> None:
+    """A vast array's pages go back to Linux, which zeroes only those that are then used."""
+    b, page = c.b, I64(mmap.PAGESIZE)
+    if sys.platform == "linux":
+        with b.if_then(c.test(size, ">=", 8 * HUGE_BYTES)):
+            head = b.urem(b.neg(b.ptrtoint(data, I64)), page)
+            tail = b.urem(b.sub(size, head), page)
+            inner = (c.address(data, head), b.sub(size, b.add(head, tail)), I32(mmap.MADV_DONTNEED))
+            with b.if_then(c.test(c.call("madvise", I32, *inner), "==", 0)):
+                c.call("memset", PTR, data, I32(0), head)
+                c.call("memset", PTR, c.address(data, b.sub(size, tail)), I32(0), tail)
+                b.ret_void()
+    c.call("memset", PTR, data, I32(0), size)
+
+
 def _recycled(c: Code, pair: Value, size: Value) -> Value:
     """One of a site's two buffers, if only the site refers to it and it is about the size."""
     b, holders, free = c.b, [pair, c.b.gep(pair, [ONE])], c.cell(BIT)
@@ -281,6 +303,12 @@ def _recycled(c: Code, pair: Value, size: Value) -> Value:
         b.store(first, holders[1])
         b.store(second, holders[0])
     return c.shared(_new_buffer, PTR, pair, size)
+
+
+def disguised(e: Emitter, array: Dense) -> Dense:
+    """For writing. If LLVM sees that an element may get its old value, it masks the store, which
+    takes three times as long on some processors."""
+    return array.but(data=e.b.gep(array.data, [e.hidden("zero", ZERO)]))
 
 
 def extent(e: Emitter, array: Dense) -> tuple[Value, Value]:

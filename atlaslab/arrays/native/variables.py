@@ -50,3 +50,20 @@ class Variables:
     def free(self, name: str) -> None:
         for holder in self._holders.get(name, ()):
             self.e.hold(holder, NULL)
+
+
+class Outcome:
+    """A value that is computed in one of several ways. Each `give` ends its way."""
+
+    def __init__(self, e: Emitter, kind: Any) -> None:
+        self.e, self.kind, self.after = e, kind, e.block()
+        self.cells = [e.cell(part) for part in values.part_types(kind)]
+
+    def give(self, value: Any) -> None:
+        for part, cell in zip(flattened(value), self.cells, strict=True):
+            self.e.b.store(part, cell)
+        self.e.b.branch(self.after)
+
+    def take(self, roots: frozenset[Any] = frozenset()) -> Any:
+        self.e.b.position_at_end(self.after)
+        return assembled(self.kind, map(self.e.b.load, self.cells), roots)

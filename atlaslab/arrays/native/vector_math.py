@@ -11,6 +11,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
+from numba.core.registry import cpu_target
 
 _SAME = "exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh cbrt hypot erf erfc"
 FUNCTIONS = {name: name for name in _SAME.split()} | {"power": "pow", "arctan2": "atan2"}
@@ -29,10 +30,7 @@ def is_simple_power(exponent: Any) -> bool:
 @functools.cache
 def library() -> tuple[Any, str, int] | None:
     """The library, the letter that names this processor's routines, and their width in bytes."""
-    from numba.core.codegen import get_host_cpu_features
-    from numba.core.config import CPU_FEATURES
-
-    features = (get_host_cpu_features() if CPU_FEATURES is None else CPU_FEATURES).split(",")
+    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
     machines = {"x86_64": ("d", 32) if "+avx2" in features else ("b", 16), "aarch64": ("n", 16)}
     try:
         found = (ctypes.CDLL(_LIBRARY), *machines[platform.machine()])
@@ -82,7 +80,7 @@ def function(module: ir.Module, name: str, dtype: np.dtype, kind: Any) -> ir.Fun
         b.shuffle_vector(b.insert_element(blank, a, lane), blank, everywhere) for a in made.args
     ]
     b.ret(b.extract_element(b.call(wide, args), lane))
-    made.linkage = "internal"
+    made.linkage = "linkonce_odr"  # Were it internal, LLVM might change its signature.
     variant = f"_ZGV_LLVM_N{lanes}{'v' * count}_{single}({symbol})"
     set.update(made.attributes, ["noinline", f'"vector-function-abi-variant"="{variant}"'])
     return made

@@ -12,7 +12,7 @@ from atlaslab.arrays.nodes import Node, Statement, has_effect, nodes_in, stateme
 
 # A piece of memory: the Input that stands for it, or the Node that makes it.
 Root = Input | Node
-VIEWS = ("view", "transpose", "reshape", "part", "sized", "item", "once")
+VIEWS = ("view", "transpose", "reshape", "part", "sized", "item", "once", "present", "convert")
 
 
 class Aliases:

@@ -20,7 +20,7 @@ def is_slow(node: Node) -> bool:
     if node.op != "map":
         return node.op == "gather"
     if node.data.name == "power":
-        return node.args[1].kind.value not in (1, 2, 3)
+        return node.args[1].op != "const" or node.args[1].data not in (1, 2, 3)
     return node.data.name in _SLOW or node.data.dtypes[0].kind == "c"
 
 

@@ -7,7 +7,9 @@ As in SciPy, a place where nothing is stored stays zero, even if the dense side 
 
     entries           a matrix's stored values; data: the matrix, for printing
     flip              a transpose that is not in memory
-    sparse_product    parts, an expression of entries, a dense array; data: (format, flipped)
+    sparse_product    parts, an expression of entries, a dense array; data: the format, whether
+                      it is transposed, and whether stored zeros are skipped, as SciPy does in
+                      the product of a COO matrix and a dense one
     sparse_values     parts, an expression of entries; data: the same
 """
 
@@ -45,14 +47,17 @@ class Chain(NamedTuple):
     flipped: bool = False
     sampled: bool = False
 
+    @property
+    def layout(self) -> str:
+        return next((each for each in _FORMATS if each == self.base.kind.traits.format), "csr")
+
     def node(self, op: str, kind: Any, *more: Node) -> Node:
         traits = self.base.kind.traits
-        index = fresh(traits.index, (None,))
+        index = fresh(traits.index_dtype, (None,))
         parts = Tuple((fresh(traits.dtype, (None,)), index, index, LENGTH, LENGTH))
-        args = (const(runtime.parts), self.base, const(traits.index))
+        args = (const(runtime.parts), self.base, const(self.layout), const(traits.index_dtype))
         opened = Node("call", parts, args, Call("parts", aliases=True))
-        layout = traits.format if traits.format in _FORMATS else "csr"
-        return Node(op, kind, (opened, self.values, *more), (layout, self.flipped))
+        return Node(op, kind, (opened, self.values, *more), (self.layout, self.flipped, False))
 
 
 def fuse_sparse(body: list[Statement]) -> None:
@@ -162,7 +167,7 @@ def _rewritten(node: Node) -> Node:
 
 def _is_plain(matrix: Node) -> bool:
     traits = _traits(matrix)
-    return not any(traits.thin) and traits.dtype in DTYPES
+    return not traits.thin and traits.dtype in DTYPES
 
 
 def _chain(matrix: Node) -> Chain:
@@ -248,6 +253,8 @@ def _consumed(node: Node) -> Node | None:
         chain, dense = chain._replace(flipped=not chain.flipped), indexing.transposed(dense)
     kind = fresh(dtype, (None, *dense.kind.dims[1:]))
     product = chain.node("sparse_product", kind, _laid_out(dense, False))
+    if _traits(matrix).format == "coo" and kind.ndim == 2:
+        product = product.but(data=(*product.data[:2], True))
     product = indexing.transposed(product) if label == "r@" else product
     if product.kind.unit != node.kind.unit:
         return elementwise.cast(product, dtype).but(kind=node.kind)
@@ -274,5 +281,6 @@ def _stored(node: Node) -> Node | None:
     if not chain.sampled:
         return None
     values = chain.node("sparse_values", fresh(chain.values.kind.dtype, (None,)))
-    args = (const(runtime.rebuilt), chain.base, values, const(chain.flipped), const(node.kind.cls))
+    args = (const(runtime.rebuilt), chain.base, const(chain.layout), values, const(chain.flipped))
+    args += (const(node.kind.cls),)  # type: ignore[assignment]
     return replace(node, args=args, data=Call("rebuilt"))

@@ -25,12 +25,13 @@ from atlaslab.arrays.kinds import (
     Tuple,
     UnsupportedError,
     array_kind,
+    fresh,
     is_array,
     is_number,
     scalar,
 )
 from atlaslab.arrays.nodes import Call, Node, const, nodes
-from atlaslab.arrays.reading.reader import Reader
+from atlaslab.arrays.reading.reader import Reader, or_none
 
 _PURE = {
     "numpy": """all allclose amax amin angle any append arange argmax argmin argpartition argsort
@@ -56,8 +57,6 @@ _PURE = {
 _MAY_ALIAS = ("ravel", "reshape", "ascontiguousarray", "asarray", "diff", "matrix_power", "round")
 SPARSE_METHODS = """multiply dot sum mean tocsr tocsc tocoo toarray transpose power sqrt astype
     diagonal maximum minimum log1p""".split()  # noqa: SIM905
-_RANDOM = """random rand randn normal uniform standard_normal integers randint choice permutation
-    exponential poisson binomial gamma beta lognormal random_sample multivariate_normal""".split()  # noqa: SIM905
 _REFUSED_KEYWORDS = ("out", "copy", "subok", "overwrite_a", "overwrite_b", "overwrite_input")
 _EXAMPLE_LENGTH = 5
 
@@ -78,34 +77,18 @@ def _special() -> Any:
     return importlib.import_module("scipy.special")
 
 
-def is_random(function: Any, owner: Node | None) -> bool:
-    """Whether it draws from NumPy's global generator, or from the generator `owner`."""
-    if owner is None:
-        drawn = isinstance(getattr(function, "__self__", None), np.random.RandomState)
-    else:
-        drawn = getattr(owner.kind, "cls", None) in (np.random.Generator, np.random.RandomState)
-    return drawn and function.__name__ in _RANDOM
-
-
 def call(
     r: Reader, function: Any, label: str, args: Sequence[Node], keywords: dict[str, Node]
 ) -> Node:
     """A call that changes nothing."""
-    given, kind, shares = _tried(r, function, label, args, keywords)
+    given, kind, shares = tried(r, function, label, args, keywords)
     aliases = shares or label.rpartition(".")[2] in _MAY_ALIAS
     if aliases and isinstance(kind, Array):
         readonly = kind.readonly or any(getattr(arg.kind, "readonly", False) for arg in given)
-        kind = replace(kind, unit=None, packed=False, readonly=readonly)
+        kind = replace(kind, readonly=readonly)
+        if not label.endswith(("ravel", "ascontiguousarray", "A1")):
+            kind = replace(kind, unit=None, packed=False)
     return Node("call", kind, (const(function), *given), Call(label, tuple(keywords), aliases))
-
-
-def draw(r: Reader, function: Any, args: Sequence[Node], keywords: dict[str, Node]) -> Node:
-    """Random numbers come from NumPy, so that a seed gives what it gives there."""
-    bound = hasattr(function, "__self__")
-    example = getattr(np.random.RandomState(0), function.__name__) if bound else function
-    label = f"{'np.random' * bound}.{function.__name__}"
-    given, kind, _ = _tried(r, example, label, args, keywords)
-    return effect(r, function, label, given, kind, tuple(keywords))
 
 
 def effect(
@@ -118,7 +101,9 @@ def effect(
 ) -> Node:
     """A call that must happen here and now, though it changes no array."""
     check_boxes(r, args, kept=True)
-    made = Node("call", kind, (const(function), *args), Call(label, keywords, effect=True))
+    made = Node(
+        "call", kind, (const(function), *map(or_none, args)), Call(label, keywords, effect=True)
+    )
     return r.let(made)
 
 
@@ -138,7 +123,7 @@ def containers_in(values: Sequence[Node]) -> list[Container]:
     return found
 
 
-def _tried(
+def tried(
     r: Reader, function: Any, label: str, args: Sequence[Node], keywords: dict[str, Node]
 ) -> tuple[list[Node], Kind, bool]:
     if any(name in _REFUSED_KEYWORDS for name in keywords):
@@ -178,7 +163,7 @@ def _example(kind: Kind, length: int, whole: int, variant: Any) -> Any:
             shape = [each or length for each in kind.dims]
             made = np.ones(shape, kind.dtype, order="F" if kind.fortran else "C")
             if kind.dtype.kind in "fc":  # So that it has an inverse, or sums to 1.
-                made += np.eye(*shape[-2:]) if kind.ndim > 1 else 1 / shape[0] - 1
+                made += np.eye(shape[-2], shape[-1]) if kind.ndim > 1 else 1 / shape[0] - 1
             made.flags.writeable = False  # So that a call which writes to it fails.
             return made
         case Tuple():
@@ -187,8 +172,11 @@ def _example(kind: Kind, length: int, whole: int, variant: Any) -> Any:
         case Container() if isinstance(kind.item, Scalar) and kind.item.dtype == np.float64:
             return [_example(kind.item, length, whole, variant)] * length
         case Opaque() if kind.traits:
-            shape = [1 if thin else length for thin in kind.traits.thin]
-            return kind.cls(np.ones(shape, kind.traits.dtype))
+            if kind.traits.thin:
+                raise UnsupportedError("SciPy has rules of its own for a single row or column")
+            return kind.cls(np.ones((length, length), kind.traits.dtype))
+        case Opaque() if kind.dtype is not None:
+            return _example(fresh(kind.dtype, (None, None)), length, whole, variant).view(np.matrix)
         case Opaque() if kind.cls is np.random.Generator:
             return np.random.default_rng(0)
         case Opaque() if kind.cls is np.random.RandomState:
@@ -197,13 +185,18 @@ def _example(kind: Kind, length: int, whole: int, variant: Any) -> Any:
 
 
 def _kind_of(result: Any) -> Kind:
+    if result is None:
+        return Static(None)
     if is_number(result):
         return scalar(type(result))
     if is_array(result):
         kind = replace(array_kind(result, (None,) * result.ndim), readonly=False)
         return kind if kind.packed else replace(kind, unit=None)
     if isinstance(result, tuple) and not any(isinstance(item, tuple) for item in result):
-        return Tuple(tuple(_kind_of(item) for item in result))
+        named = None if type(result) is tuple else type(result)
+        return Tuple(tuple(_kind_of(item) for item in result), named=named)
+    if type(result) is np.matrix:
+        return Opaque(np.matrix, dtype=result.dtype)
     if runtime.is_sparse(result) and result.ndim == 2:
         return Opaque(type(result), runtime.traits(result)._replace(crowded=False))
     raise UnsupportedError(f"a {type(result).__name__} is not compiled")
@@ -225,4 +218,5 @@ def _stays_readonly(result: np.ndarray, values: list[Any]) -> bool:
 
 
 TRANSPOSE = operator.attrgetter("T")
+FLAT = operator.attrgetter("A1")
 SHAPE = operator.attrgetter("shape")

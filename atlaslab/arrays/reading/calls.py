@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from atlaslab.arrays.inputs import Input
+from atlaslab.arrays import runtime
+from atlaslab.arrays.inputs import Input, is_library
 from atlaslab.arrays.kinds import Container, Opaque, Scalar, Static, Tuple, UnsupportedError
 from atlaslab.arrays.nodes import Node, const
 from atlaslab.arrays.reading import (
@@ -19,14 +20,15 @@ from atlaslab.arrays.reading import (
     iteration,
     numpy_calls,
     python_calls,
+    randomness,
 )
 from atlaslab.arrays.reading.reader import Frame, Reader, items, tuple_of
 from atlaslab.arrays.source import Source
 from atlaslab.errors import AtlasError
 
 _COMPILED = numpy_calls.FUNCTIONS | python_calls.FUNCTIONS
-_ARRAY_METHODS = """sum prod max min any all argmax argmin mean var std cumsum cumprod dot clip round
-    reshape ravel argsort repeat take searchsorted trace swapaxes""".split()  # noqa: SIM905
+_ARRAY_METHODS = """sum prod max min any all argmax argmin mean var std cumsum cumprod dot clip
+    round reshape ravel argsort repeat take searchsorted trace swapaxes""".split()  # noqa: SIM905
 _DEEPEST = 12
 Keywords = dict[str, Node]
 
@@ -36,7 +38,9 @@ def read_call(r: Reader, tree: ast.Call) -> Node:
     function = callee.kind.value if isinstance(callee.kind, Static) else None
     if function in (list, set) and not tree.args and not tree.keywords:
         return containers.new(r, function, tree)
-    if function in (sum, any, all) and len(tree.args) == 1 and not tree.keywords:
+    if function in (sum, any, all, max, min, list) and len(tree.args) == 1 and not tree.keywords:
+        if function is list:
+            return iteration.collect(r, tree, tree.args[0])
         return iteration.fold(r, function, tree.args[0])
     if any(keyword.arg is None for keyword in tree.keywords):
         raise UnsupportedError("** in a call is not compiled")
@@ -62,11 +66,8 @@ def read_call(r: Reader, tree: ast.Call) -> Node:
 
 
 def _argument(r: Reader, tree: Any, keeps: bool) -> Node:
-    if isinstance(tree, ast.List) and not keeps:
-        steps = [lambda each=each: _argument(r, each, keeps) for each in tree.elts]
-        return tuple_of(r.in_order(steps), listed=True)  # type: ignore[arg-type]
     if not isinstance(tree, ast.Starred):
-        return r.expression(tree)
+        return r.expression(tree) if keeps else r.literal(tree)
     if not isinstance((value := r.expression(tree.value)).kind, Tuple):
         raise UnsupportedError("* in a call is compiled for tuples only")
     return value
@@ -81,11 +82,25 @@ def _callee(r: Reader, tree: Any) -> tuple[Node, Node | None]:
     is_module = isinstance(kind, Opaque) and kind.cls is types.ModuleType
     if isinstance(kind, Static) or is_module:
         return r.expression(tree), None
+    if isinstance(kind, Opaque) and kind.source and not is_library(kind.cls):
+        return _own_method(r, owner, tree.attr)
     cls = np.ndarray if owner.is_array else np.generic if type(kind) is Scalar else None
     method = getattr(cls or getattr(kind, "cls", None), tree.attr, None)
     if method is None:
         raise UnsupportedError(f".{tree.attr}() is not compiled")
     return const(method), owner
+
+
+def _own_method(r: Reader, owner: Node, name: str) -> tuple[Node, Node | None]:
+    """A method of one of the user's classes, or a function that an object holds."""
+    source = owner.kind.source
+    if type(inspect.getattr_static(source.value, name, None)) is not types.FunctionType:
+        raise UnsupportedError(f".{name}() is not compiled")
+    found = r.inputs.attribute(source, name)
+    node = r.inputs.node(found)
+    if type(found.value) is not types.MethodType:
+        return node, None
+    return r.inputs.node(r.inputs.attribute(found, "__func__")), owner
 
 
 def _try(r: Reader, compiled: Any, args: list[Node], keywords: Keywords) -> Node | None:
@@ -116,11 +131,12 @@ def _method(r: Reader, method: Any, args: list[Node], keywords: Keywords) -> Nod
     if isinstance(owner.kind, Container) or getattr(owner.kind, "cls", None) is list:
         if not keywords:
             return containers.method(r, name, owner, args[1:])
-    elif callouts.is_random(method, owner):
-        return callouts.draw(r, method, args, keywords)
+    elif randomness.is_random(method, owner):
+        return randomness.draw(r, method, args, keywords)
     elif (owner.is_array and name in _ARRAY_METHODS) or (
         getattr(owner.kind, "traits", None) and name in callouts.SPARSE_METHODS
     ):
+        method = method if owner.is_array else runtime.method(name)
         return callouts.call(r, method, f".{name}", args, keywords)
     raise UnsupportedError(f".{name}() is not compiled")
 
@@ -135,8 +151,8 @@ def call_function(
         compiled = _ufunc_method(function.__self__.__name__, function.__name__)
     if compiled and (made := _try(r, compiled, args, keywords)):
         return made
-    if callouts.is_random(function, None):
-        return callouts.draw(r, function, args, keywords)
+    if randomness.is_random(function, None):
+        return randomness.draw(r, function, args, keywords)
     if function is None or not callouts.is_pure(function):
         raise UnsupportedError(f"{label}() is not compiled")
     return callouts.call(r, function, label, args, keywords)
@@ -220,6 +236,11 @@ def _inline(r: Reader, helper: Input, args: list[Node], keywords: Keywords) -> N
     r.frames.append(Frame(source, helper, names, result=r.new_name("result")))
     try:
         return _body(r, source.tree.body)
+    except UnsupportedError as error:
+        loops = any(isinstance(node, ast.For | ast.While) for node in ast.walk(source.tree))
+        error.in_helper = loops or any(arg.is_array for arg in args)
+        error.variable = None
+        raise
     finally:
         r.frames.pop()
         r.place = place

@@ -19,9 +19,12 @@ from atlaslab.arrays.kinds import (
 )
 from atlaslab.arrays.nodes import Node, const
 from atlaslab.arrays.reading import callouts
-from atlaslab.arrays.reading.reader import NotYetError, Reader, converted, items, tuple_of
+from atlaslab.arrays.reading.reader import NotYetError, Reader, converted, items, or_none, tuple_of
 
-_ADDING = {list: ("append", "heappush", "heappushpop", "heapreplace"), set: ("add", "discard")}
+_ADDING: dict[type, tuple[str, ...]] = {
+    list: ("append", "heappush", "heappushpop", "heapreplace"),
+    set: ("add", "discard"),
+}
 _RETURNING = ("pop", "heappop", "heappushpop", "heapreplace")
 
 
@@ -50,7 +53,7 @@ def _is_plain(kind: Kind) -> bool:
 
 
 def _as_item(r: Reader, owner: Node, value: Node) -> Node:
-    kind = owner.kind
+    kind, value = owner.kind, or_none(value)
     r.lists.widen(kind.site, value.kind if _is_plain(value.kind) else r.lists.PYTHON)
     value = r.let(value) if isinstance(value.kind, Tuple) else value
     if kind.cls is list:

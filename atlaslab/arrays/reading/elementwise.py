@@ -80,6 +80,7 @@ def apply(name: str, *args: Node, operator: bool = False) -> Node:
     _need_numbers(args)
     choices = list(itertools.product(*(_variants(arg.kind) for arg in args)))
     loops = [_resolve(name, choice, args, operator) for choice in choices]
+    tags: tuple[tuple[tuple[int, ...], int], ...]
     if any(arg.is_array for arg in args):
         if len({loop[1] for loop in loops}) > 1:
             raise UnsupportedError("an array's dtype depends on the path taken")
@@ -126,6 +127,9 @@ def _need_compiled(name: str, dtypes: Any, args: Sequence[Node], exponent: Any) 
         compiled = name in _FOR_COMPLEX
     elif name == "power" and dtype.kind != "f":
         compiled = not on_arrays or (exponent is not None and exponent >= 0)
+    elif name == "floor_divide" and dtype.kind != "f" and on_arrays and not args[1].is_array:
+        # NumPy turns a division by one number into a product, as LLVM does only for a constant.
+        compiled = exponent is not None or np.can_cast(dtype, np.int32)
     elif name in vector_math.FUNCTIONS:
         simple = name == "power" and vector_math.is_simple_power(exponent)
         compiled = not on_arrays or simple or vector_math.routine(name, dtype) is not None
@@ -261,6 +265,8 @@ def where(test: Node, chosen: Node, other: Node) -> Node:
 
 def part(value: Node, name: str) -> Node:
     """`.real` or `.imag`."""
+    if name == "real" and value.is_array and value.kind.dtype.kind != "c":
+        return value
     if value.kind.dtype.kind != "c" or getattr(value.kind, "mixed", False):
         raise UnsupportedError(f".{name} is compiled for complex numbers only")
     dtype = np.finfo(value.kind.dtype).dtype

@@ -9,6 +9,7 @@ import numpy as np
 
 from atlaslab.arrays.inputs import is_library
 from atlaslab.arrays.kinds import (
+    BOOL,
     LENGTH,
     Container,
     Opaque,
@@ -55,6 +56,8 @@ def _read(r: Reader, tree: Any) -> Node:
             return r.variable(r.frame.names[name])
         case ast.Name(id=name) if found := r.inputs.outer(r.frame.function, name):
             return found
+        case ast.BinOp(left=ast.List(elts=[item]), op=ast.Mult()):
+            return iteration.repeated(r, tree, item, tree.right)
         case ast.BinOp():
             return binary(r, tree.op, *r.operands([tree.left, tree.right]))
         case ast.UnaryOp(op=ast.Not()):
@@ -80,9 +83,7 @@ def _read(r: Reader, tree: Any) -> Node:
             cls = list if isinstance(tree, ast.List) else set
             return containers.new(r, cls, tree, r.operands(tree.elts))
         case ast.ListComp():
-            made = containers.new(r, list, tree)
-            iteration.comprehend(r, tree, lambda item: containers.method(r, "append", made, [item]))
-            return made
+            return iteration.collect(r, tree, tree)
         case ast.JoinedStr():
             return _formatted(r, tree)
     raise UnsupportedError(f"`{ast.unparse(tree)[:40]}` is not compiled")
@@ -110,9 +111,9 @@ def binary(r: Reader, op: Any, *args: Node) -> Node:
     """An operator, of one operand or two."""
     is_product = isinstance(op, ast.MatMult)
     symbol, function, name = ("@", operator.matmul, "") if is_product else OPERATORS[type(op)]
-    if name == "power" and args[0].is_array and (origin := r.origin(args[1])):
-        if not r.inputs.general and is_number(origin.value) and is_simple_power(origin.value):
-            args = (args[0], const(r.constant(args[1])))
+    origin = name == "power" and args[0].is_array and not r.inputs.general and r.origin(args[1])
+    if origin and is_number(origin.value) and is_simple_power(origin.value):
+        args = (args[0], const(r.constant(args[1])))
     if name == "add" and all(type(arg.kind) is Tuple and not arg.kind.listed for arg in args):
         return tuple_of(item for arg in args for item in items(r.let(arg)))
     if not all(is_numeric(arg.kind) or getattr(arg.kind, "traits", None) for arg in args):
@@ -142,6 +143,8 @@ def _compare(r: Reader, op: Any, left: Node, right: Node) -> Node:
     if isinstance(op, ast.NotIn | ast.IsNot):
         return negation(_compare(r, ast.In() if type(op) is ast.NotIn else ast.Is(), left, right))
     if isinstance(op, ast.Is):
+        if left.op == "present" and right.kind == Static(None):
+            return Node("absent", BOOL, left.args)
         simple = all(each.op in ("var", "const", "input") for each in (left, right))
         if not (simple and Static(None) in (left.kind, right.kind)):
             raise UnsupportedError("`is` is compiled for None only")
@@ -207,6 +210,8 @@ def _object_attribute(r: Reader, owner: Node, name: str) -> Node:
     kind, source = owner.kind, owner.kind.source
     if kind.traits and name == "T":
         return callouts.call(r, callouts.TRANSPOSE, ".T", [owner], {})
+    if kind.dtype is not None and name == "A1":
+        return callouts.call(r, callouts.FLAT, ".A1", [owner], {})
     if kind.traits and name == "shape" and source is None:
         shape = Tuple((LENGTH, LENGTH))
         return Node("call", shape, (const(callouts.SHAPE), owner), Call(".shape"))

@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,9 +44,11 @@ def read_index(r: Reader, base: Any, tree: Any) -> tuple[Node, list[Any]]:
         for each in trees
         for part in ((each.lower, each.upper, each.step) if type(each) is ast.Slice else [each])
     ]
-    values = iter(r.operands([base, *parts]))
+    values = iter(
+        r.in_order([partial(r.expression, base), *(partial(r.literal, p) for p in parts)])
+    )
     owner = next(values)
-    index = [
+    index: list[Any] = [
         Slice(next(values), next(values), next(values)) if type(each) is ast.Slice else next(values)
         for each in trees
     ]
@@ -222,7 +225,8 @@ def store(r: Reader, target: Node, value: Node, name: str | None = None) -> None
         raise UnsupportedError("the array is read-only")
     elementwise.broadcast_dims([target, value])
     if not value.is_array and value.kind.dtype != target.kind.dtype:
-        value = elementwise.element(value, target.kind.dtype)
+        wraps = target.op == "gather" and not value.kind.weak
+        value = (elementwise.cast if wraps else elementwise.element)(value, target.kind.dtype)
     r.emit("store", target, value, name=name)
 
 

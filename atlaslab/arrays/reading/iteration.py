@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 from atlaslab.arrays import runtime
 from atlaslab.arrays.kinds import (
+    BOOL,
     LENGTH,
     Conflict,
     Container,
+    Optional,
+    Scalar,
     Static,
     Tuple,
     UnsupportedError,
@@ -162,7 +165,7 @@ def _walk(r: Reader, tree: Any) -> Walk:
 def pick(choices: Node, index: Node) -> Node:
     """An item of a tuple whose items are alike."""
     kind = functools.reduce(join, choices.kind.items or [Conflict()])
-    if kind == Conflict() or not is_integer(index.kind):
+    if isinstance(kind, Conflict | Optional) or not is_integer(index.kind):
         raise UnsupportedError("the tuple's items are not alike")
     return Node("pick", kind, (index, *(converted(each, kind) for each in items(choices))))
 
@@ -197,15 +200,65 @@ def comprehend(r: Reader, tree: Any, take: Callable[[Node], object]) -> None:
         r.frame.names = outer
 
 
+def _as_comprehension(tree: Any) -> Any:
+    if isinstance(tree, ast.GeneratorExp | ast.ListComp):
+        return tree
+    loop = ast.comprehension(ast.Name("_each", ast.Store()), tree, [], 0)
+    return ast.GeneratorExp(ast.Name("_each", ast.Load()), [loop])
+
+
+def collect(r: Reader, site: Any, tree: Any) -> Node:
+    """A list of anything that can be looped over."""
+    made = containers.new(r, list, site)
+    comprehend(
+        r, _as_comprehension(tree), lambda item: containers.method(r, "append", made, [item])
+    )
+    return made
+
+
+def repeated(r: Reader, site: Any, item: Any, times: Any) -> Node:
+    """`[item] * times`"""
+    value, count = (r.let(each) for each in r.operands([item, times]))
+    if not (is_integer(count.kind) and count.kind.weak):
+        raise UnsupportedError("a list is repeated by something other than a Python integer")
+    made = containers.new(r, list, site)
+    loop = Statement("for", r.place, (ZERO, count, ONE), r.new_name("i"))
+    repeat(r, loop, lambda: containers.method(r, "append", made, [value]))
+    return made
+
+
+def _best(r: Reader, relation: str, tree: Any) -> Node:
+    name = r.new_name("best")
+
+    def take(value: Node) -> None:
+        if not isinstance(value.kind, Scalar):
+            raise UnsupportedError("max() and min() are compiled for numbers")
+        value, best = r.let(value), r.variable(name)
+        is_first = (
+            Node("absent", BOOL, best.args)
+            if best.op == "present"
+            else const(best.kind == Static(None))
+        )
+        r.branch(
+            is_first,
+            lambda: r.assign(name, value),
+            lambda: r.assign(name, python_calls.extreme(relation, r, best, value)),
+        )
+
+    r.assign(name, const(None))
+    comprehend(r, tree, take)
+    if (best := r.variable(name)).op != "present":
+        raise UnsupportedError("max() and min() are compiled for numbers")
+    return Node("convert", best.kind, (best,))  # Which fails if there were none.
+
+
 def fold(r: Reader, function: Any, tree: Any) -> Node:
-    """sum(), any() or all() of anything that can be looped over."""
-    if function is not sum and isinstance(tree, ast.ListComp):
-        raise UnsupportedError("any() and all() are compiled for generators")
-    if not isinstance(tree, ast.GeneratorExp | ast.ListComp):
-        loop = ast.comprehension(ast.Name("_each", ast.Store()), tree, [], 0)
-        tree = ast.GeneratorExp(ast.Name("_each", ast.Load()), [loop])
-    if function is not sum and len(tree.generators) > 1:
-        raise UnsupportedError("any() and all() are compiled for one loop")
+    """sum(), max(), min(), any() or all() of anything that can be looped over."""
+    tree = _as_comprehension(tree)
+    if function in (max, min):
+        return _best(r, "greater" if function is max else "less", tree)
+    if function is not sum and (isinstance(tree, ast.ListComp) or len(tree.generators) > 1):
+        raise UnsupportedError("any() and all() are compiled for a generator with one loop")
     name = r.new_name("total")
 
     def decide() -> None:

@@ -126,12 +126,24 @@ def copy(r: Reader, a: Node) -> Node:
     return cast(_array(a), a.kind.dtype).but(kind=fresh(a.kind.dtype, a.kind.dims))
 
 
+def contiguous(r: Reader, a: Node) -> Node:
+    if not _array(a).kind.row_major:
+        raise UnsupportedError("the array is not laid out by rows")
+    return a
+
+
+def limits(cls: Any, r: Reader, dtype: Node) -> Node:
+    try:
+        return const(cls(dtype_of(r, dtype, object)))
+    except ValueError as error:
+        raise UnsupportedError("the dtype has no such limits") from error
+
+
 def reshape(r: Reader, a: Node, *shape: Node) -> Node:
     lengths = _lengths(r, shape[0] if len(shape) == 1 else tuple_of(shape))
     if _array(a).kind.ndim == 1 and sorted(each.kind.value or 0 for each in lengths) == [-1, 1]:
         return with_new_axis(a, int(lengths[1].data == 1))
-    if not a.kind.row_major:
-        raise UnsupportedError("the array is not laid out by rows")
+    a = contiguous(r, a)
     kind = replace(fresh(a.kind.dtype, _known(lengths)), readonly=a.kind.readonly)
     return Node("reshape", kind, (a, *lengths))
 
@@ -212,6 +224,12 @@ def where(r: Reader, condition: Node, *sides: Node) -> Node:
     return elementwise.where(condition, *sides) if sides else indexing.nonzero(condition)
 
 
+def trace(r: Reader, a: Node) -> Node:
+    a = r.let(_array(a, 2))
+    places = arange(r, apply("minimum", dim(a, 0), dim(a, 1)))
+    return reductions.total("sum", r, indexing.subscript(r, a, [places, places]))
+
+
 def rounded(r: Reader, a: Node) -> Node:
     if not is_numeric(a.kind) or a.kind.dtype.kind != "f" or getattr(a.kind, "mixed", False):
         raise UnsupportedError("np.round is compiled for floats")
@@ -236,6 +254,7 @@ _BOTH: dict[str, Callable[..., Node]] = {
     **{name: getattr(reductions, name) for name in ("mean", "var", "std", "cumsum")},
     "dot": reductions.matmul,
     "clip": clip,
+    "trace": trace,
     "round": rounded,
     "reshape": reshape,
     "transpose": transpose,
@@ -263,6 +282,9 @@ FUNCTIONS: dict[Any, Callable[..., Node]] = {getattr(np, n): each for n, each in
     np.empty_like: partial(like, None),
     np.full_like: lambda r, a, fill_value, dtype=NONE: like(fill_value, r, a, dtype),
     np.copy: lambda r, a: array(r, _array(a)),
+    np.ascontiguousarray: contiguous,
+    np.finfo: partial(limits, np.finfo),
+    np.iinfo: partial(limits, np.iinfo),
     np.outer: partial(outer, "multiply"),
     np.inner: lambda r, a, b: reductions.matmul(r, _array(a, 1), _array(b, 1)),
     np.flatnonzero: lambda r, a: items(indexing.nonzero(_array(a, 1)))[0],

@@ -13,7 +13,7 @@ from atlaslab.arrays.kinds import Static, UnsupportedError
 from atlaslab.arrays.nodes import BREAK, CONTINUE, DONE, Node, Statement, const, statements
 from atlaslab.arrays.reading import callouts, expressions
 from atlaslab.arrays.reading import statements as python
-from atlaslab.arrays.reading.reader import Frame, Lists, Reader, RetryError
+from atlaslab.arrays.reading.reader import Frame, Lists, Reader, RetryError, or_none
 from atlaslab.arrays.runtime import Place, Unbound
 from atlaslab.arrays.source import Source
 
@@ -83,6 +83,7 @@ def _leave(r: Reader, excerpt: Excerpt, code: int, result: Node | None) -> None:
         ]
     else:
         values = [result]
+    values = [or_none(value) for value in values]
     sites = [kind.site for kind in callouts.containers_in(values)]
     callouts.check_boxes(r, values, kept=len(set(sites)) < len(sites))
     r.emit("exit", *values, name=code)

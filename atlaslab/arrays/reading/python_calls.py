@@ -28,7 +28,7 @@ from atlaslab.arrays.kinds import (
 from atlaslab.arrays.nodes import Call, Loop, Node, const
 from atlaslab.arrays.reading import callouts, containers, indexing
 from atlaslab.arrays.reading.elementwise import apply, as_python, cast, operate
-from atlaslab.arrays.reading.reader import Reader, items, tuple_of
+from atlaslab.arrays.reading.reader import Reader, items, or_none, tuple_of
 
 
 def length(r: Reader, value: Node) -> Node:
@@ -45,6 +45,9 @@ def length(r: Reader, value: Node) -> Node:
 
 
 def truth(r: Reader, value: Node) -> Node:
+    if value.op == "present":
+        absent = Node("absent", BOOL, value.args)
+        return either(r, absent, lambda: const(False), lambda: as_python(value, bool))
     if isinstance(value.kind, Static):
         return const(bool(value.kind.value))
     if isinstance(value.kind, Container | Tuple):
@@ -123,7 +126,7 @@ def numpy_scalar(dtype: np.dtype, r: Reader, value: Node) -> Node:
 def show(r: Reader, *args: Node, **keywords: Node) -> Node:
     if any(isinstance(arg.kind, Opaque) and arg.kind.cls is not str for arg in args):
         raise UnsupportedError("printing an object runs its own code")
-    given = [*args, *keywords.values()]
+    given = [or_none(each) for each in (*args, *keywords.values())]
     callouts.check_boxes(r, given, kept=False)
     call = Call("print", tuple(keywords), effect=True)
     return r.let(Node("call", Static(None), (const(print), *given), call))

@@ -4,6 +4,7 @@ import ast
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from atlaslab.arrays.inputs import Input, Inputs
@@ -11,6 +12,7 @@ from atlaslab.arrays.kinds import (
     Conflict,
     Container,
     Kind,
+    Optional,
     Scalar,
     Static,
     Tuple,
@@ -128,6 +130,7 @@ class Reader:
         return name
 
     def assign(self, name: str, value: Node) -> Node:
+        value = or_none(value)
         self.emit("assign", value, name=name)
         self.variables[name] = Binding(value.kind, True, self.origin(value))
         return self.variable(name)
@@ -135,7 +138,7 @@ class Reader:
     def let(self, value: Node) -> Node:
         """`value` in a form that can be used twice without being computed twice."""
         if value.op == "tuple":
-            return value.but(args=tuple(self.let(item) for item in value.args))
+            return value.but(args=tuple(or_none(self.let(item)) for item in value.args))
         return value if value.op in ("var", "const") else self.assign(self.new_name(), value)
 
     def variable(self, name: str) -> Node:
@@ -148,7 +151,8 @@ class Reader:
             raise error
         if isinstance(kind, Static) and not sure:
             raise UnsupportedError(f"{name} may be read before it has a value")
-        return known(Node("var", kind, data=name)) if sure else Node("maybe", kind, data=name)
+        node = Node("var" if sure else "maybe", kind, data=name)
+        return known(node) if sure or isinstance(kind, Optional) else node
 
     def origin(self, value: Node) -> Input | None:
         if value.op == "var":
@@ -179,12 +183,19 @@ class Reader:
         return values[::-1]
 
     def operands(self, trees: Iterable[Any]) -> list[Node]:
-        return self.in_order(lambda tree=tree: self.expression(tree) for tree in trees)  # type: ignore[misc]
+        return self.in_order(partial(self.expression, tree) for tree in trees)
+
+    def literal(self, tree: Any) -> Node:
+        """An operand that is only read, for which a list may as well be a tuple."""
+        if not isinstance(tree, ast.List):
+            return self.expression(tree)
+        return tuple_of(self.in_order(partial(self.literal, e) for e in tree.elts), listed=True)
 
     @contextlib.contextmanager
     def into(self, block: list[Statement], variables: Variables) -> Iterator[list[Path]]:
         """Read into `block`. The list that it yields then has the path out of its end, if any."""
-        outer, ends = (self.block, self.variables, self.reached), []
+        outer = (self.block, self.variables, self.reached)
+        ends: list[Path] = []
         self.block, self.variables, self.reached = block, dict(variables), True
         try:
             yield ends
@@ -238,24 +249,32 @@ class Reader:
 
 
 def known(node: Node) -> Node:
-    """The constant that `node` is, if its kind tells."""
+    """The constant that `node` is, if its kind tells, or the value that it is unless None."""
+    if isinstance(node.kind, Optional):
+        return Node("present", node.kind.kind, (node,))
     if isinstance(node.kind, Scalar) and node.kind.value is not None:
         return const(node.kind.value)
     return Node("const", node.kind) if isinstance(node.kind, Static) else node
 
 
+def or_none(node: Node) -> Node:
+    """For where None would do as well."""
+    return node.args[0] if node.op == "present" else node
+
+
 def tuple_of(values: Iterable[Node], listed: bool = False) -> Node:
-    values = tuple(values)
+    values = tuple(map(or_none, values))
     return Node("tuple", Tuple(tuple(each.kind for each in values), listed), values)
 
 
 def items(value: Node) -> list[Node]:
     if value.op == "tuple":
-        return list(value.args)
+        return [known(a) if isinstance(a.kind, Optional) else a for a in value.args]
     return [known(Node("item", kind, (value,), at)) for at, kind in enumerate(value.kind.items)]
 
 
 def converted(value: Node, kind: Kind) -> Node:
+    value = or_none(value)
     if storage(value.kind) == storage(kind):
         return value
     if isinstance(kind, Tuple):

@@ -40,6 +40,8 @@ def read(r: Reader, block: list[ast.stmt]) -> None:
 
 def _read(r: Reader, tree: Any) -> None:
     match tree:
+        case ast.Assign(targets=[ast.Subscript() as target], value=ast.List()):
+            bind(r, target, r.literal(tree.value))
         case ast.Assign(targets=[target]):
             bind(r, target, r.expression(tree.value))
         case ast.Assign():
