@@ -33,6 +33,7 @@ from .kernels.regions import find_regions as find_regions
 from .kernels.thresholds import Thresholds as Thresholds
 from .magics import load_ipython_extension as load_ipython_extension
 from .nests import Recipe as Recipe
+from .nests import read_nest as read_nest
 from .outlining import outline as outline
 from .sweeps import sweep as sweep
 from .sweeps.pareto import pareto_front as pareto_front

@@ -45,6 +45,9 @@ DISPLAYS = {
     "atlaslab.tune.result.Tuning": "atlaslab.views.tune:display",
     "atlaslab.synth.matching.results.Matches": "atlaslab.views.matches:show_matches",
     "atlaslab.synth.matching.results.Match": "atlaslab.views.matches:show_match",
+    "atlaslab.nests.nest.Nest": "atlaslab.views.recipes:show_nest",
+    "atlaslab.nests.nest.Variant": "atlaslab.views.recipes:show_variant",
+    "atlaslab.nests.recipe.Recipe": "atlaslab.views.recipes:show_recipe",
 }
 
 MOST_ROWS = 40
