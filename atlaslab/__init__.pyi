@@ -47,6 +47,7 @@ from .trace.program import load as load
 from .trace.run import Run as Run
 from .tune import Tuning as Tuning
 from .tune import autotune as autotune
+from .tune.knowledge import Gpu as Gpu
 from .tune.knowledge import KnowledgeBase as KnowledgeBase
 from .tune.knowledge import Machine as Machine
 from .tune.knowledge import calibrate as calibrate

@@ -48,6 +48,12 @@ DISPLAYS = {
     "atlaslab.nests.nest.Nest": "atlaslab.views.recipes:show_nest",
     "atlaslab.nests.nest.Variant": "atlaslab.views.recipes:show_variant",
     "atlaslab.nests.recipe.Recipe": "atlaslab.views.recipes:show_recipe",
+    "atlaslab.tune.knowledge.base.KnowledgeBase": "atlaslab.views.knowledge:show_base",
+    "atlaslab.tune.knowledge.pipelines.Layers": "atlaslab.views.knowledge:show_layers",
+    "atlaslab.tune.knowledge.size_model.SizeModel": "atlaslab.views.knowledge:show_size_model",
+    "atlaslab.tune.knowledge.surrogate.machine.Machine": "atlaslab.views.knowledge:show_machine",
+    "atlaslab.tune.knowledge.surrogate.prediction.Prediction": "atlaslab.views.knowledge:show_prediction",
+    "atlaslab.tune.knowledge.planning.result.Plan": "atlaslab.views.knowledge:show_plan",
 }
 
 MOST_ROWS = 40
