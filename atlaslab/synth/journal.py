@@ -18,7 +18,8 @@ class Step:
     seconds: float
     kind: str
     text: str
-    code: str = ""
+    formula: str = ""  # of a candidate
+    c: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class Journal:
         self.limit, self.stage, self.expressions, self.calls = seconds, "Starting", 0, 0
         self.steps: list[Step] = []
         self.influences: list[Influence] = []
-        self._listener, self._start, self._told = listener, time.monotonic(), 0.0
+        self._listener, self._start, self._told = listener, time.monotonic(), -1.0
 
     @property
     def seconds(self) -> float:
@@ -74,5 +75,5 @@ class Journal:
         if now > self.limit:
             raise OutOfTime
 
-    def record(self, kind: str, text: str, code: str = "") -> None:
-        self.steps.append(Step(self.seconds, kind, text, code))
+    def record(self, kind: str, text: str, formula: str = "", c: str = "") -> None:
+        self.steps.append(Step(self.seconds, kind, text, formula, c))

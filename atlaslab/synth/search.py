@@ -145,9 +145,8 @@ class Search:
             if share < NEARLY or len(rules) < len(plan) or hunches > MOST_HUNCHES or rules in known:
                 return False
             fits = "every example" if share == 1 else f"{share:.1%} of the examples"
-            self.journal.record(
-                "candidate", f"A candidate for {output} fits {fits}", sketch(self.space, rules)
-            )
+            text = f"A candidate for {'the result' if output == RESULT else output} fits {fits}"
+            self.journal.record("candidate", text, sketch(self.space, rules), self._c(rules))
             verdict = self.exam.take(output, rules)
             if not verdict.failures and share == 1:
                 self.solved[output], self.passed[output] = rules, verdict.passed
@@ -201,14 +200,17 @@ class Search:
             prediction = predict(table, output, rules)
         except TooLarge:
             return None
-        every = [rule for found in (*self.solved.values(), rules) for rule in found]
-        c = emit(self.space, every, Style(), "/* A near miss: this is known to be wrong. */\n")
+        c = self._c(rules, "/* A near miss: this is known to be wrong. */\n")
         told = (
             counterexample(self.space, table, output, prediction)
             if prediction.wrong.any()
             else "a rare input"
         )
         return Miss(c, min(1 - prediction.wrong.mean(), 0.999), told)
+
+    def _c(self, rules: list[Rule], comment: str = "") -> str:
+        every = [rule for found in (*self.solved.values(), rules) for rule in found]
+        return emit(self.space, every, Style(), comment)
 
     def _note_miss(self, share: float, output: str, rules: list[Rule]) -> None:
         if rules and (self.nearest is None or share > self.nearest[0]):

@@ -61,11 +61,17 @@ def synthesize(
         raise AtlasError(f"seconds is {seconds!r}. Give a positive number.")
     if not isinstance(seed, int) or seed < 0:
         raise AtlasError(f"seed is {seed!r}. Give a whole number that is not negative.")
-    journal = Journal(seconds, watch)
     notes = annotate(parse_signature(signature), sizes, outputs, fixed, ranges, ascending)
     patience = min(PATIENCE_SECONDS, max(seconds / 2, 0.5))
+
+    def tell(journal: Journal) -> None:
+        step.note(journal.stage[0].lower() + journal.stage[1:])
+        if watch:
+            watch(journal)
+
+    journal = Journal(seconds, tell)
     with (
-        progress.step(f"Synthesising {notes.signature.name}"),
+        progress.step(f"Synthesising {notes.signature.name}") as step,
         Oracle(oracle, notes.signature, patience, journal.check) as black_box,
         np.errstate(all="ignore"),
     ):
@@ -130,7 +136,8 @@ def _confirm(search: Search) -> Model:
                 for table, prediction in tables
             ):
                 compile_ir(model.c)
-                journal.record("compiled", f"The compiled C agrees on all {tests:,} calls", model.c)
+                journal.calls = search.exam.oracle.calls
+                journal.record("compiled", f"The compiled C agrees on all {tests:,} calls")
                 return replace(model, seconds=journal.seconds)
     miss = Miss(emit(space, rules, Style(), "/* Wrong once compiled. */\n"), 1.0, "")
     raise NotFound(

@@ -113,7 +113,11 @@ class Space:
             if name in self.ascending:
                 shape[name] = _ascending(rng, count, int(max(low, 0)), high, self.range(name)[1])
             elif name in self.indices:
-                high = high if self.range(name)[1] else min(high, max(low, 0) + largest)
+                high = (
+                    high
+                    if self.range(name)[1]
+                    else min(high, max(low, 0) + rng.integers(1, largest + 2))
+                )
                 low = low if self.range(name)[0] else 0
                 shape[name] = rng.integers(low, max(low, high) + 1, count)
             elif name in self.strides:
