@@ -9,13 +9,13 @@ from dataclasses import replace
 from atlaslab.nests.syntax import Node
 from atlaslab.outlining import types, uses
 from atlaslab.outlining.effects import Effects
+from atlaslab.outlining.fields import Field, invariant_field
 from atlaslab.outlining.parameters import Parameter
 from atlaslab.outlining.prelude import Prelude
 from atlaslab.outlining.region import Region
 from atlaslab.outlining.source import NotOutlinable, Source, words
 from atlaslab.outlining.text import Edit
 
-_CONDITIONAL = ("IfStmt", "SwitchStmt", "ConditionalOperator")
 _LITERAL = ("IntegerLiteral", "FloatingLiteral", "CharacterLiteral")
 
 
@@ -86,14 +86,8 @@ class Boundary:
     def add_result(self, variable: str, type_: str, argument: str) -> str:
         """A pointer to one of the caller's variables. Returns its name."""
         name = self.fresh(f"{variable}_ref")
-        self.add(
-            name,
-            types.pointer_to(type_),
-            argument,
-            written=True,
-            single=True,
-            extent=f"sizeof *{name}",
-        )
+        pointer = types.pointer_to(type_)
+        self.add(name, pointer, argument, written=True, single=True, extent=f"sizeof *{name}")
         return name
 
     def _declared(self, reference: Node) -> Node:
@@ -138,92 +132,39 @@ class Boundary:
         self.prologue.append(f"{name}_at = {pointer};")
 
     def _hoist_fields(self, references: list[Node]) -> set[Node]:
-        """Passes `m->data` and `m->cols` themselves, where nothing in the region changes them."""
+        """Returns the references that lead to a field which is now a parameter."""
+
+        def may_change(field: Node) -> bool:
+            return self.effects.may_change(field) or self._is_addressed(field.name)
+
         changed = {node.target for node in references if uses.is_stored(node)}
-        names: dict[str, str] = {}
-        hoisted = set()
+        found: dict[str, dict[Node, Field]] = {}
         for reference in references:
             declaration = self._declared(reference)
             if reference.target in changed or reference.name in self._prelude.shared:
                 continue
             if self.types.shape(declaration.type).is_pointer and self._may_alias(declaration):
                 continue
-            if not (chain := self._invariant_fields(reference)):
-                continue
-            field, path, guards = chain[-1], reference.name, []
-            for member in chain:
-                through = member.get("isArrow") or member.children[0].bare.opcode == "*"
-                guards += [path] * bool(through)
-                path += ("->" if through else ".") + member.name
-            around = self.region.around(field)
-            if len(guards) > 1 and any(
-                n.kind in _CONDITIONAL or n.opcode in ("&&", "||") for n in around
-            ):
-                continue
-            if path not in names:
-                names[path] = self.fresh(re.sub(r"->|\.", "_", path))
-            type_ = (
-                types.decayed(field.type)
-                if uses.decays(field)
-                else types.unqualified(self._type(field))
-            )
-            # The loop may run no iteration, and then its pointers may be null.
-            argument = f"{' && '.join(guards)} ? {path} : 0" if guards else path
-            self._add_value(names[path], type_, argument, [field])
-            self.edits.append(Edit(field.start, field.stop, names[path]))
-            hoisted.add(reference)
-        return hoisted
-
-    def _invariant_fields(self, reference: Node) -> list[Node]:
-        chain: list[Node] = []
-        usable = 0
-        for node in self.region.around(reference):
-            if node.kind in ("ParenExpr", "ImplicitCastExpr") and not _changes_view(node):
-                continue
-            if (
-                node.opcode == "*"
-                and node.kind == "UnaryOperator"
-                and uses.user(node).kind == "MemberExpr"
-            ):
-                continue
-            if node.kind != "MemberExpr" or not node.name:
-                break
-            shape = self.types.shape(node.type)
-            owner = self.types.shape(node.children[0].type)
-            fixed = shape.is_array or not (
-                self.effects.may_change(node) or self._is_addressed(node.name)
-            )
-            if not fixed or owner.base.startswith("union") or owner.is_volatile:
-                break
-            chain.append(node)
-            if uses.decays(node) or (uses.is_loaded(node) and shape.is_scalar):
-                usable = len(chain)
-        return chain[:usable]
+            if field := invariant_field(self.region, self.types, reference, may_change):
+                found.setdefault(field.path, {})[reference] = field
+        for path, fields in found.items():
+            name, nodes = self.fresh(re.sub(r"->|\.", "_", path)), [f.node for f in fields.values()]
+            first, _, argument = next(iter(fields.values()))
+            own = types.unqualified(self._type(first))
+            type_ = types.decayed(first.type) if uses.decays(first) else own
+            self._add_value(name, type_, argument, nodes)
+            self.edits += [Edit(node.start, node.stop, name) for node in nodes]
+        return {reference for fields in found.values() for reference in fields}
 
     def _add_value(
         self, name: str, type_: str, argument: str, references: list[Node], extent: str = ""
     ) -> None:
-        read = any(map(self.effects.reads_through, references))
-        written = any(map(self.effects.writes_through, references))
-        is_size = any(map(self.effects.decides_size, references))
-        if known := self._parameters.get(name):
-            read, written, is_size = (
-                read or known.read,
-                written or known.written,
-                is_size or known.is_size,
-            )
-        shape = self.types.shape(type_)
+        shape, effects = self.types.shape(type_), self.effects
         integer = not shape.is_pointer and shape.dtype is not None and shape.dtype.kind != "f"
-        written = written and shape.is_pointer
-        self.add(
-            name,
-            type_,
-            argument,
-            read=read,
-            written=written,
-            is_size=is_size and integer,
-            extent=extent,
-        )
+        read = any(map(effects.reads_through, references))
+        written = shape.is_pointer and any(map(effects.writes_through, references))
+        is_size = integer and any(map(effects.decides_size, references))
+        self.add(name, type_, argument, read=read, written=written, is_size=is_size, extent=extent)
 
     def _may_alias(self, declaration: Node, *, loads: bool = False) -> bool:
         """Whether the region might also reach this variable through a pointer."""
@@ -293,48 +234,35 @@ class Boundary:
 
     def _pass_array_bounds(self, passed: set[str]) -> None:
         """The variables that the types of variable-length arrays name."""
-        spelt = [*(p.type for p in self._parameters.values()), *self.prologue]
-        spelt += [edit.text for edit in self.edits]
-        spelt += [node.written_type for node in self.region.nodes if node.kind == "VarDecl"]
-        spelt += [
-            node.text
-            for node in self.region.nodes
-            if node.kind.endswith(("CStyleCastExpr", "TraitExpr"))
-        ]
-        own = {node.name for node in self.region.nodes if node.kind == "VarDecl"}
-        nodes = list(self.region.function.walk())
-        for name in sorted(words(" ".join(map(types.bounds, spelt))) - own):
-            named = [
-                d
-                for d in self._declarations.values()
-                if d.name == name and d.start < self.region.start
-            ]
-            if not named:
-                continue
-            declaration = named[-1]
-            in_signature = [
-                p for p in self._parameters.values() if name in words(types.bounds(p.type))
-            ]
-            arrays = [
-                d.stop for d in self._declarations.values() if name in words(types.bounds(d.type))
-            ]
-            changes = (n.start for n in nodes if n.target == declaration.id and uses.is_stored(n))
-            if in_signature and (
-                max(changes, default=0) > min(arrays, default=0)
-                or not self.types.shape(declaration.type).is_scalar
+        nodes = self.region.nodes
+        spelt = [*(p.type for p in self._parameters.values()), *(e.text for e in self.edits)]
+        spelt += [n.written_type for n in nodes if n.kind in ("VarDecl", "CStyleCastExpr")]
+        spelt += [*self.prologue, *(n.get("argType", {}).get("qualType", "") for n in nodes)]
+        own = {node.name for node in nodes if node.kind == "VarDecl"}
+        visible = {d.name: d for d in self._declarations.values() if d.start < self.region.start}
+        for name in sorted(words(" ".join(map(types.bounds, spelt))) & visible.keys() - own):
+            declaration = visible[name]
+            users = [p for p in self._parameters.values() if name in words(types.bounds(p.type))]
+            if not self.types.shape(declaration.type).is_scalar or (
+                users and self._moves(declaration)
             ):
                 raise NotOutlinable(
-                    f"the length of {in_signature[0].name}'s rows is {name}, which may have "
-                    "changed since. Keep that length in a plain variable of its own"
+                    f"the length of an array's rows depends on {name}, which may have changed "
+                    "since. Keep that length in a plain variable of its own"
                 )
             if name not in self._parameters and (
-                in_signature or name not in passed or _literal(declaration)
+                users or name not in passed or _literal(declaration)
             ):
                 self.add(name, types.unqualified(self._type(declaration)), name)
 
-
-def _changes_view(cast: Node) -> bool:
-    return cast.get("castKind") in ("ArrayToPointerDecay", "BitCast")
+    def _moves(self, length: Node) -> bool:
+        """Whether a variable is assigned after an array has been declared with it."""
+        arrays = [
+            d for d in self._declarations.values() if length.name in words(types.bounds(d.type))
+        ]
+        since = min((array.stop for array in arrays), default=0)
+        mentions = (node for node in self.region.function.walk() if node.target == length.id)
+        return any(node.start > since and uses.is_stored(node) for node in mentions)
 
 
 def _literal(declaration: Node) -> str:

@@ -116,6 +116,11 @@ def entry_point(name: str, parameters: Sequence[Parameter]) -> str:
     return f"""
 union atlaslab_word {{ long integer; double real; void *pointer; }};
 void atlaslab_enter(const union atlaslab_word *words) {{ {name}({arguments}); }}
+
+// The library is linked without the start-up files that define these. nvcc's code needs them.
+__attribute__((visibility("hidden"))) void *__dso_handle = &__dso_handle;
+int __cxa_atexit(void (*)(void *), void *, void *);
+int atexit(void (*function)(void)) {{ return __cxa_atexit((void (*)(void *))function, 0, 0); }}
 """
 
 

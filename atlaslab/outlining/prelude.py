@@ -58,7 +58,12 @@ class Prelude:
         self.library_calls: list[Node] = []
         pending = [(self._files[0], region.nodes)]
         while pending:
-            pending += self._follow_calls(*pending.pop())
+            file, nodes = pending.pop()
+            try:
+                pending += self._follow_calls(file, nodes)
+            except NotOutlinable as reason:
+                who = "it" if nodes is region.nodes else f"it calls {nodes[0].name}, which"
+                raise NotOutlinable(re.sub("^it", who, str(reason))) from None
         names = {call.children[0].bare.name for call in self.library_calls}
         if ("free" in names) != bool(names & library.ALLOCATORS):
             raise NotOutlinable(

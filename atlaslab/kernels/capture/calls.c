@@ -141,7 +141,8 @@ static uint64_t write_segments(const Blocks *segments, const Blocks *blocks, uin
   return offset;
 }
 
-static void copy(uint64_t key, const uint64_t *values, const uint8_t *roles, const uint64_t *known) {
+static void copy(uint64_t key, const uint64_t *values, const uint8_t *roles,
+                 const uint64_t *known) {
   uint64_t words = header->words, bytes = 0;
   Block own[words + 1], before;
   memset(own, 0, sizeof own);
