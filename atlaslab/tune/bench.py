@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError, CompileError
-from atlaslab.outlining import Built, Measurement, Outline, Part
+from atlaslab.outlining import Built, Measurement, Outline
 from atlaslab.tune.clock import Clock
 from atlaslab.tune.noise import typical
 from atlaslab.tune.options import Options
@@ -16,6 +16,7 @@ from atlaslab.tune.own import Own
 from atlaslab.tune.points import Point
 from atlaslab.tune.tree import ORIGINAL
 from atlaslab.tune.variants import Variant
+from atlaslab.tune.wrapper import build_alone
 
 OK, CUT_OFF, WRONG, CRASHED, NOT_BUILT = "ok", "cut off", "wrong", "crashed", "not built"
 # Enough to rank variants. Winners are timed for longer.
@@ -83,9 +84,8 @@ class Bench:
         fresh = {each.name: each for each in variants if each.name not in self.built}
 
         def attempt(variant: Variant) -> Built | CompileError:
-            parts = [Part("variant.c", variant.c, variant.flags), *filter(None, [variant.cuda])]
             try:
-                return self.outline.build(parts)
+                return build_alone(self.outline, variant)
             except CompileError as error:
                 return error
 
@@ -160,11 +160,21 @@ class Bench:
 
     def race(self, names: Sequence[str], point: Point, seconds: float, rounds: int) -> None:
         """Time variants in turn, so that noise meets them alike. This replaces earlier times."""
-        timeout = 3 * max(point.seconds[name] for name in names) + 1
+        timeout = 3 * max(point.seconds.get(name, 0) for name in names) + 0.3
         builds = [self.built[name] for name in names]
         results = self.in_turn(builds, point, seconds, rounds, timeout, self.on_gpu(names))
-        if all(result.ok for result in results):
-            point.samples |= {n: r.samples.tolist() for n, r in zip(names, results, strict=True)}
+        for name, result in zip(names, results, strict=True):
+            if result.ok:
+                point.samples[name] = result.samples.tolist()
+            elif name != ORIGINAL:
+                self._refuse(name, point, result)
+
+    def verify(self, name: str, point: Point) -> bool:
+        """Check a variant that has only been raced."""
+        done = self.check(self.built[name], point, self._patience(name, point), gpu=False)
+        if not done.ok:
+            self._refuse(name, point, done)
+        return done.ok
 
     def _refuse(self, name: str, point: Point, done: Measurement) -> None:
         crashed = done.problem.startswith("crashed")

@@ -14,13 +14,17 @@ from atlaslab.tune.points import Point
 from atlaslab.tune.tree import ORIGINAL, Exact, Example, Tree, fit
 
 _FINALISTS_A_TARGET = 2
+_MOST_FINALISTS = 10
+_CLOSE = 0.95
 # A variant this much slower than the best needs no second look.
 _HOPELESS = 1.5
 _RACE_SECONDS = 0.06
+_QUICK_SECONDS = 0.003
 _MOST_BISECTIONS = 8
 _CAPTURED_WEIGHT = 2
 # Added to every time, so that no branch is grown to save less than it costs.
 _BRANCH_SECONDS = 10e-9
+_CALL_SECONDS = 3e-9
 _TINY = 4
 _PLAIN = ("original", "compiler")
 
@@ -35,6 +39,15 @@ class Playoff:
         ]
         for point in targets:
             chosen += self._leaders(point, fixed=False)[:_FINALISTS_A_TARGET]
+        for point in self._real:
+            leaders, seconds = self._leaders(point, fixed=False), point.seconds
+            best = min((seconds[name] for name in chosen if name in seconds), default=math.inf)
+            if (
+                leaders
+                and len(set(chosen)) < _MOST_FINALISTS
+                and seconds[leaders[0]] < _CLOSE * best
+            ):
+                chosen.append(leaders[0])
         # Plain loops often win at sizes that no search was made for.
         if plain := [n for n, v in bench.variants.items() if v.kind == "compiler" and not v.fixed]:
             chosen.append(plain[0])
@@ -49,6 +62,9 @@ class Playoff:
         """Time the finalists on a call, and the close ones again in turn."""
         bench = self._bench
         names = [*self.finalists, *self._leaders(point, fixed=True)[:_FINALISTS_A_TARGET]]
+        if not point.count and point.original < _QUICK_SECONDS and not bench.on_gpu(names):
+            self._sprint(point, names)
+            return
         times = {name: seconds for name in names if (seconds := bench.time(name, point))}
         general = min(seconds for name, seconds in times.items() if not bench.variants[name].fixed)
         close = [name for name, seconds in times.items() if seconds < _HOPELESS * general]
@@ -58,6 +74,17 @@ class Playoff:
             if rounds >= 2:
                 bench.race(close, point, _RACE_SECONDS, rounds)
         self._settled.append(point)
+
+    def _sprint(self, point: Point, names: Sequence[str]) -> None:
+        """On a quick call all race at once. The user's own are checked, and then the winner."""
+        bench = self._bench
+        for name in (name for name in names if bench.variants[name].kind == "own"):
+            bench.time(name, point)
+        bench.race([name for name in names if bench.usable(name, point)], point, _RACE_SECONDS, 7)
+        self._settled.append(point)
+        for name in self._leaders(point, fixed=False):
+            if bench.verify(name, point):
+                break
 
     def explore(self) -> None:
         """Settle other sizes, and then halve the gaps in which the winner changes."""
@@ -122,15 +149,15 @@ class Playoff:
         for name in self.finalists:
             if name in point.samples and bench.usable(name, point) and name not in bench.narrow:
                 floor = 0 if self._wins(name, point) else point.original
-                seconds[name] = max(point.seconds[name] + self._start_up(name, point), floor)
+                seconds[name] = max(point.seconds[name] + self._overhead(name, point), floor)
         seconds = {name: each + _BRANCH_SECONDS for name, each in seconds.items()}
         weight = _CAPTURED_WEIGHT if point.count else 1
         return Example(features_of(point), seconds, point.feature_seconds, weight)
 
-    def _start_up(self, name: str, point: Point) -> float:
-        """A program starts CUDA once, and its calls of this size or more share the cost."""
+    def _overhead(self, name: str, point: Point) -> float:
+        """The cost of getting to a variant. Calls of this size or more share CUDA's start."""
         if not self._bench.on_gpu([name]):
-            return 0
+            return _CALL_SECONDS * (name != ORIGINAL)
         calls = [p.count for p in self._real if p.source == point.source and p.work >= point.work]
         return gpu_device.START_SECONDS / max(sum(calls), 1)
 

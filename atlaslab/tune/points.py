@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -22,7 +23,10 @@ SMALL_SECONDS = 50e-6
 _APART = 6
 _RUNG = 1.6
 _MOST_RUNGS = 14
-_THIN = (2, 12)
+_SCOUTS = (11, 37, 131)
+_THIN = 9
+_MOST_THIN_SCOUTS = 4
+_LOPSIDED = 24
 
 
 @dataclass(eq=False)
@@ -73,6 +77,10 @@ class Point:
         }
 
 
+# Sizes, and the call to make them of.
+Rung = tuple[Point, dict[str, int]]
+
+
 def targets(points: Sequence[Point]) -> list[Point]:
     """The calls to search on, slowest first: it, the quickest, and others that are far apart."""
     chosen: list[Point] = []
@@ -90,32 +98,59 @@ def recurring(points: Sequence[Point]) -> list[Point]:
     return sorted(distinct.values(), key=lambda p: -p.count * p.original)[:MOST_RECURRING]
 
 
-def ladder(points: Sequence[Point], between: bool) -> list[tuple[Point, dict[str, int]]]:
-    """Sizes to try besides the captured ones, each with the call to make it of.
+def scouts(points: Sequence[Point]) -> list[Rung]:
+    """A few quick calls that every variant meets: odd sizes, and a thin shape for each size.
 
-    They run from the largest call down to nothing, the coarse steps first. Unless `between`, they
-    are only below the smallest.
+    They show up mistakes in remainders, and find winners for calls unlike the captured ones.
     """
-    bases = sorted((p for p in points if p.sizes and p.work > 1), key=lambda point: point.work)
-    rungs: list[tuple[int, Point, dict[str, int]]] = []
-    for at, base in enumerate(bases if between else bases[:1]):
-        floor = bases[at - 1].work * 1.3 if at else 0
-        top = max(base.sizes.values())
-        rung = max(_RUNG, top ** (1 / (_MOST_RUNGS if between else _MOST_RUNGS // 2)))
-        for step in range(1, int(math.log(top, rung)) + 2):
-            # Odd, since programs are mostly tuned on round sizes and then run on others.
-            sizes = base.scaled((int(top / rung**step) | 1) / top)
-            if math.prod(max(size, 1) for size in sizes.values()) <= floor:
-                break
-            rungs.append((0 if step % 4 == 2 else 1 if step % 2 == 0 else 3, base, sizes))
-    if between and bases and len(bases[-1].sizes) > 1:
-        base = bases[-1]
-        for name, size in base.sizes.items():
-            rungs += [(2, base, base.sizes | {name: thin}) for thin in _THIN if 2 * thin < size]
-    rungs.sort(key=lambda rung: (rung[0], math.prod(rung[2].values())))
-    known = {tuple(point.sizes.values()) for point in points}
-    fresh = {tuple(sizes.values()): (base, sizes) for _, base, sizes in rungs}
-    return [rung for key, rung in fresh.items() if key not in known]
+    base = max(points, key=lambda point: point.work)
+    top = max(base.sizes.values(), default=0)
+    shapes = [base.scaled(size / top) for size in _SCOUTS if 1.5 * size < top]
+    if shapes and 1 < len(base.sizes) <= _MOST_THIN_SCOUTS:
+        wide = shapes[-1]
+        shapes += [wide | {name: _THIN} for name, size in wide.items() if size > 3 * _THIN]
+    return _fresh(shapes, points)
+
+
+def ladder(points: Sequence[Point], between: bool) -> list[Rung]:
+    """Sizes to try besides the captured ones, the most telling first.
+
+    They run from the largest call down to nothing, and include lopsided shapes. Unless `between`,
+    they only run down from the smallest.
+    """
+    base = (max if between else min)(points, key=lambda point: point.work)
+    if (top := max(base.sizes.values(), default=0)) <= 1:
+        return []
+    rung = max(_RUNG, top ** (1 / (_MOST_RUNGS if between else _MOST_RUNGS // 2)))
+    # Odd, since programs are mostly tuned on round sizes and then run on others.
+    steps = range(1, int(math.log(top, rung)) + 2)
+    rungs = [base.scaled((int(top / rung**step) | 1) / top) for step in steps]
+    coarse, fine = rungs[1::2][::-1], rungs[::2][::-1]
+    if not between or len(base.sizes) == 1:
+        return _fresh([*coarse, *fine], points)
+    thin = [
+        base.sizes | {name: n} for n in (_THIN, 2) for name in base.sizes if n < base.sizes[name]
+    ]
+    draw = random.Random(0).random
+    lopsided = [
+        {
+            name: round(size ** draw() ** 0.6) if size > 1 else size
+            for name, size in base.sizes.items()
+        }
+        for _ in range(_LOPSIDED)
+    ]
+    half = _LOPSIDED // 2
+    return _fresh([*coarse, *thin, *lopsided[:half], *fine, *lopsided[half:]], points)
+
+
+def _fresh(shapes: Sequence[dict[str, int]], points: Sequence[Point]) -> list[Rung]:
+    """Each new shape, with the smallest call that has room for it."""
+    found: list[Rung] = []
+    for sizes in shapes:
+        if sizes not in [*(point.sizes for point in points), *(known for _, known in found)]:
+            roomy = (p for p in points if all(p.sizes[name] >= n for name, n in sizes.items()))
+            found.append((min(roomy, key=lambda point: point.work), sizes))
+    return found
 
 
 def halfway(low: Point, high: Point) -> dict[str, int] | None:

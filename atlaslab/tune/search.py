@@ -21,8 +21,8 @@ from atlaslab.tune.variants import Maker
 _MOST_AT_ONCE = 4
 # Building costs far more than timing a call this quick, so it gets every variant.
 _QUICK_SECONDS = 0.02
+_MOST_SCOUT_BYTES = 16 << 20
 _MOST_COMPILER_VARIANTS = 40
-_ODD_SIZE = 37
 
 
 class Target:
@@ -71,10 +71,9 @@ def search(
     for point in recurring:
         fixed = point.sizes | maker.subject.sizes(point.call)
         active.append(Target(maker, point, fixed, 1.5 / len(recurring), []))
-    # An odd size shows up mistakes in remainders cheaply.
-    if maker.nest and (top := max(general[-1].sizes.values(), default=0)) > _ODD_SIZE:
-        odd = general[-1].resized(general[-1].scaled(_ODD_SIZE / top))
-        general += [] if bench.admit(odd, 2) else [odd]
+    for base, sizes in points.scouts(calls) if maker.nest else ():
+        scout = base.resized(sizes)
+        general += [] if bench.admit(scout, 1) else [scout]
     left = bench.options.trials or sys.maxsize
     while active and left and bench.is_steady is not False:
         target, start = min(active, key=lambda each: each.spent / each.weight), time.monotonic()
@@ -86,7 +85,9 @@ def search(
         variants = bench.build([proposal.variant for proposal in proposals])
         for proposal, variant in zip(proposals, variants, strict=True):
             for point in general[::-1] if not target.fixed else ():
-                if point.best < _QUICK_SECONDS:
+                # Setting up a large call's memory takes time however small the sizes are.
+                is_cheap = point.call.nbytes < _MOST_SCOUT_BYTES or point is general[-1]
+                if point.best < _QUICK_SECONDS and is_cheap:
                     bench.time(variant.name, point)
             seconds = bench.time(variant.name, target.point)
             proposal.tell(math.log(seconds or 2 * target.point.original))

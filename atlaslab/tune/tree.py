@@ -19,6 +19,8 @@ MOST_DEPTH = 5
 
 # Losses are logarithms of time ratios, so 0.05 is 5% on one call.
 _SPLIT_PRICE = 0.05
+# More calls give more chances to fit noise.
+_SPLIT_PRICE_A_CALL = 0.002
 _TIE = 0.01
 _SLOWER_THAN_ORIGINAL = 4
 _FAILED = 1000.0
@@ -130,6 +132,7 @@ class _Fitter:
         self.prices = {
             name: np.array([e.feature_seconds.get(name, 0.0) for e in examples]) for name in names
         }
+        self.price = _SPLIT_PRICE + _SPLIT_PRICE_A_CALL * len(examples)
         self.best = functools.cache(self._best)
 
     def _losses(self, rows: np.ndarray, paid: frozenset[str]) -> np.ndarray:
@@ -146,7 +149,7 @@ class _Fitter:
         totals = self._losses(rows, paid).sum(axis=0)
         loss, node = float(totals.min()), self.variants[totals.argmin()]
         best: tuple[float, Split | str] = loss, node
-        if not depth or loss <= _SPLIT_PRICE:
+        if not depth or loss <= self.price:
             return best
         for name, threshold in self._promising(rows, paid):
             low = self.values[name][rows] < threshold
@@ -154,8 +157,8 @@ class _Fitter:
             (left, below), (right, above) = (
                 self.best(tuple(rows[side].tolist()), now, depth - 1) for side in (low, ~low)
             )
-            if left + right + _SPLIT_PRICE < best[0] - _TIE and below != above:
-                best = left + right + _SPLIT_PRICE, Split(name, threshold, below, above)
+            if left + right + self.price < best[0] - _TIE and below != above:
+                best = left + right + self.price, Split(name, threshold, below, above)
         return best
 
     def _promising(self, rows: np.ndarray, paid: frozenset[str]) -> list[tuple[str, float]]:

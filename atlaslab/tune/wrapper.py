@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Mapping
 
-from atlaslab.outlining import Outline, Part
+from atlaslab.outlining import Built, Outline, Part
 from atlaslab.tune import processor
 from atlaslab.tune.own import FEATURE_FLAGS, Own, arguments, feature_signature
 from atlaslab.tune.tree import ORIGINAL, Split, Tree
@@ -21,15 +21,25 @@ def parts(outline: Outline, tree: Tree, variants: Mapping[str, Variant], own: Ow
     name = outline.name
     made = [_part(name, dispatcher(outline, tree, variants, own), outline.original_flags)]
     for variant in (variants[each] for each in tree.variants if each != ORIGINAL):
-        symbol = f"{name}_{variant.name}"
-        head = _comment(variant.description) + "\n" + _GCC_O3 * ("-O3" in variant.flags)
-        made.append(_part(symbol, head + renamed(variant.c, name, symbol), variant.flags))
-        made += filter(None, [variant.cuda])
+        made += variant_parts(outline, variant)
     return made + [
         _part(own.symbol(feature), outline.prelude + own.features[feature], FEATURE_FLAGS)
         for feature in tree.features
         if feature in own.features
     ]
+
+
+def variant_parts(outline: Outline, variant: Variant) -> list[Part]:
+    symbol = f"{outline.name}_{variant.name}"
+    head = _comment(variant.description) + "\n" + _GCC_O3 * ("-O3" in variant.flags)
+    text = head + renamed(variant.c, outline.name, symbol)
+    return [_part(symbol, text, variant.flags), *filter(None, [variant.cuda])]
+
+
+def build_alone(outline: Outline, variant: Variant) -> Built:
+    """The very object that the dispatcher will call, standing in for the kernel."""
+    alias = f"-Wl,--defsym={outline.name}={outline.name}_{variant.name}"
+    return outline.build(variant_parts(outline, variant), link=[alias])
 
 
 def dispatcher(outline: Outline, tree: Tree, variants: Mapping[str, Variant], own: Own) -> str:
