@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from atlaslab.nests.expressions import (
     BYTES,
     Access,
+    Counted,
     Expr,
     Name,
     Operation,
@@ -240,4 +241,4 @@ def _key(each: Instruction) -> tuple[Expr, ...]:
 
 
 def _is_variable(part: Expr) -> bool:
-    return isinstance(part, Access | Name) or bool(counters_in(part))
+    return type(part) in (Access, Name, Counted)

@@ -40,6 +40,11 @@ class Name(Expr):
 
 
 @dataclass(frozen=True)
+class Constant(Name):
+    """An enumerator or a `const` from outside the function, which the compiler folds."""
+
+
+@dataclass(frozen=True)
 class Counted(Expr):
     """A function of the loop counters, used as a value."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from atlaslab.nests.index import Index, apply
 from atlaslab.nests.integers import Integers, plain_type, quote
 from atlaslab.nests.model import NotAffine, unique
-from atlaslab.nests.patterns import assigned, assigned_by
+from atlaslab.nests.patterns import assigned, assigned_by, comma_separated
 from atlaslab.nests.syntax import Node
 
 
@@ -21,6 +21,11 @@ class Header:
     tests: tuple[Index, ...]
     # The variable's value after the loop, where that is simple.
     last: Index | None
+    # How many iterations have been, and how many there are if the bounds are in order.
+    turn: Index
+    turns: Index | None
+    # What else its last part does.
+    also: tuple[Node, ...]
 
 
 def read_header(known: Integers, loop: Node, taken: Collection[str]) -> Header:
@@ -38,17 +43,21 @@ def _header(known: Integers, loop: Node, taken: Collection[str]) -> Header:
         raise NotAffine("has no bound")
     condition = condition.bare
     counts_down = not advance.kind and _counts_down(condition)
-    advance = counts_down or advance.bare
+    steps = [counts_down] if counts_down else comma_separated(advance)
+    tested = {node.target for node in condition.walk()}
+    advance = next((step for step in steps if assigned(step) & tested), steps[0])
+    also = tuple(step for step in steps if step is not advance)
+    changed = set().union(*map(assigned, (body, *also)))
     counter = assigned_by(advance)
     if counter is None or counter.target not in known.values:
         raise NotAffine("does not advance exactly one integer counter")
-    if counter.target in assigned(body):
+    if counter.target in changed:
         raise NotAffine(f"has a body that changes its counter `{counter.name}`")
     start = known.exact(counter)
     clashes = counter.name in taken or counter.name in start.names
     name = unique(counter.name, known.names) if clashes else counter.name
     before, turn = known.values, Index.of(name)
-    known.values = before | dict.fromkeys(assigned(body) & before.keys(), "the loop changes")
+    known.values = before | dict.fromkeys(changed & before.keys(), "the loop changes")
     known.counters.append(name)
     try:
         known.values[counter.target] = turn
@@ -60,8 +69,10 @@ def _header(known: Integers, loop: Node, taken: Collection[str]) -> Header:
         if counts_down:
             limit = known.exact(condition.children[1]) if condition.opcode == ">" else Index()
             known.assume(apply(">=", start, limit if condition.opcode != ">" else start))
-            tests = (apply("<", turn, start), apply(">=", turn, limit))
-            return Header(name, counter.target, value, -1, tests, None)
+            tests: tuple[Index, ...] = (apply("<", turn, start), apply(">=", turn, limit))
+            return Header(
+                name, counter.target, value, -1, tests, None, start - 1 - turn, start - limit, ()
+            )
         # The condition is read twice: for what it says, then for where it is evaluated.
         with known.knowing(Index()):
             bounds = _bounds(known, condition, name, direction)
@@ -74,8 +85,12 @@ def _header(known: Integers, loop: Node, taken: Collection[str]) -> Header:
     finally:
         known.values = before
         known.counters.pop()
-    last = _last(bounds, name, start, direction) if abs(step) == 1 else None
-    return Header(name, counter.target, value, direction, (started, *bounds), last)
+    stop = _stop(bounds, name, direction) if abs(step) == 1 else None
+    last = stop and apply("max" if direction > 0 else "min", start, stop)
+    tests, turns = (started, *bounds), stop and (stop - start) * direction
+    return Header(
+        name, counter.target, value, direction, tests, last, (turn - first) * direction, turns, also
+    )
 
 
 def _counts_down(condition: Node) -> Node | None:
@@ -114,9 +129,9 @@ def _bounds(known: Integers, condition: Node, name: str, direction: int) -> list
     return [apply(condition.opcode, a, b)]
 
 
-def _last(bounds: list[Index], name: str, start: Index, direction: int) -> Index | None:
+def _stop(bounds: list[Index], name: str, direction: int) -> Index | None:
     bound = bounds[0].op
     if len(bounds) > 1 or bound is None or bound.args[0] != Index.of(name):
         return None
     stop = bound.args[1] + direction * ("=" in bound.kind)
-    return None if name in stop.names else apply("max" if direction > 0 else "min", start, stop)
+    return None if name in stop.names else stop

@@ -1,5 +1,6 @@
 """Reading C's integer expressions as indices, and noting what that takes for granted."""
 
+import ctypes
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from atlaslab.nests import sets
 from atlaslab.nests.expressions import BYTES, INTEGERS, Name
 from atlaslab.nests.index import TESTS, Factor, Index, Op, apply, names_in, total
 from atlaslab.nests.model import NotAffine, between, identifiers, unique
+from atlaslab.nests.surroundings import Surroundings
 from atlaslab.nests.syntax import Node
 
 LONGEST_QUOTE = 70
@@ -30,8 +32,12 @@ def is_unsigned(kind: str) -> bool:
 class Integers:
     """What is known of the integer variables at one place in the function."""
 
-    def __init__(self, function: Node) -> None:
+    def __init__(self, function: Node, surroundings: Surroundings) -> None:
+        self.surroundings = surroundings
+        # Increments that are done before or after their statement.
+        self.stepped: set[str] = set()
         self.names = set(identifiers(function.text)) | {node.name for node in function.walk()}
+        self.own = {node.name for node in function.walk() if node.kind.endswith("VarDecl")}
         # By declaration: a variable's value, or why it has none that can be a subscript.
         self.values: dict[str, Index | str] = {}
         self.counters: list[str] = []
@@ -67,9 +73,11 @@ class Integers:
         kind, children = node.kind, node.children
         if plain_type(node.type) not in INTEGERS:
             raise NotAffine(f"uses {quote(node)}, which is not an integer")
-        if kind in ("IntegerLiteral", "CharacterLiteral"):
+        if kind == "IntegerLiteral":
             return Index.of(int(node.value))
-        if kind in ("ParenExpr", "ConstantExpr"):
+        if kind == "CharacterLiteral":
+            return Index.of(ctypes.c_int32(node.value).value)
+        if kind in ("ParenExpr", "ConstantExpr") or node.id in self.stepped:
             return self.index(children[0])
         if kind in CASTS:
             return self._cast(node)
@@ -84,6 +92,8 @@ class Integers:
             return self._divided(node)
         if kind == "ConditionalOperator" and (extreme := self._extreme(node)) is not None:
             return extreme
+        if kind == "CallExpr" and (inlined := self._inlined(node)) is not None:
+            return inlined
         return self.invariant(node)
 
     def invariant(self, node: Node) -> Index:
@@ -158,7 +168,30 @@ class Integers:
         value = self.values.get(node.target)
         if isinstance(value, str):
             raise NotAffine(f"uses `{node.name}`, which {value}")
-        return self.invariant(node) if value is None else value
+        if value is not None:
+            return value
+        outside = node.get("referencedDecl")["kind"] == "EnumConstantDecl" or "const" in node.type
+        number = (
+            self.surroundings.constant(node.name) if outside and node.name not in self.own else None
+        )
+        return self.invariant(node) if number is None else Index.of(number)
+
+    def _inlined(self, call: Node) -> Index | None:
+        """The value of a helper that only returns a formula, as `at(i, j, n)` or `min(a, b)` do."""
+        helper = self.surroundings.helper(call.children[0].bare.name)
+        if (
+            not helper
+            or not helper.body
+            or [n.kind for n in helper.body.children] != ["ReturnStmt"]
+        ):
+            return None
+        parameters = [node.id for node in helper.children if node.kind == "ParmVarDecl"]
+        before = self.values
+        try:
+            self.values = dict(zip(parameters, map(self.index, call.children[1:]), strict=False))
+            return self.index(helper.body.children[0].children[0])
+        finally:
+            self.values = before
 
     def _divided(self, node: Node) -> Index:
         op, (left, right) = node.opcode, node.children

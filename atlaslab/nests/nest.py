@@ -22,6 +22,7 @@ from atlaslab.nests.reading import Reader
 from atlaslab.nests.recipe import Recipe, Step
 from atlaslab.nests.schedule import Schedule
 from atlaslab.nests.subscripts import make_affine
+from atlaslab.nests.surroundings import Surroundings
 from atlaslab.nests.temporaries import expand, privatise_locals
 from atlaslab.nests.transforms import transform
 
@@ -34,7 +35,7 @@ def read_nest(text: str, function: str | None = None, flags: Sequence[str] = ())
     node = syntax.function(text, function, flags)
     assert node.body is not None
     try:
-        model = _model(node)
+        model = _model(node, Surroundings(text, flags))
     except NotAffine as why:
         raise NotAffine(f"The loops are not affine: {why}.") from None
     except RecursionError:
@@ -45,14 +46,14 @@ def read_nest(text: str, function: str | None = None, flags: Sequence[str] = ())
     return Nest(node.name, text, before, node.body.text[1:-1], after, model)
 
 
-def _model(function: syntax.Node) -> Model:
+def _model(function: syntax.Node, surroundings: Surroundings) -> Model:
     if not function.type.startswith("void ("):
         raise NotAffine(f"`{function.name}` returns a value. Pass a pointer to store it through")
     if odd := [
         name for each in function.walk() if not (name := each.name).isascii() or "$" in name
     ]:
         raise NotAffine(f"the name `{odd[0]}` has other characters than a to z, digits and _")
-    reader = Reader(function)
+    reader = Reader(function, surroundings)
     reader.statements = [each for each in reader.statements if not each.domain.is_empty()]
     if not any(statement.counters for statement in reader.statements):
         raise NotAffine("there is no statement in a for loop")

@@ -10,6 +10,7 @@ import numpy as np
 from atlaslab.nests.expressions import (
     BYTES,
     Access,
+    Constant,
     Counted,
     Expr,
     Literal,
@@ -23,14 +24,9 @@ from atlaslab.nests.expressions import (
 from atlaslab.nests.index import Index
 from atlaslab.nests.integers import CASTS, Integers, is_unsigned, plain_type, quote
 from atlaslab.nests.model import Array, NotAffine
+from atlaslab.nests.surroundings import Surroundings
 from atlaslab.nests.syntax import Node
 
-_PURE = re.compile(
-    r"(__builtin_)?(l{0,2}abs|isnan|isinf(_sign)?|isfinite|signbit|popcount|nan|inf|huge_val"
-    r"|c?(a?(sin|cos|tan)h?|exp|log|pow|sqrt)|c(abs|arg|real|imag|onj)|atan2|cbrt|ceil|copysign"
-    r"|erfc?|exp2|expm1|fabs|fdim|floor|fma|fmax|fmin|fmod|hypot|ldexp|log(10|1p|2)|nearbyint"
-    r"|remainder|l{0,2}(rint|round)|tgamma|trunc)[fl]?"
-)
 _SUFFIXES = {"long": "L", "long long": "LL", "float": "f", "long double": "L"}
 
 
@@ -46,15 +42,13 @@ class Place:
 
 
 class Operands(Integers):
-    def __init__(self, function: Node) -> None:
-        super().__init__(function)
+    def __init__(self, function: Node, surroundings: Surroundings) -> None:
+        super().__init__(function, surroundings)
         self.arrays: dict[str, Array] = {}
         # These three are by declaration. A pointer has a place, or a reason why it has none.
         self.pointers: dict[str, Place | str] = {}
         self.locals: dict[str, str] = {}
         self.constants: dict[str, Expr] = {}
-        self.used: set[str] = set()
-        self.own = {node.name for node in function.walk() if node.kind.endswith("VarDecl")}
         # The lengths of the inner dimensions of arrays such as double (*a)[n].
         self.lengths: dict[str, dict[int, Index]] = {}
 
@@ -62,7 +56,11 @@ class Operands(Integers):
         kind, children, of = node.kind, node.children, plain_type(node.type)
         if of not in BYTES:
             raise NotAffine(f"{quote(node)} has the type `{node.type}`, which is not a number")
-        if kind in ("ParenExpr", "ConstantExpr") or node.opcode == "__extension__":
+        if (
+            kind in ("ParenExpr", "ConstantExpr")
+            or node.opcode == "__extension__"
+            or node.id in self.stepped
+        ):
             return self.value(children[0])
         if kind in CASTS:
             return converted(self.value(children[0]), of, "convert" if "Imp" in kind else "cast")
@@ -73,7 +71,7 @@ class Operands(Integers):
         if kind in ("DeclRefExpr", "ArraySubscriptExpr", "MemberExpr") or _dereferences(node):
             return self.access(node)
         if kind == "CallExpr":
-            if not _PURE.fullmatch(name := children[0].bare.name) or name in self.own:
+            if (name := children[0].bare.name) in self.own or not self.surroundings.is_pure(name):
                 raise NotAffine(f"{quote(node)} calls a function that may have side effects")
             texts = (
                 Name("int", a.text) if a.bare.kind == "StringLiteral" else a for a in children[1:]
@@ -127,7 +125,10 @@ class Operands(Integers):
         kind, children, cast = node.kind, node.children, node.get("castKind")
         if kind == "ParenExpr" or cast == "NoOp":
             return self.pointer(children[0])
-        if cast == "LValueToRValue" and node.bare.kind == "DeclRefExpr":
+        if node.id in self.stepped or (
+            cast == "LValueToRValue" and node.bare.kind == "DeclRefExpr"
+        ):
+            node = children[0]
             known = self.pointers.get(node.bare.target, "is not a parameter of the function")
             if isinstance(known, str):
                 raise NotAffine(f"the pointer `{node.bare.name}` {known}")
@@ -204,28 +205,25 @@ class Operands(Integers):
         if isinstance(known, str):
             raise NotAffine(f"`{node.name}` {known}")
         if known is None:
-            if "const" not in node.type and node.get("referencedDecl")["kind"] == "VarDecl":
+            if (kind := node.get("referencedDecl")["kind"]) == "ParmVarDecl":
+                return Name(of, node.name)
+            if kind == "VarDecl" and "const" not in node.type:
                 raise NotAffine(f"`{node.name}` is a global variable. Pass it as a parameter")
-            return Name(of, node.name)
-        self.used |= known.names
+            return Constant(of, node.name)
         as_given = known == Index.of(node.name) and node.name not in self.counters
         return Name(of, node.name) if as_given else Counted(of, known)
-
-    def _variable(self, node: Node) -> Index:
-        value = super()._variable(node)
-        self.used |= value.names
-        return value
 
     def _literal(self, node: Node, of: str) -> Expr:
         if node.kind == "ImaginaryLiteral":
             return Literal(of, f"{self.value(node.children[0])}i")
         suffix = "U" * is_unsigned(of) + _SUFFIXES.get(of.removeprefix("unsigned "), "")
         if node.kind != "FloatingLiteral":
-            return Literal(of, f"{node.value}{suffix}")
+            number = self.index(node).offset
+            return Literal(of, f"({number})" if number < 0 else f"{number}{suffix}")
         if math.isinf(float(node.value)) and of != "long double":
             return Literal(of, f"__builtin_inf{suffix}()")
-        number = {"float": np.float32, "double": float, "long double": np.longdouble}[of]
-        return Literal(of, f"{number(node.value)!s}{suffix}")
+        exact = {"float": np.float32, "double": float, "long double": np.longdouble}[of]
+        return Literal(of, f"{exact(node.value)!s}{suffix}")
 
 
 def _dereferences(node: Node) -> bool:

@@ -18,6 +18,21 @@ def assigned(node: Node) -> set[str]:
     return {target.target for target in targets if target.kind == "DeclRefExpr"}
 
 
+def is_advanced(variable: str, loop: Node) -> bool:
+    """Whether a loop only ever adds to a variable, or takes from it."""
+    nodes = (node for part in loop.children[1:] for node in part.walk())
+    changes = (node for node in nodes if (left := assigned_by(node)) and left.target == variable)
+    return all(node.opcode[0] in "+-" for node in changes)
+
+
+def comma_separated(node: Node) -> list[Node]:
+    found = []
+    while node.bare.opcode == ",":
+        node, last = node.bare.children
+        found.append(last.bare)
+    return [node.bare, *reversed(found)]
+
+
 def indexing_variables(function: Node) -> set[str]:
     """The integers that subscripts and loop bounds are made from."""
 

@@ -1,8 +1,9 @@
 """Reading a C function's loops and statements into the affine model."""
 
+import copy
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 from atlaslab.nests import sets
@@ -10,6 +11,7 @@ from atlaslab.nests.expressions import (
     BYTES,
     INTEGERS,
     Access,
+    Constant,
     Expr,
     Literal,
     Name,
@@ -20,17 +22,20 @@ from atlaslab.nests.expressions import (
 )
 from atlaslab.nests.headers import Header, read_header
 from atlaslab.nests.index import Index, apply
+from atlaslab.nests.induction import Induction, Position
 from atlaslab.nests.integers import plain_type, quote
 from atlaslab.nests.model import Array, NotAffine, Parameter, Statement, unique
-from atlaslab.nests.operands import Operands, Place
+from atlaslab.nests.operands import Place
 from atlaslab.nests.patterns import (
     assigned,
     assigned_by,
     indexing_variables,
+    is_advanced,
     is_name,
     is_skip,
     only_assignment,
 )
+from atlaslab.nests.surroundings import Surroundings
 from atlaslab.nests.syntax import Node
 
 MOST_STATEMENTS = 60
@@ -46,9 +51,9 @@ _REFUSED = {
 }
 
 
-class Reader(Operands):
-    def __init__(self, function: Node) -> None:
-        super().__init__(function)
+class Reader(Induction):
+    def __init__(self, function: Node, surroundings: Surroundings) -> None:
+        super().__init__(function, surroundings)
         self.statements: list[Statement] = []
         self.parameters: list[Parameter] = []
         self.loops: list[tuple[int, Header]] = []
@@ -92,13 +97,15 @@ class Reader(Operands):
         elif kind in ("LabelStmt", "AttributedStmt"):
             self._statement(children[-1], ends_loop)
         elif kind == "VarDecl":
-            self._declaration(node)
+            with self.stepping(node):
+                self._declaration(node)
         elif kind == "ForStmt":
             self._loop(node)
         elif kind == "IfStmt":
             self._branch(node, children[1:2], children[2:], ends_loop)
         elif assigned_by(node) is not None:
-            self._assignment(node)
+            with self.stepping(node):
+                self._assignment(node)
         elif kind in _REFUSED:
             raise NotAffine(f"{quote(node)} {_REFUSED[kind]}")
         elif kind == "CallExpr":
@@ -119,7 +126,9 @@ class Reader(Operands):
             return
         value = self.value(start)
         # The compiler folds a named constant, and so decides what is left to fuse.
-        if "const" in node.type and all(isinstance(p, Literal | Operation) for p in parts(value)):
+        if "const" in node.type and all(
+            isinstance(p, Literal | Constant | Operation) for p in parts(value)
+        ):
             self.constants[node.id] = converted(explicit(value), of, "cast")
             del self.locals[node.id], self.arrays[target.array]
         else:
@@ -145,21 +154,22 @@ class Reader(Operands):
 
     def _bind(self, variable: str, of: str, start: Node | None) -> None:
         """Give a pointer or an index its value, which then stands in for it."""
-        known = self.pointers if "*" in of else self.values
-        known[variable] = "has no value here"  # type: ignore[index]
-        if start is None:
-            return
         try:
-            value = self.pointer(start) if "*" in of else self.index(start)
-            if isinstance(value, Index):
+            if start is None:
+                raise NotAffine("has no value here")
+            if "*" in of:
+                self.pointers[variable] = self.pointer(start)
+            else:
+                self.values[variable] = value = self.index(start)
                 self.assume_fits(value, of)
-            known[variable] = value  # type: ignore[index, assignment]
         except NotAffine as why:
-            reason = f"is set to {quote(start)}: {why}" if "*" in of else str(why)
-            known[variable] = reason  # type: ignore[index]
             # Its value is not needed unless it is used, but what it changes is.
-            if assigned(start) or any(each.kind == "CallExpr" for each in start.walk()):
+            if start and any(assigned_by(n) or n.kind == "CallExpr" for n in start.walk()):
                 raise NotAffine(f"the subscript or bound {quote(start)} is not affine") from None
+            if "*" in of:
+                self.pointers[variable] = f"is set where {why}" if start else str(why)
+            else:
+                self.values[variable] = str(why)
 
     def _assignment(self, node: Node) -> None:
         left = node.children[0].bare
@@ -167,7 +177,7 @@ class Reader(Operands):
         if left.kind == "DeclRefExpr" and (left.target in self.values or "*" in left.type):
             self._rebind(node, left, right)
             return
-        if right is not None and assigned_by(inner := right.bare) and not inner.get("isPostfix"):
+        if right is not None and assigned_by(inner := right.bare) and len(inner.children) == 2:
             self._assignment(inner)
             operand = converted(self.value(inner.children[0]), plain_type(right.type))
         else:
@@ -182,26 +192,9 @@ class Reader(Operands):
 
     def _rebind(self, node: Node, left: Node, right: Node | None) -> None:
         if node.opcode == "=":
-            # The old value may be part of the new.
-            self._bind("", plain_type(left.type), right)
-            for known in (self.values, self.pointers):
-                if "" in known:
-                    known[left.target] = known.pop("")  # type: ignore[assignment]
-            return
-        old = self.values.get(left.target) or self.pointers.get(left.target)
-        if isinstance(old, Index | Place) and node.opcode[0] in "+-":
-            with suppress(NotAffine):
-                by = (self.index(right) if right else Index.of(1)) * int(f"{node.opcode[0]}1")
-                if isinstance(old, Place):
-                    self.pointers[left.target] = old.moved(by)
-                else:
-                    self.assume_fits(old + by, plain_type(left.type))
-                    self.values[left.target] = old + by
-                return
-        raise NotAffine(
-            f"`{left.name}` is changed by {quote(node)} as the loops run, and is used to find "
-            "elements or to end a loop. Write it as a formula of the loop counters"
-        )
+            self._bind(left.target, plain_type(left.type), right)
+        else:
+            self.advance(node)
 
     def _assign(self, target: Access, value: Expr, node: Node) -> None:
         if len(self.statements) == MOST_STATEMENTS:
@@ -226,22 +219,54 @@ class Reader(Operands):
             raise NotAffine(f"its loops nest more than {MOST_DEPTH} deep, too deep to analyse")
         self._statement(node.children[0])
         taken = {*self.arrays, *self.counters, *self.derived}
-        taken |= {p.name for p in self.parameters if p.name in self.used}
+        taken |= {p.name for p in self.parameters}
         header = read_header(self, node, taken)
         self._counter_names.add(header.name)
         self.names.add(header.name)
-        changing = assigned(node)
+        changing = set().union(*map(assigned, node.children[1:])) - {header.variable}
+        starts = {
+            v: at for v in changing if (at := self.position(v)) is not None and is_advanced(v, node)
+        }
         self._forget(changing, "changes as the loops run")
+        strides = self._strides(node, header, starts) if starts else {}
         with self._scope(*header.tests):
-            self.values[header.variable] = header.value
-            self.counters.append(header.name)
-            self.loops.append((next(self._numbers), header))
-            self._statement(node.children[-1], True)
-            self.loops.pop()
-            self.counters.pop()
-        self._forget(changing, "is used after the loop that changes it")
+            self._iteration(
+                node, header, {v: (starts[v], by * header.turn) for v, by in strides.items()}
+            )
+        self._forget({*changing, header.variable}, "is used after the loop that changes it")
         if header.last is not None:
             self.values[header.variable] = header.last
+        if header.turns is not None and strides:
+            self.assume(apply(">=", header.turns, 0))
+            for variable, by in strides.items():
+                self.move(variable, starts[variable], by * header.turns)
+
+    def _iteration(
+        self, loop: Node, header: Header, moved: dict[str, tuple[Position, Index]]
+    ) -> None:
+        for variable, (start, by) in moved.items():
+            self.move(variable, start, by)
+        self.values[header.variable] = header.value
+        self.counters.append(header.name)
+        self.loops.append((next(self._numbers), header))
+        self._statement(loop.children[-1], True)
+        self._block(header.also, False)
+        self.loops.pop()
+        self.counters.pop()
+
+    def _strides(self, loop: Node, header: Header, starts: dict[str, Position]) -> dict[str, Index]:
+        """How far one iteration moves each variable, found by reading it with a copy of this."""
+        trial = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict | set) and name not in ("derived", "names", "loaded"):
+                setattr(trial, name, value.copy())
+        unknown = {variable: Index.of(f"moved_{variable}") for variable in starts}
+        trial.tests += header.tests
+        trial._iteration(loop, header, {v: (starts[v], unknown[v]) for v in starts})
+        varying = {header.name}.union(*(each.names for each in unknown.values()))
+        ends = {v: trial.moved_since(v, start) for v, start in starts.items()}
+        strides = {v: end - unknown[v] for v, end in ends.items() if end is not None}
+        return {v: by for v, by in strides.items() if by.names.isdisjoint(varying)}
 
     def _branch(self, node: Node, then: Sequence[Node], other: Sequence[Node], ends: bool) -> None:
         condition, outer = node.children[0], self.guard

@@ -11,7 +11,7 @@ import islpy as isl
 
 from atlaslab.nests import sets
 from atlaslab.nests.expressions import Expr
-from atlaslab.nests.index import Index, Product, apply, total
+from atlaslab.nests.index import Index, Product, apply, names_in, total
 from atlaslab.nests.model import NotAffine, Reference, Statement, between
 from atlaslab.nests.reading import Reader
 
@@ -105,11 +105,7 @@ def _strides(uses: Sequence[Use], constants: bool) -> list[Index]:
     """How far the counters move the subscript, greatest first, and last 1."""
     multiples: dict[Index, int] = {}
     for statement, use in uses:
-        subscript = use.access.subscripts[0]
-        for counter in statement.counters:
-            step = subscript.substitute({counter: Index.of(counter) + 1}) - subscript
-            if not step.terms or not step.names.isdisjoint(statement.counters):
-                continue
+        for step in _steps(use.access.subscripts[0], statement.counters):
             if step.constant is not None and not (constants and abs(step.offset) >= LEAST_ROW):
                 continue
             factor = math.gcd(*(count for _, count in step.terms))
@@ -119,6 +115,18 @@ def _strides(uses: Sequence[Use], constants: bool) -> list[Index]:
     strides = [unit * factor for unit, factor in multiples.items()]
     strides = [stride for stride in strides if stride.constant != 1]
     return [*sorted(strides, key=lambda stride: -len(_leading(stride)[0])), Index.of(1)]
+
+
+def _steps(subscript: Index, counters: Sequence[str]) -> list[Index]:
+    """What multiplies each counter, or each function of counters such as `t % 2`."""
+    found: dict[Product, Index] = {}
+    for product, count in subscript.terms:
+        counting = tuple(factor for factor in product if not names_in(factor).isdisjoint(counters))
+        rest = tuple(factor for factor in product if factor not in counting)
+        if counting:
+            found[counting] = found.get(counting, Index()) + total([(rest, count)])
+    outermost_first = (p for name in counters for p in found if name in names_in(p[0]))
+    return [found[product] for product in outermost_first]
 
 
 def _base(uses: Sequence[Use]) -> Index:

@@ -41,7 +41,7 @@ def show_variant(variant: "Variant") -> str:
     left = listing("Before", variant.before), listing("Recipe", str(variant.recipe) or "(no steps)")
     sides = tag(
         "div",
-        tag("div", left, style=_SIDE + "2 1 300px"),
+        tag("div", *left, style=_SIDE + "2 1 300px"),
         tag("div", listing("After", variant.after), style=_SIDE + "3 1 420px"),
         style="display: flex; flex-wrap: wrap; gap: 12px",
     )

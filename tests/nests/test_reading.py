@@ -12,6 +12,12 @@ typedef struct { double re, im; } pair;
 enum { TAPS = 5 };
 double sqrt(double), fabs(double), other(double);
 static const double weights[3] = {0.25, 0.5, 0.25};
+static const int WIDE = 4 * TAPS;
+static int calls;
+static int least(int a, int b) { return a < b ? a : b; }
+static int at(int row, int column, int length) { return row * length + column; }
+static double squared(double x) { double y = fabs(x); return y * y; }
+static double counted(double x) { return squared(x) + calls++; }
 """
 MATRICES = "int n, int m, double *a, double *b, double *c"
 
@@ -101,6 +107,24 @@ AFFINE = {
              for (int j = 0; j < m; j++) { t = a[i * m + j]; line[j] = t * t + third * 7; }
              for (int j = 1; j < m; j++) { t = line[j - 1]; c[i * m + j] = t + line[j]; } }""",
     ),
+    "advanced by hand": (
+        MATRICES,
+        """int k = 2; const double *p = b + 1;
+           for (int i = n; i > 0; i--, c += m + 1) {
+             for (int j = 0; j < m; j++) c[j] = a[k++] * *--p;
+             p += 2 * m; }
+           for (int i = 0; i < n; i += 2) { *c++ = a[k]; k -= 3; }""",
+    ),
+    "helpers and named constants": (
+        MATRICES,
+        """for (int i = 0; i < least(n, m); i++) for (int j = 0; j < WIDE; j++)
+             c[at(i, j, WIDE)] = squared(a[at(j % TAPS, i, m)]) + least(i, 3);""",
+    ),
+    "a counter that hides a size": (
+        MATRICES,
+        """for (int m = 0; m < n; m++) c[m] = '\\xff' * a[m];
+           for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) b[i * m + j] = c[i];""",
+    ),
     "integers, and a counter that outlives its loop": (
         "int n, int m, const short *a, const short *b, int *c, int *last",
         """int i;
@@ -119,8 +143,10 @@ NOT_AFFINE = {
     "for (int i = 0; i < n; i++) a[i] = other(b[i]);": "`other(b[i])` calls a function",
     "for (int i = 0; i < n; i++) { if (b[i] < 0) break; a[i] = 1; }": "leaves a loop early",
     "int i = 0; while (i < n) a[i++] = 1;": "while loop",
-    "int k = 0; for (int i = 0; i < n; i++) { a[k] = 1; k += 2; }": "`k`, which changes",
-    "for (int i = 0; i < n; i++) { *a = 1; a++; }": "`a` changes",
+    "int k = 0; for (int i = 0; i < n; i++) { a[k] = 1; k += i; }": "`k`, which changes",
+    "int k = 1; for (int i = 0; i < n; i++) { a[k] = 1; k += k; }": "`k`, which changes",
+    "for (int i = 0; i < n; i++) if (b[i] > 0) *a++ = 1;": "`a` changes as the loops run",
+    "for (int i = 0; i < n; i++) a[i] = counted(b[i]);": "`counted(b[i])` calls a function",
     "for (int i = 0; i < n; i++) { a[i] = 1; i += p[0]; }": "changes its counter",
     "for (int i = 0; i < n; i++) { a[i] = 1; n--; }": "`n`, which the loop changes",
     "for (int i = 0; i < p[0]; i++) p[i] = 1;": "`p[0]`, which may change",
