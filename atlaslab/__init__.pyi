@@ -1,4 +1,5 @@
 from . import examples as examples
+from .advice import overview as overview
 from .arrays import optimize as optimize
 from .arrays import pfor as pfor
 from .cgra import Cgra as Cgra

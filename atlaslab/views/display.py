@@ -52,8 +52,11 @@ DISPLAYS = {
     "atlaslab.tune.knowledge.pipelines.Layers": "atlaslab.views.knowledge:show_layers",
     "atlaslab.tune.knowledge.size_model.SizeModel": "atlaslab.views.knowledge:show_size_model",
     "atlaslab.tune.knowledge.surrogate.machine.Machine": "atlaslab.views.knowledge:show_machine",
-    "atlaslab.tune.knowledge.surrogate.prediction.Prediction": "atlaslab.views.knowledge:show_prediction",
+    "atlaslab.tune.knowledge.surrogate.prediction.Prediction": (
+        "atlaslab.views.knowledge:show_prediction"
+    ),
     "atlaslab.tune.knowledge.planning.result.Plan": "atlaslab.views.knowledge:show_plan",
+    "atlaslab.advice.result.Overview": "atlaslab.views.overview:display",
 }
 
 MOST_ROWS = 40

@@ -11,6 +11,7 @@ from typing import Any
 from atlaslab.kernels.kernel import Kernel, Kernels
 
 TABS = {
+    "Overview": "atlaslab.views.overview:tab",
     "Detectors": "atlaslab.views.compare:Detectors",
     "Dataflow": "atlaslab.views.dataflow:TaskGraph",
     "Frames": "atlaslab.views.frames:tab",

@@ -135,13 +135,18 @@ class Explorer(Panes, View):
 
         given = tuple(matches) if isinstance(matches, Iterable) else (matches,)
         for each in given:
-            if not isinstance(each, Match) or each.kernel.run.code.key != self.run.code.key:
+            if not isinstance(each, Match) or each.kernel.run is not self.run:
                 raise AtlasError(
-                    f"{each!r} is not a match in this program. "
+                    f"{each!r} is not a match in this run. "
                     "Pass what al.match(explorer.kernels, models) returns."
                 )
         self._matches = given
         self._marked += 1
+        self._tell_overview()
+
+    def _tell_overview(self) -> None:
+        if (shown := self._tabs.views.get("Overview")) and shown.matches != self._matches:
+            shown.mark(self._matches)
 
     @request
     def as_code(self) -> str:
@@ -213,7 +218,9 @@ class Explorer(Panes, View):
     def tab(self, name: str, settings: Settings, selected: dict[str, Any] | None) -> dict[str, str]:
         kernels, selection = self._laid(settings).kernels, self._kernel_at(settings, selected)
         try:
-            return {"view": self.adopt(self._tabs.show(name, kernels, selection))}
+            shown = self._tabs.show(name, kernels, selection)
+            self._tell_overview()
+            return {"view": self.adopt(shown)}
         except AtlasError as error:
             return {"error": str(error)}
 

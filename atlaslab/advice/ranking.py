@@ -1,0 +1,207 @@
+"""`overview`: each large kernel's ways to be faster, and what they are worth to the program."""
+
+import contextlib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+
+from atlaslab import progress
+from atlaslab.advice.result import Overview, Prospect, Way
+from atlaslab.advice.roofline import tuned_seconds
+from atlaslab.cgra import Cgra
+from atlaslab.cgra.cost import CostModel
+from atlaslab.classify.labels import UNKNOWN, label_all
+from atlaslab.errors import AtlasError
+from atlaslab.kernels.capture.rerun import program_of
+from atlaslab.kernels.find import find_kernels
+from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.outlining import Outline
+from atlaslab.synth.matching.results import Match
+from atlaslab.trace.program import Program
+from atlaslab.trace.run import Run
+from atlaslab.tune.knowledge import KnowledgeBase, predict_time
+from atlaslab.tune.knowledge.planning import steps as stages
+from atlaslab.tune.knowledge.planning.options import Hardware, Options
+from atlaslab.tune.knowledge.planning.problem import MEASURED, MODELLED, Option
+from atlaslab.tune.knowledge.surrogate.calibration import Knowledge
+from atlaslab.tune.knowledge.surrogate.executed import Executed
+from atlaslab.tune.knowledge.surrogate.prediction import Prediction
+
+MOST_KERNELS = 10
+_MOST_TUNED, _LEAST_TUNED_SHARE = 3, 0.05
+#: What a library usually has for a label.
+_LIBRARIES = {
+    "MatrixMultiply": "BLAS",
+    "FFT": "FFTW",
+    "FIR": "a DSP library",
+    "IIR": "a DSP library",
+    "Correlator": "a DSP library",
+    "SpMV": "sparse BLAS",
+    "Transpose": "BLAS",
+    "Reduction": "BLAS",
+}
+
+
+def overview(
+    subject: Run | Kernels,
+    *,
+    matches: Iterable[Match] = (),
+    seconds: float = 0,
+    cgra: Cgra | None = None,
+    knowledge: Knowledge = True,
+    program: Program | None = None,
+) -> Overview:
+    """Rank a run's kernels by the gain for the whole program that is within reach.
+
+    matches: what `al.match` found, for the figures of replacing kernels by library calls.
+    seconds: spend this long on tuning the largest kernels, to measure what is otherwise modelled.
+    cgra: the array to model, by default 4 by 4.
+    knowledge: where earlier tuning is looked up. Measuring runs the program again.
+    program: the program of a run that was opened from a file.
+    """
+    kernels = subject if isinstance(subject, Kernels) else find_kernels(subject)
+    matches = tuple(matches) if isinstance(matches, Iterable) else (matches,)
+    if odd := [m for m in matches if not isinstance(m, Match) or m.kernel.run is not kernels.run]:
+        raise AtlasError(f"{odd[0]!r} is no match in this run. Pass what al.match returns for it.")
+    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 <= seconds < math.inf:
+        raise AtlasError(f"seconds is {seconds!r}. Give 0, or the time to spend on tuning.")
+    if not isinstance(cgra, Cgra | None):
+        raise AtlasError(f"cgra is {cgra!r}. Give an al.Cgra(...), or leave it out.")
+    base, program = KnowledgeBase.choose(knowledge), program_of(kernels.run, program)
+    with progress.step(f"Weighing the kernels of {kernels.run.name}") as weighing:
+        prediction = predict_time(kernels.run, knowledge=base or False, program=program)
+        cost = CostModel().replace(host_ghz=prediction.machine.ghz)
+        on = Hardware(prediction, None, cgra or Cgra(), cost)
+        largest = sorted(stages.find_steps(kernels, program), key=prediction.seconds_in)
+        judge = _Judge(kernels, program, base, on, matches)
+        steps = stages.as_steps(largest[::-1][:MOST_KERNELS], program, judge.is_measured)
+        tuned = judge.tune(steps, seconds) if seconds else {}
+        prospects = []
+        for step in steps:
+            weighing.note(step.name)
+            prospects.append(judge.prospect(step, tuned.get(step)))
+    prospects.sort(key=lambda each: (-round(each.gain, 2), -each.share))
+    return Overview(kernels, tuple(prospects), _notes(prospects, prediction), matches)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    kernels: Kernels
+    program: Program
+    base: KnowledgeBase | None
+    on: Hardware
+    matches: tuple[Match, ...]
+
+    @cached_property
+    def _executed(self) -> Executed:
+        return Executed(self.kernels.run, self.program)
+
+    def is_measured(self, outline: Outline) -> bool:
+        return bool(self.base and self.base.believed(outline.c))
+
+    def _share(self, kernels: Iterable[Kernel]) -> float:
+        return sum(map(self.on.prediction.seconds_in, kernels)) / self.on.prediction.seconds
+
+    def _way(self, of: Iterable[Kernel], speedup: float, basis: str, *words: str) -> Way:
+        """`words` are the action, what it is about, and its code."""
+        share = self._share(of)
+        return Way(*words, speedup=speedup, gain=1 / (1 - share + share / speedup), basis=basis)
+
+    def tune(self, steps: list[stages.Step], seconds: float) -> dict[stages.Step, Way]:
+        from atlaslab.tune import autotune
+
+        chosen = [s for s in steps if s.outline and self._share(s.kernels) >= _LEAST_TUNED_SHARE]
+        chosen, found = chosen[:_MOST_TUNED], {}
+        for step in chosen:
+            kernel, given = step.kernels[0], {"knowledge": self.base or False}
+            with contextlib.suppress(AtlasError):
+                tuning = autotune(
+                    kernel, None, seconds / len(chosen), program=self.program, **given
+                )
+                if tuning.interrupted:
+                    raise KeyboardInterrupt
+                inside = [tuning.kernel] if tuning.kernel.depth > kernel.depth else step.kernels
+                words = ("tune", f"Tuned for {tuning.seconds:.0f} s.", _tuning_code(kernel))
+                found[step] = self._way(inside, tuning.speedup, MEASURED, *words)
+        return found
+
+    def prospect(self, step: stages.Step, tuned: Way | None) -> Prospect:
+        kernel = step.kernels[0]
+        label = label_all(self.kernels)[kernel.index].name
+        rows = self.base.believed(step.outline.c) if self.base and step.outline else []
+        finder = Options(step, rows, self.on, self.program)
+        original, *others = finder.all()
+        ways = (
+            tuned or self._tuning(step, original, [o for o in others if o.device == "cpu"]),
+            self._replacing(step, label),
+            self._accelerating(step, original, others, finder.refusals.get("cgra", "")),
+        )
+        shown = "" if label == UNKNOWN else label
+        return Prospect(kernel, step.name, shown, self._share(step.kernels), ways)
+
+    def _tuning(self, step: stages.Step, original: Option, known: list[Option]) -> Way:
+        code = _tuning_code(step.kernels[0])
+        if known and original.source != "the surrogate":
+            best = min(known, key=lambda option: option.seconds)
+            basis = MEASURED if best.basis == original.basis == MEASURED else MODELLED
+            speedup, about = original.seconds / best.seconds, f"{best.variant}, from {best.source}."
+            return self._way(step.kernels, max(speedup, 1), basis, "tune", about, code)
+        if step.nest:
+            now = sum(map(self.on.prediction.seconds_in, step.kernels))
+            then = tuned_seconds(step.nest, step.kernels, self._executed, self.on.prediction)
+            about = "An affine nest. The figure is a rough one, from its arithmetic and accesses."
+            return self._way(
+                step.kernels, max(now / (then or now), 1), MODELLED, "tune", about, code
+            )
+        if step.outline:
+            return Way("tune", "Not affine, so only the compiler's options can be tried.", code)
+        if self.program.is_python:
+            return Way("tune", "Array code gains from fusing.", "fast = al.optimize(function)")
+        return Way("tune", "It cannot be made a C function of its own; al.outline says why.")
+
+    def _replacing(self, step: stages.Step, label: str) -> Way:
+        inside = [m for m in self.matches if any(m.kernel.header in k.blocks for k in step.kernels)]
+        if inside:
+            best = max(inside, key=lambda m: self._share([m.kernel]) * (1 - 1 / m.speedup))
+            words = ("replace", f"{best.call}, tested and not proved.", 'matches.export("out")')
+            return self._way([best.kernel], best.speedup, MEASURED, *words)
+        if label in _LIBRARIES and step.outline:
+            code = (
+                "model = al.synthesize(library, signature)\n"
+                "matches = al.match(kernels, [model])\nal.overview(kernels, matches=matches)"
+            )
+            return Way(
+                "replace", f"It looks like {label}, which {_LIBRARIES[label]} may have.", code
+            )
+        return Way("replace", "No library is known to have it.")
+
+    def _accelerating(
+        self, step: stages.Step, original: Option, others: list[Option], refusal: str
+    ) -> Way:
+        mapped = next((option for option in others if option.device == "cgra"), None)
+        if mapped is None:
+            return Way("accelerate", refusal)
+        speedup = original.seconds / (mapped.seconds + mapped.loading_seconds)
+        about = f"On a {mapped.hardware}: {mapped.variant}."
+        code = f"al.animate(kernels[{step.kernels[0].index}], al.{self.on.cgra!r})"
+        return self._way(step.kernels, speedup, MODELLED, "accelerate", about, code)
+
+
+def _tuning_code(kernel: Kernel) -> str:
+    return f"tuning = al.autotune(kernels[{kernel.index}], seconds=60)"
+
+
+def _notes(prospects: list[Prospect], prediction: Prediction) -> tuple[str, ...]:
+    notes = []
+    if not prospects:
+        notes.append("There is no large kernel. Lower `hot`, or give the program a larger input.")
+    elif (listed := sum(each.share for each in prospects)) < 0.8:
+        notes.append(f"These kernels take {listed:.0%} of the time. The rest is spread thinly.")
+    if prediction.run.seconds > 0.2 and prediction.seconds < prediction.run.seconds / 4:
+        notes.append(
+            "The run took far longer than its traced code explains. If that went on input, output "
+            "or libraries, the gains are smaller than these."
+        )
+    return tuple(notes)

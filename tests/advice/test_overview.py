@@ -1,0 +1,108 @@
+import json
+import subprocess
+
+import pytest
+from click.testing import CliRunner
+
+import atlaslab as al
+from atlaslab.cli import main
+
+PIPELINE = """#include <stdio.h>
+#include <stdlib.h>
+enum { N = 200, LINKS = 1 << 16 };
+double a[N][N], b[N][N], c[N][N];
+int next[LINKS];
+__attribute__((noinline)) void product(void) {
+  for (int i = 0; i < N; i++)
+    for (int j = 0; j < N; j++)
+      for (int k = 0; k < N; k++)
+        c[i][j] += a[i][k] * b[k][j];
+}
+__attribute__((noinline)) int chase(int at) {
+  for (int step = 0; step < 3000000; step++) at = next[at];
+  return at;
+}
+int main(void) {
+  for (int i = 0; i < N * N; i++) a[i / N][i % N] = rand() % 9, b[i / N][i % N] = rand() % 7;
+  for (int i = 0; i < LINKS; i++) next[i] = (i * 5 + 1) % LINKS;
+  product();
+  printf("%g %d\\n", c[3][4], chase(1));
+}
+"""
+LIBRARY = """void mm(int n, double *x, double *y, double *z) {
+  for (int i = 0; i < n; i++) for (int k = 0; k < n; k++) for (int j = 0; j < n; j++)
+    z[i * n + j] += x[i * n + k] * y[k * n + j]; }"""
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    file = tmp_path_factory.mktemp("overview") / "pipeline.c"
+    file.write_text(PIPELINE)
+    return file
+
+
+@pytest.fixture(scope="module")
+def kernels(source):
+    return al.find_kernels(al.load(source).run())
+
+
+def by_function(overview):
+    return {each.kernel.function: each for each in overview}
+
+
+def test_a_nest_that_can_gain_comes_before_a_chain_that_cannot(kernels):
+    overview = al.overview(kernels)
+    product, chase = (by_function(overview)[name] for name in ("product", "chase"))
+    assert overview[0] is product and product.label == "MatrixMultiply"
+    assert (product.best.action, product.best.basis) == ("tune", "modelled")
+    assert chase.ways[0].gain is None and "Not affine" in chase.ways[0].about
+    assert "BLAS" in product.ways[1].about and product.ways[1].gain is None
+    for each in overview:
+        for way in (way for way in each.ways if way.gain):
+            after = 1 - each.share + each.share / way.speedup
+            assert way.gain == pytest.approx(1 / after) and way.gain < each.ceiling
+    assert "modelled" in repr(overview)
+    assert overview.to_pandas().loc[product.kernel.index, "tune_gain"] == product.gain
+
+
+def test_tuning_and_matching_give_measured_figures(kernels, tmp_path):
+    (tmp_path / "mm.c").write_text(LIBRARY)
+    subprocess.run(
+        ["gcc", "-O3", "-shared", "-fPIC", "-o", "libmm.so", "mm.c"], cwd=tmp_path, check=True
+    )
+    model = al.synthesize(tmp_path / "libmm.so", "void mm(int n, double *x, double *y, double *z)")
+    matches, base = al.match(kernels, [model], trial=False), tmp_path / "knowledge.sqlite"
+    measured = al.overview(kernels, matches=matches, seconds=6, knowledge=base)
+    tune, replace, _ = by_function(measured)["product"].ways
+    assert tune.basis == replace.basis == "measured"
+    assert replace.speedup == matches[0].speedup
+
+
+def test_the_command_prints_json(source):
+    answer = CliRunner().invoke(main, ["overview", str(source), "--json", "--array", "2x2"])
+    [first, *_] = json.loads(answer.stdout)["kernels"]
+    assert first["name"] == "product at pipeline.c:7" and "2×2" in first["ways"][2]["about"]
+
+
+def test_no_kernels_and_bad_options(kernels):
+    empty = al.overview(al.find_kernels(kernels.run, hot=10**9))
+    assert len(empty.to_pandas()) == 0 and "Lower `hot`" in repr(empty)
+    for options in ({"seconds": -1}, {"matches": [1]}, {"cgra": "4x4"}):
+        with pytest.raises(al.AtlasError):
+            al.overview(kernels, **options)
+
+
+def test_the_next_step_is_a_click_away(notebook, server):
+    from playwright.sync_api import expect
+
+    (server.root / "pipeline.c").write_text(PIPELINE)
+    view = notebook.run("import atlaslab as al\nal.explore('pipeline.c')")
+    view.get_by_role("tab", name="Overview").click()
+    first = view.locator(".al-overview tbody tr").first
+    expect(first).to_contain_text("product at pipeline.c:7", timeout=120_000)
+    first.get_by_role("button", name="Accelerate").click()
+    step = view.get_by_role("region", name="Next step")
+    expect(step.get_by_role("button", name="Search")).to_be_visible()
+    first.get_by_role("button", name="Tune").click()
+    expect(step.get_by_role("button", name="Tune")).to_be_visible()
+    notebook.screenshots("overview", view.locator(".al-explorer"))
