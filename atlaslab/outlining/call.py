@@ -6,6 +6,7 @@ import mmap
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 from numbers import Real
 from typing import Any
@@ -68,9 +69,14 @@ class Call:
 
     def follow(self, address: int, dtype: DTypeLike) -> NDArray[Any]:
         """The same for an address that was found in memory, such as a row's."""
-        starts, sizes = self.blocks.T
-        ends = (starts + sizes)[starts <= address]
-        return self._view(int(address), int(ends.max(initial=0)), dtype)
+        at = int(np.searchsorted(self._reach[0], int(address), side="right"))
+        return self._view(int(address), int(self._reach[1][at - 1]) if at else 0, dtype)
+
+    @cached_property
+    def _reach(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Where each block starts, and how far it or an earlier one goes."""
+        starts, sizes = self.blocks.astype(np.int64).T
+        return np.ascontiguousarray(starts), np.maximum.accumulate(starts + sizes)
 
     def _view(self, start: int, stop: int, dtype: DTypeLike) -> NDArray[Any]:
         if start >= stop:

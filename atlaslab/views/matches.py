@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from atlaslab.synth.matching import Match, Matches
 
 MOST_REASONS = 12
-_COLUMNS = ("kernel", "share", "library call", "before", "after", "speedup")
+_COLUMNS = ("kernel", "share", "before", "after", "speedup", "library call")
 
 
 def show_matches(shown: "Matches") -> str:
@@ -47,7 +47,7 @@ def show_match(shown: "Match") -> str:
 
 def _row(each: "Match") -> tuple[object, ...]:
     times = map(duration, (each.original_seconds, each.seconds))
-    return each.kernel.name, Bar(each.kernel.share), each.call, *times, f"{each.speedup:.3g}×"
+    return each.kernel.name, Bar(each.kernel.share), *times, f"{each.speedup:.3g}×", each.call
 
 
 def _evidence(each: "Match") -> Content:

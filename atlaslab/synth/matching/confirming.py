@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from atlaslab.kernels.capture.calls import Shared
 from atlaslab.outlining import Call
@@ -83,13 +84,26 @@ def _with_fresh_data(binding: Binding, call: Call) -> Call:
         segments.append(segment._replace(data=data, shared=shared, offset=offset))
         offset += len(data)
     fresh = replace(call, segments=tuple(segments))
+    tables = []
     # An array on the stack reaches over those after it, so they are filled in that order.
     for at, each in sorted(enumerate(subject.arrays), key=lambda pair: call.address(pair[1].name)):
-        array = fresh.array(each.name)
-        if each.single or contents[each.name].role != Role.DATA:
-            array[:] = call.array(each.name)
-        elif array.dtype.kind == "f":
-            array[:] = np.nan if unread[at] else rng.uniform(-0.5, 1.5, len(array))
+        if each.indirect:
+            tables.append((at, each))
+        elif each.single or contents[each.name].role != Role.DATA:
+            fresh.array(each.name)[:] = call.array(each.name)
         else:
-            array[:] = rng.integers(-3 * (array.dtype.kind == "i"), 10, len(array))
+            _fill(fresh.array(each.name), rng, unread[at])
+    for at, each in tables:
+        span, values = subject.spans[each.name], {**subject.constants, **call.values}
+        rows = call.array(each.name)[: int(span.rows(values))]
+        fresh.array(each.name)[: len(rows)] = rows
+        for row in rows.tolist():
+            _fill(fresh.follow(row, each.element)[: int(span.columns(values))], rng, unread[at])
     return fresh
+
+
+def _fill(array: NDArray[Any], rng: np.random.Generator, is_unread: bool) -> None:
+    if array.dtype.kind == "f":
+        array[:] = np.nan if is_unread else rng.uniform(-0.5, 1.5, len(array))
+    else:
+        array[:] = rng.integers(-3 * (array.dtype.kind == "i"), 10, len(array))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -50,13 +50,17 @@ class Constants:
         )
         self.parameters = (*added, *outline.parameters)
         edits = [Edit(node.start, node.stop, names[whole[node]]) for node in freed]
-        body = edited(function.source, function.body.start, function.body.stop, edits)
+        self._body = edited(function.source, function.body.start, function.body.stop, edits)
+        self._outline, self._names = outline, names
+
+    def text(self, parameters: Sequence[Parameter]) -> str:
+        """The kernel with `parameters`, which may have other types than its own."""
 
         def with_names(rows: re.Match[str]) -> str:
-            return re.sub(r"(?<=\[)\d+", lambda n: names.get(int(n[0]), n[0]), rows[0])
+            return re.sub(r"(?<=\[)\d+", lambda n: self._names.get(int(n[0]), n[0]), rows[0])
 
-        text = f"{signature(outline.name, self.parameters)} {body}"
-        self.text = outline.prelude + _ROWS.sub(with_names, text)
+        function = f"{signature(self._outline.name, tuple(parameters))} {self._body}"
+        return self._outline.prelude + _ROWS.sub(with_names, function)
 
 
 def _numbers(tree: Node) -> dict[Node, float]:

@@ -11,6 +11,7 @@ from atlaslab.outlining.source import words
 from atlaslab.synth.matching.binding import Binding, Callee, Place
 from atlaslab.synth.matching.expressions import Expression, product
 from atlaslab.synth.matching.guards import guarded_call, passed
+from atlaslab.synth.matching.rows import c_type, packing_code
 
 #: The exit status of code that is built without the original, when it would have needed that.
 DECLINED = 77
@@ -38,20 +39,35 @@ class _Spelling:
     def _text(self, expression: Expression, wide: str) -> str:
         return expression.given(self._binding.subject.constants).text(wide * self._exact)
 
-    def _flat(self, array: str) -> str:
-        element = self._arrays[array].element
-        assert element is not None
+    def _start(self, array: str, type_: str = "") -> str:
+        """A pointer to its first element. Its own type may be a row, or have qualifiers."""
         if not self._exact:
             return array
-        # The pointer's own type may be a row, or have qualifiers.
-        names = {"f4": "float", "f8": "double"}
-        bits = f"__{'U' * (element.kind == 'u')}INT{8 * element.itemsize}_TYPE__"
-        return f"(({names.get(element.str[1:], bits)} *){array})"
+        spans, type_ = self._binding.subject.spans, type_ or c_type(self._arrays[array].element)
+        if array in spans and spans[array].is_table:
+            return f"({type_} *)atlaslab_arrays[{list(spans).index(array)}].packed"
+        return f"({type_} *){array}"
+
+    def spans(self) -> list[str]:
+        """The initialisers that rows.c takes."""
+        found = []
+        for name, span in self._binding.subject.spans.items():
+            first = f"(void *[]){{{self._start(name)} + ({self.number(span.first)})}}"
+            element = c_type(self._arrays[name].element)
+            size = f"({self.number(span.columns)}) * (long)sizeof({element})"
+            fields = [
+                f"(void *const *){name}" if span.is_table else first,
+                self.number(span.rows),
+                size,
+            ]
+            found.append(f"{{{', '.join(fields)}, {span.is_written:d}, {not span.is_table:d}}},")
+        return found
 
     def element(self, place: Place) -> str:
         if self._arrays[place.array].single:
             return f"(*{place.array})" if self._exact else re.sub("_ref_*$", "", place.array)
-        return f"{self._flat(place.array)}[{self._text(place.offset, 'long')}]"
+        start = f"({self._start(place.array)})" if self._exact else place.array
+        return f"{start}[{self._text(place.offset, 'long')}]"
 
     def arguments(self) -> dict[str, str]:
         binding, model = self._binding, self._binding.callee.model
@@ -59,7 +75,7 @@ class _Spelling:
         for name, expression in binding.scalars.items():
             found[name] = self.number(expression, model.signature[name].type.integer)
         for name, (array, offset) in binding.pointers.items():
-            start = f"({model.signature[name].type.name} *){array}" if self._exact else array
+            start = self._start(array, model.signature[name].type.name)
             shift = self._text(offset, "long")
             found[name] = start if shift == "0" else f"{start} + {shift}".replace("+ -", "- ")
         return found
@@ -76,7 +92,8 @@ def describe(binding: Binding) -> str:
     model, spelling = binding.callee.model, _Spelling(binding, exact=False)
     arguments = spelling.arguments()
     call = f"{model.symbol}({', '.join(arguments.get(n, n) for n in model.signature.names)})"
-    return spelling.use(call).removesuffix(";") if binding.result else call
+    whole = spelling.use(call).removesuffix(";") if binding.result else call
+    return whole + " on copies of the rows" * bool(binding.subject.spans)
 
 
 def parts(binding: Binding, fallback: bool = True) -> tuple[list[Part], list[str]]:
@@ -99,15 +116,23 @@ def parts(binding: Binding, fallback: bool = True) -> tuple[list[Part], list[str
     done += [f"*{name} = {spelling.number(end)};" for name, end in binding.counters.items()]
     original = f"{outline.name}_original"
     otherwise = f"{original}({', '.join(each.name for each in outline.parameters)});"
-    lines = [
-        *([f"{returns.name} atlaslab_result;"] if returns else []),
+    lines = [f"{returns.name} atlaslab_result;"] if returns else []
+    undone = [otherwise if fallback else f"_Exit({DECLINED});"]
+    if spans := spelling.spans():
+        lines += ["atlaslab_Rows atlaslab_arrays[] = {", *(f"  {each}" for each in spans), "};"]
+        conditions.insert(0, f"atlaslab_pack(atlaslab_arrays, {len(spans)})")
+        done.append(f"atlaslab_unpack(atlaslab_arrays, {len(spans)}, 1);")
+        undone.insert(0, f"atlaslab_unpack(atlaslab_arrays, {len(spans)}, 0);")
+    lines += [
         f"if ({' && '.join(conditions)}) {{",
-        *(f"  {line}" for line in (*done, "return;")),
+        *(f"  {x}" for x in done),
+        "  return;",
         "}",
-        otherwise if fallback else f"_Exit({DECLINED});",
+        *undone,
     ]
     optional = "dlopen" in library.declaration
     pieces = [
+        *([packing_code()] if spans else []),
         library.declaration,
         guarded_call(callee, attempt, library.function, written, optional),
         outline.renamed(original, static=True) if fallback else "void _Exit(int);",

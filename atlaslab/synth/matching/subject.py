@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, combinations_with_replacement, permutations
 from typing import Any
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from atlaslab.errors import AtlasError
-from atlaslab.outlining import Outline
+from atlaslab.errors import AtlasError, CompileError
+from atlaslab.outlining import Outline, Parameter
+from atlaslab.synth.matching import rows
 from atlaslab.synth.matching.constants import Constants
 from atlaslab.synth.matching.expressions import Expression, monomials, product
 from atlaslab.synth.matching.probing import MOST_ARRAYS, Case, Probe, Stream, Values
 
+Survey = tuple[list[Values], NDArray[Any]]
 _SIZES = (3, 5, 7, 4, 11, 6, 13, 9, 10, 8)
 
 
@@ -28,8 +31,12 @@ class Subject:
         self.outline = outline
         self.arrays = [each for each in outline.parameters if each.is_pointer]
         for each in self.arrays:
-            if each.indirect or each.element is None or each.element.kind not in "fiu":
-                raise NoMatch(f"{each.declaration} is not a flat array of plain numbers")
+            if (
+                each.element is None
+                or each.element.kind not in "fiu"
+                or (each.indirect and each.single)
+            ):
+                raise NoMatch(f"{each.declaration} is not an array of plain numbers")
             if each.element.itemsize > 8 or each.element == np.float16:
                 raise NoMatch(f"{each.declaration} has a type that no model can have")
         if not 0 < len(self.arrays) <= MOST_ARRAYS:
@@ -40,13 +47,36 @@ class Subject:
         self.scalars = [each for each in self.parameters if not each.is_pointer]
         self.integers = [each.name for each in self.scalars if not each.is_float]
         self.sizes = [each.name for each in self.scalars if each.is_size]
-        self._surveys: dict[tuple[Stream, ...], tuple[list[Values], NDArray[Any]]] = {}
+        self._surveys: dict[tuple[Stream, ...], Survey] = {}
+        #: If any array is a table of rows, the part of each that is used.
+        self.spans: dict[str, rows.Extent] = {}
 
     @cached_property
     def probe(self) -> Probe:
-        return Probe(
-            self._written.text, self.outline.name, self.parameters, False, self.outline.flags
-        )
+        if not any(map(rows.is_table, self.arrays)):
+            return self._probe(self.parameters)
+        self.spans = self._measure_tables()
+        widths = {name: span.columns.text() for name, span in self.spans.items()}
+        return self._probe([rows.flattened(p, widths.get(p.name, "")) for p in self.parameters])
+
+    def _probe(self, parameters: Sequence[Parameter]) -> Probe:
+        text, outline = self._written.text(parameters), self.outline
+        return Probe(text, outline.name, parameters, False, outline.flags)
+
+    def _measure_tables(self) -> dict[str, rows.Extent]:
+        try:
+            wide = self._probe([rows.flattened(each, str(rows.WIDE)) for each in self.parameters])
+        except CompileError:
+            raise NoMatch("it uses a table of rows other than by subscripts") from None
+        with contextlib.closing(wide):
+            points, found = self._survey(wide, {name: Stream(0) for name in wide.names})
+        spans = {}
+        for at, each in enumerate(self.arrays):
+            span = rows.measure(each, self.integers, points, found["arrays"][:, at])
+            if span is None:
+                raise NoMatch(f"it has a table of rows, and uses no plain block of {each.name}")
+            spans[each.name] = span
+        return spans
 
     def close(self) -> None:
         if "probe" in vars(self):
@@ -69,22 +99,23 @@ class Subject:
         """As the parameters' types hold them."""
         return {p.name: np.array(values[p.name]).astype(p.element).item() for p in self.scalars}
 
-    def survey(self, streams: Mapping[str, Stream]) -> tuple[list[Values], NDArray[Any]]:
+    def survey(self, streams: Mapping[str, Stream]) -> Survey:
         """Calls that do some work, with their summaries. The first has sizes that all differ."""
         key = tuple(streams.values())
         if key not in self._surveys:
-            rng, count = np.random.default_rng(0), 3 * len(monomials(self.integers)) + 12
-            points: list[Values] = [self.point(rng) for _ in range(8)]
-            work = self.probe.run([Case(point) for point in points], streams)["accesses"]
-            if work.max() <= 0:
-                raise NoMatch("it does not do a small amount of work when it is given small sizes")
-            points = [points[work.argmax()], *(self.point(rng, 9) for _ in range(count))]
-            found = self.probe.run(
-                [Case(point) for point in points], streams, 200 * work.max() + 1e4
-            )
-            done = np.flatnonzero(found["accesses"] > 0)
-            self._surveys[key] = [points[at] for at in done], found[done]
+            self._surveys[key] = self._survey(self.probe, streams)
         return self._surveys[key]
+
+    def _survey(self, probe: Probe, streams: Mapping[str, Stream]) -> Survey:
+        rng, count = np.random.default_rng(0), 3 * len(monomials(self.integers)) + 12
+        points: list[Values] = [self.point(rng) for _ in range(8)]
+        work = probe.run([Case(point) for point in points], streams)["accesses"]
+        if work.max() <= 0:
+            raise NoMatch("it does not do a small amount of work when it is given small sizes")
+        points = [points[work.argmax()], *(self.point(rng, 9) for _ in range(count))]
+        found = probe.run([Case(point) for point in points], streams, 200 * work.max() + 1e4)
+        done = np.flatnonzero(found["accesses"] > 0)
+        return [points[at] for at in done], found[done]
 
     def extents(self, compound: bool) -> list[Expression]:
         """What a model's size may be. One more or less than a size is not among them."""

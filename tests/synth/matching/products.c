@@ -41,6 +41,13 @@ KERNEL blocked(int n, const double *a, const double *b, double *c) {
       FOR(j, n) c[i * n + j] += a[i * n + p] * b[p * n + j];
 }
 
+KERNEL by_rows(int m, int n, int k, double **a, double **b, double **c) {
+  FOR(i, m) FOR(j, n) {
+    c[i][j] = 0;
+    FOR(p, k) c[i][j] += a[i][p] * b[p][j];
+  }
+}
+
 KERNEL near_short(int n, const double *a, const double *b, double *c) {
   FOR(i, n) FOR(j, n) FOR(p, n - 1) c[i * n + j] += a[i * n + p] * b[p * n + j];
 }
@@ -92,6 +99,12 @@ int main(int argc, char **argv) {
   fixed(), show(C[0], M * N), printf("%d %d %d\n", gi, gj, gk);
   zeroed(&(Matrix){m, n, c}, &(Matrix){m, k, a}, &(Matrix){k, n, b}), show(c, m * n);
   blocked(n, a, b, c), show(c, n * n);
+  double *a_rows[m], *b_rows[k], *c_rows[m];
+  FOR(i, m) a_rows[i] = a + (m - 1 - i) * k, c_rows[i] = c + i * k;
+  FOR(i, k) b_rows[i] = b + i / 2;
+  by_rows(m, n, k, a_rows, b_rows, c_rows), show(c, m * k);
+  c_rows[1] = a_rows[2];
+  by_rows(m, n, k, a_rows, b_rows, c_rows), show(c, m * k);
   // On this data, each of these gives just what a product does.
   near_short(n, zero, b, c);
   near_transposed(n, a, symmetric, c);

@@ -24,6 +24,7 @@ def test_each_product_is_bound_whatever_its_form(matches):
         "fixed": "20, 24, 28, 2.5, A, 28, B, 24, 1, C, 24)",
         "zeroed": "a_rows, b_cols, a_cols, 1, a_data, a_cols, b_data, b_cols, 1, c_data, c_cols)",
         "blocked": "n, n, n, 1, a, n, b, n, 1, c, n)",
+        "by_rows": "m, n, k, 1, a, k, b, n, 0, c, n) on copies of the rows",
         "sometimes_aliased": "n, n, n, 1, a, n, b, n, 1, c, n)",
     }
 
@@ -60,8 +61,8 @@ def test_results(matches):
     assert list(table["function"]) == [each.kernel.function for each in matches]
     assert (table["speedup"] == table["original_seconds"] / table["seconds"]).all()
     marked = [kernel.function for kernel, _ in matches.marks()]
-    assert marked == [*table["function"], "sometimes_aliased"], "which is called from two places"
+    assert sorted(marked) == sorted([*table["function"], "by_rows", "sometimes_aliased"])
     html = matches._repr_mimebundle_()["text/html"]
-    assert "6 of 13 kernels matched" in html
+    assert "7 of 14 kernels matched" in html
     assert "i &lt; (m)" in html
     assert "cblas_dgemm(order" in matches[0]._repr_mimebundle_()["text/html"]
