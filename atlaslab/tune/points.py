@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ RECURS = 16
 SMALL_SECONDS = 50e-6
 # Calls whose times are closer than this are searched as one.
 _APART = 6
+_NEGLIGIBLE = 1e-3
 _RUNG = 1.6
 _MOST_RUNGS = 14
 _SCOUTS = (11, 37, 131)
@@ -84,7 +86,7 @@ Rung = tuple[Point, dict[str, int]]
 def targets(points: Sequence[Point]) -> list[Point]:
     """The calls to search on, slowest first: it, the quickest, and others that are far apart."""
     chosen: list[Point] = []
-    ranked = sorted(points, key=lambda point: -point.original)
+    ranked = sorted(_significant(points), key=lambda point: -point.original)
     for point in [ranked[0], ranked[-1], *ranked]:
         if all(abs(math.log(point.original / c.original)) > math.log(_APART) for c in chosen):
             chosen.append(point)
@@ -93,9 +95,18 @@ def targets(points: Sequence[Point]) -> list[Point]:
 
 def recurring(points: Sequence[Point]) -> list[Point]:
     """The small calls that come often enough to have variants of their own, costliest first."""
-    small = [p for p in points if p.sizes and p.count >= RECURS and p.original < SMALL_SECONDS]
+    often = [p for p in _significant(points) if p.sizes and p.count >= RECURS]
+    small = [p for p in often if p.original < SMALL_SECONDS]
     distinct = {tuple(p.sizes.values()): p for p in sorted(small, key=lambda p: p.count)}
     return sorted(distinct.values(), key=lambda p: -p.count * p.original)[:MOST_RECURRING]
+
+
+def _significant(points: Sequence[Point]) -> list[Point]:
+    """Without the calls that take next to none of their input's time."""
+    totals = defaultdict[str, float](float)
+    for point in points:
+        totals[point.source] += point.count * point.original
+    return [p for p in points if p.count * p.original >= _NEGLIGIBLE * totals[p.source]]
 
 
 def scouts(points: Sequence[Point]) -> list[Rung]:

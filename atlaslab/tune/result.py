@@ -61,8 +61,13 @@ class Tuning(Displayed):
 
     @property
     def speedup(self) -> float:
-        """Over the original: the geometric mean of the captured calls."""
-        return statistics.geometric_mean([s.speedup for s in self.sizes if s.count] or [1])
+        """Over the original, on all of an input's captured calls: the inputs' geometric mean."""
+        inputs = {size.source for size in self.sizes if size.count}
+        calls = [[size for size in self.sizes if size.source == source] for source in inputs]
+        return statistics.geometric_mean(
+            sum(s.count * s.original for s in each) / sum(s.count * s.tuned for s in each)
+            for each in calls
+        )
 
     @property
     def c(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.tune import calls, gpu_device, memory, points, subject, wrapper
-from atlaslab.tune.bench import CRASHED, NOT_BUILT, WRONG, Bench, Trial
+from atlaslab.tune.bench import Bench, Trial
 from atlaslab.tune.clock import Clock
 from atlaslab.tune.confirm import Verdict, confirm
 from atlaslab.tune.knowledge import KnowledgeBase
@@ -210,10 +211,10 @@ def _failures(bench: Bench) -> list[str]:
             "The original itself leaves different memory each time, so no variant can be checked. "
             "It may store new addresses or read a clock. Choose a loop inside it."
         ]
-    notes, generated = [], 0
+    notes, generated = [], []
     for name, trial in bench.failed.items():
         if not any(name == each.name for each in bench.own.variants):
-            generated += trial.status in (WRONG, CRASHED, NOT_BUILT)
+            generated.append(trial)
             continue
         where = f" on {trial.size}" if trial.size else ""
         notes.append(f"{name} was refused{where}: {trial.problem.rstrip('.')}.")
@@ -223,7 +224,8 @@ def _failures(bench: Bench) -> list[str]:
         if name not in bench.failed
     ]
     if generated:
-        notes.append(f"Of the generated variants, {generated} failed. See .trials for why.")
+        first = f"{generated[0].variant}: {textwrap.shorten(generated[0].problem, 300)}"
+        notes.append(f"Of the generated variants, {len(generated)} failed, such as {first}")
     if not any(trial.variant != ORIGINAL for trial in bench.trials):
         notes.append("No variant was timed. Allow more seconds, or more trials.")
     return notes
