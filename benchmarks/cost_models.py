@@ -49,7 +49,8 @@ def size_errors(file: Path, base: KnowledgeBase) -> list[float]:
     logs = np.log([list(each.values()) for each in sizes])
     line = LinearRegression().fit(work[~out], seconds[~out], sample_weight=seconds[~out] ** -2)
     network = make_pipeline(
-        StandardScaler(), MLPRegressor((10,), "tanh", solver="lbfgs", random_state=0)
+        StandardScaler(),
+        MLPRegressor(hidden_layer_sizes=10, activation="tanh", solver="lbfgs", random_state=0),
     )
     with warnings.catch_warnings(action="ignore"):
         network.fit(logs[~out], np.log(seconds[~out]))

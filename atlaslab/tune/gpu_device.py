@@ -8,7 +8,7 @@ from typing import NamedTuple
 from atlaslab.toolchain.process import run_tool
 
 #: What the first CUDA call of a process takes, roughly. No timing of a variant includes it.
-START_SECONDS = 0.5
+START_SECONDS = 0.3
 
 
 class Card(NamedTuple):

@@ -5,7 +5,7 @@ from tests.tune.knowledge.test_plan import PIPELINE
 HOSTILE = "<script>alert(1)</script> $1 or $2"
 
 
-def test_the_models_the_plan_and_the_base(notebook, screenshots, tmp_path):
+def test_the_models_the_plan_and_the_base(notebook, tmp_path):
     out = notebook.run(
         "import atlaslab as al\n"
         "from atlaslab.tune.knowledge import Gpu, Measurement\n"
@@ -23,7 +23,7 @@ def test_the_models_the_plan_and_the_base(notebook, screenshots, tmp_path):
     expect(prediction).to_contain_text("Modelled cost of pipeline.c on <script>")
     expect(machine).to_contain_text(HOSTILE)
     assert not out.locator("script, mjx-container").count()
-    screenshots("plan")
+    notebook.screenshots("plan", out)
 
     out = notebook.run(
         "timings = [Measurement(sizes={'n': n}, seconds=1e-7 + n * n * (9 + n % 3) / 1e9)\n"
@@ -36,4 +36,4 @@ def test_the_models_the_plan_and_the_base(notebook, screenshots, tmp_path):
     expect(pictures).to_have_count(2)
     for picture in pictures.all():
         expect(picture).not_to_have_js_property("naturalWidth", 0)
-    screenshots("knowledge")
+    notebook.screenshots("knowledge", out)

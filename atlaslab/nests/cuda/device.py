@@ -73,7 +73,7 @@ class Device:
     def prototype(self, name: str) -> str:
         """Each array comes as the place in the block of its element 0, which may lie outside."""
         declared = [f"{kind} {scalar}" for scalar, kind in self.scalars.items()]
-        declared += [f"long al_at_{each.name}" for each in (*self.arrays, *self.shared)]
+        declared += [f"long al_at_{each}" for each in self._pointers()]
         return f"int {name}_run({', '.join([*declared, 'long al_written', 'long al_given'])})"
 
     def text(self, name: str) -> str:

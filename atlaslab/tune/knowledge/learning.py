@@ -77,8 +77,8 @@ def time_sizes(outlined: Outline, samples: int, seconds: float) -> list[Measurem
             timed = outlined.race([outlined.original], smaller, _SECONDS_A_SIZE, _ROUNDS)[0]
             # Some kernels need their sizes to agree, and fail on others through no fault of theirs.
             if timed.ok:
-                # Other programs only ever add to a time, so the least is the kernel's own.
-                least, count = float(timed.samples.min()), len(timed.samples)
+                # Other programs add to a time, while the very least may be a slip of the clock.
+                least, count = float(np.quantile(timed.samples, 0.25)), len(timed.samples)
                 work = operations(smaller.values) if operations else None  # type: ignore[arg-type]
                 spread, flags = timed.seconds / least - 1, outlined.original_flags
                 figures = {"spread": spread, "samples": count, "operations": work}

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from atlaslab.kernels.dataflow import format_bytes
-from atlaslab.tune.knowledge.units import format_seconds, format_sizes
+from atlaslab.tune.knowledge.units import format_seconds
 from atlaslab.views.cards import card
 from atlaslab.views.knowledge.cards import DEVICE_COLOURS
 from atlaslab.views.markup import tag
@@ -40,11 +39,9 @@ def show_size_model(shown: "SizeModel") -> dict[str, str] | str:
         *_axes(range(low, high + 1), along),
         tag("path", d=f"M{_LEFT} {bottom}l{_SIDE} {-_SIDE}", stroke=EDGE, stroke_dasharray="4 3"),
     ]
-    for sizes, measured, modelled in zip(shown.sizes, shown.seconds, shown.held_out, strict=True):
-        times = f"{format_seconds(measured)} measured, {format_seconds(modelled)} modelled"
+    for measured, modelled in zip(shown.seconds, shown.held_out, strict=True):
         place = {"cx": _LEFT + along(measured), "cy": bottom - along(modelled), "r": 3}
-        hint = tag("title", f"{format_sizes(sizes)}: {times}")
-        parts.append(tag("circle", hint, **place, fill=category_colour(0), opacity=0.6))
+        parts.append(tag("circle", **place, fill=category_colour(0), opacity=0.6))
     return {"image/svg+xml": Figure(_LEFT + _SIDE + 70, bottom + 44, parts).document()}
 
 
@@ -77,7 +74,7 @@ def show_layers(shown: "Layers") -> dict[str, str] | str:
         for column, nodes in enumerate(columns)
         for row, node in enumerate(nodes)
     }
-    parts = [
+    parts: list[str] = [
         tag("text", title, x=_MARGIN + _COLUMN * column, y=26, font_weight="bold")
         for column, title in enumerate(("Steps of pipelines", "Kernels", "Hardware"))
     ]
@@ -86,7 +83,7 @@ def show_layers(shown: "Layers") -> dict[str, str] | str:
             facts = list(shown[source][target].values())
             parts.append(_edge(where[source], where[target], facts, shown.nodes[target]))
     parts += [_box(shown.nodes[node], *place) for node, place in where.items()]
-    key = "Solid to hardware: measured. Dashed: only modelled. Point at a line for its figures."
+    key = "Solid to hardware: measured. Dashed: only modelled. The edges hold the figures."
     hidden = len(shown) - len(where)
     key += f" {counted(hidden, 'older node')} left out." * bool(hidden)
     height = 44 + _ROW * rows + 14
@@ -111,23 +108,16 @@ def _edge(
     target: dict[str, Any],
 ) -> str:
     (x1, y1), (x2, y2) = start, end
-    y1, y2, hint, style = y1 + 17, y2 + 17, "", {"stroke": EDGE}
+    y1, y2, style = y1 + 17, y2 + 17, {"stroke": EDGE}
     path = f"M{x1 + _BOX} {y1:.0f}C{x2 - 50} {y1:.0f} {x2 - 50} {y2:.0f} {x2} {y2:.0f}"
     if target["layer"] == "step":
         bulge, y1, y2 = round(x1 - min(_MARGIN, 14 + abs(y2 - y1) / 4)), y1 + 6, y2 - 6
         path = f"M{x1} {y1:.0f}C{bulge} {y1:.0f} {bulge} {y2:.0f} {x2} {y2:.0f}m-6 -4l6 4l-6 4"
-        hint = format_bytes(facts[0]["bytes"])
     elif target["layer"] == "hardware":
         style = {"stroke": DEVICE_COLOURS[target["device"]]}
         if all(each["basis"] != "measured" for each in facts):
             style["stroke_dasharray"] = "5 4"
-        hint = "\n".join(map(_figure_of, facts[:8]))
-    return tag("path", tag("title", hint), d=path, fill="none", stroke_width=1.5, **style)
-
-
-def _figure_of(edge: dict[str, Any]) -> str:
-    at = f" at {format_sizes(edge['sizes'])}" if edge.get("sizes") else ""
-    return f"{clip(edge['variant'], 60)}: {format_seconds(edge['seconds'])}{at}, {edge['basis']}"
+    return tag("path", d=path, fill="none", stroke_width=1.5, **style)
 
 
 def _box(facts: dict[str, Any], x: float, y: float) -> str:

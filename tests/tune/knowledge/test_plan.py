@@ -129,6 +129,20 @@ def test_timings_are_used_where_there_are_some_and_modelled_between(kernels, bas
     assert step.chosen.variant == "jammed"
 
 
+def test_a_timing_that_no_size_explains_gives_only_its_gain(tmp_path, base):
+    (tmp_path / "collatz.c").write_text(
+        "int main(int argc, char **argv) { unsigned long steps = 0, x = 27ul << 50 | argc;\n"
+        "  while (steps < 5000 + x % 3) x = x & 1 ? 3 * x + 1 : x / 2, steps++;\n"
+        "  return x == 0; }"
+    )
+    (loop,) = al.find_kernels(al.load(tmp_path / "collatz.c").run(memory=True))
+    timings = [Measurement("original", {}, 4.0), Measurement("unrolled", {}, 1.0)]
+    base.record(al.outline(loop).c, loop.name, timings)
+    original, unrolled = al.plan([loop], cgra=False, knowledge=base).steps[0].options
+    assert original.seconds == pytest.approx(4 * unrolled.seconds) and original.seconds < 1e-3
+    assert original.basis == unrolled.basis == "modelled"
+
+
 def test_the_three_layers(kernels, base):
     square = named(kernels, "square")
     base.record(al.outline(square).c, square.name, [Measurement("original", {"n": 32}, 8e-3)])

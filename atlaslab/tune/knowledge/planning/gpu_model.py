@@ -18,16 +18,16 @@ class Gpu:
 
     name: str = "an H100"
     #: With enough threads: reads and writes of arrays a second, and operations a second.
-    accesses: float = 3e12
+    accesses: float = 2.7e12
     operations: float = 4e12
     #: How many accesses one costs when neighbouring threads are far apart.
     scatter: float = 8
     #: What one thread takes for one statement, when too few run to hide it.
-    statement_seconds: float = 4e-8
+    statement_seconds: float = 1e-7
     launch_seconds: float = 3e-6
     #: Between the program's own arrays and the GPU: bytes a second, and the delay of each copy.
-    link: float = 7e9
-    link_seconds: float = 1e-5
+    link: float = 11e9
+    link_seconds: float = 9e-6
     start_seconds: float = gpu_device.START_SECONDS
 
     def __post_init__(self) -> None:

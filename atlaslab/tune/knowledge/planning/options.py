@@ -1,9 +1,10 @@
 """The ways in which a step could run, and what each would cost."""
 
 import json
-from collections.abc import Iterator, Sequence
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from atlaslab.cgra import Cgra, map_to_cgra
 from atlaslab.cgra.cost import CostModel, estimate
@@ -17,7 +18,7 @@ from atlaslab.tune.knowledge.planning.problem import MEASURED, MODELLED, Option
 from atlaslab.tune.knowledge.planning.steps import Step
 from atlaslab.tune.knowledge.queries import Row, identity
 from atlaslab.tune.knowledge.records import ORIGINAL
-from atlaslab.tune.knowledge.size_model import Complexity, Sizes
+from atlaslab.tune.knowledge.size_model import Complexity
 from atlaslab.tune.knowledge.surrogate.prediction import Prediction
 
 MOST_VARIANTS = 3
@@ -52,7 +53,10 @@ class Options:
 
     def all(self) -> list[Option]:
         """The original on the CPU comes first."""
-        known = sorted(self._from_base(), key=lambda option: option.seconds)
+        try:
+            known = sorted(self._from_base(), key=lambda option: option.seconds)
+        except AtlasError as why:
+            known, self.refusals["cpu"] = [], str(why).splitlines()[0]
         machine = self.on.prediction.machine.name
         surrogate = Option("cpu", machine, ORIGINAL, self._modelled, MODELLED, "the surrogate")
         original = next((each for each in known if each.variant == ORIGINAL), surrogate)
@@ -69,7 +73,7 @@ class Options:
         return found
 
     @cached_property
-    def _calls(self) -> list[tuple[Sizes, float]]:
+    def _calls(self) -> list[tuple[Mapping[str, Any], float]]:
         """The sizes of its calls, each with how many calls it stands for."""
         assert self.step.outline
         nest = self.step.nest
@@ -99,8 +103,8 @@ class Options:
     def _of_variant(self, rows: list[Row]) -> Option | None:
         timed = {tuple(json.loads(row["sizes"]).values()): row["seconds"] for row in rows}
         first, names = rows[0], list(json.loads(rows[0]["sizes"]))
-        if any(name not in values for values, _ in self._calls for name in names):
-            return None
+        if not (names or self.step.nest) or not all(set(names) <= set(v) for v, _ in self._calls):
+            return self._by_gain(rows)
         calls = [({name: values[name] for name in names}, times) for values, times in self._calls]
         basis, source, model = MEASURED, "the knowledge base", None
         if unseen := [sizes for sizes, _ in calls if tuple(sizes.values()) not in timed]:
@@ -122,6 +126,16 @@ class Options:
         seconds += self._around
         return Option(first["device"], first["hardware"], _label(first), seconds, basis, source)
 
+    def _by_gain(self, rows: list[Row]) -> Option | None:
+        """Where no size says how much work a call is, a timing holds only for its own input."""
+        original = {r["sizes"]: r["seconds"] for r in self.rows if r["variant"] == ORIGINAL}
+        shares = [r["seconds"] / original[r["sizes"]] for r in rows if r["sizes"] in original]
+        if not shares or rows[0]["variant"] == ORIGINAL or rows[0]["device"] != "cpu":
+            return None
+        seconds = self._around + (self._modelled - self._around) * statistics.geometric_mean(shares)
+        source = "the surrogate, and its measured gain"
+        return Option("cpu", rows[0]["hardware"], _label(rows[0]), seconds, MODELLED, source)
+
     @cached_property
     def _offload(self) -> Offload:
         if not self.step.nest:
@@ -129,13 +143,13 @@ class Options:
         return offload(self.step.nest)
 
     def _copying(self, gpu: Gpu) -> float:
-        sizes = ((sum(self._offload.traffic(v)), times) for v, times in self._calls)  # type: ignore[arg-type]
-        return sum(times * gpu.transfer_seconds(size, 2) for size, times in sizes)
+        moved = ((sum(self._offload.traffic(values)), times) for values, times in self._calls)
+        return sum(times * gpu.transfer_seconds(size, 2) for size, times in moved)
 
     def _gpu(self) -> Option:
         made, gpu = self._offload, self.on.gpu
         assert gpu
-        seconds = sum(times * gpu.seconds(made.work(values)) for values, times in self._calls)  # type: ignore[arg-type]
+        seconds = sum(times * gpu.seconds(made.work(values)) for values, times in self._calls)
         seconds += self._around
         return Option("gpu", gpu.name, made.description, seconds, MODELLED, "the GPU's description")
 

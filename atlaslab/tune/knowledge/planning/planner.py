@@ -101,7 +101,7 @@ def _kernels_of(pipeline: object) -> tuple[Kernels, list[Kernel] | None]:
         return find_kernels(pipeline), None
     if isinstance(pipeline, Kernels | Dataflow):
         return (pipeline.kernels if isinstance(pipeline, Dataflow) else pipeline), None
-    listed = list(pipeline) if isinstance(pipeline, Iterable) else [pipeline]
+    listed: list[Any] = list(pipeline) if isinstance(pipeline, Iterable) else [pipeline]
     if not listed or not all(isinstance(each, Kernel) for each in listed):
         raise AtlasError(
             f"al.plan needs a run or its kernels, not {pipeline!r}. "

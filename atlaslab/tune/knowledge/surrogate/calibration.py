@@ -42,7 +42,7 @@ def calibrate(knowledge: Knowledge = True) -> Machine:
     energies = [level.line_pj for level in typical]
     energies = [*(energies[min(n, 2)] for n in range(len(caches))), energies[-1]]
     levels = [
-        Level(holds, *(cycles[f"{name} {size}"] for name in Level._fields[1:-1]), energy)
+        (holds, *(cycles[f"{name} {size}"] for name in Level._fields[1:-1]), energy)
         for holds, size, energy in zip([*caches, typical[-1].bytes], sizes, energies, strict=True)
     ]
     direct = ("multiply", "divide_interval", "float_add", "float_multiply", "float_divide")

@@ -35,7 +35,7 @@ class Executed:
 
     def users(self, body: Body, name: str | None) -> list[Operation]:
         if body.name not in self._uses:
-            self._uses[body.name] = uses = {}
+            uses = self._uses.setdefault(body.name, {})
             for _, operation in body.operations():
                 for value in operation.uses:
                     uses.setdefault(value.text, []).append(operation)

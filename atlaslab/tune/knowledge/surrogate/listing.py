@@ -180,8 +180,8 @@ class Lister:
             cycles = self.machine.call / 2 + (self.machine.indirect if op.function is None else 0)
             price = Price(cycles * self.machine.width)
             self._add(core.BRANCH, _NOWHERE, price, *(self._value(v) for v in [op.callee] if v))
-        elif price := self.prices.of_library(op):
-            self._add(core.OPAQUE, to, price, *inputs[:3])
+        elif untraced := self.prices.of_library(op):
+            self._add(core.OPAQUE, to, untraced, *inputs[:3])
             name = op.function or "inline assembly"
             if family(name) == "other" and not name.startswith(("llvm.", "sqrt", "inline ")):
                 self.unknown[name] += int(self.executed.counts[self._block])

@@ -22,7 +22,7 @@ _USUAL_BYTES = 256 << 10
 class Reuse(NamedTuple):
     """Some of a stream's accesses, and the bytes that pass before their line is used again."""
 
-    count: float
+    accesses: float
     distance: float
     #: "regular", or for lines that come in no order, whether each is as likely: "even", "skewed".
     pattern: str
