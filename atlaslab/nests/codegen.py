@@ -4,22 +4,22 @@ Each loop is generated on its own, with the loops around it as parameters. `live
 leaf, the instances that are left for one iteration of those, and `context` what is known there.
 """
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import islpy as isl
 
 from atlaslab import progress
-from atlaslab.nests import sets
-from atlaslab.nests.blocks import Block, root_of, written_out
+from atlaslab.nests import edges, sets
+from atlaslab.nests.blocks import Block, written_out
+from atlaslab.nests.edges import Live
 from atlaslab.nests.index import Index
 from atlaslab.nests.legality import reduces
 from atlaslab.nests.model import unique
 from atlaslab.nests.scanning import braced, either, scan, sweep, unscaled
 from atlaslab.nests.schedule import Leaf, Loop, Node, Path, Schedule, is_serial, leaves
-from atlaslab.nests.storage import Buffer, Storage, bind, within_step
-
-Live = Mapping[Leaf, isl.Set]
+from atlaslab.nests.storage import Buffer, Storage, bind
 
 
 class Generator:
@@ -30,8 +30,6 @@ class Generator:
         self.schedule = schedule
         self.storage = Storage(schedule, sizes, fixed or {})
         self._types: dict[str, str] = {}
-        # Loops that stand in for written-out ones at the edges, where short code matters most.
-        self._edges: set[Loop] = set()
 
     def body(self, nodes: Sequence[Node] | None = None, outer: Path = ()) -> list[str]:
         """The lines for some nodes, or all. The outer loops' names must be `long` variables."""
@@ -103,8 +101,8 @@ class Generator:
         if not loop.parallel and all(isinstance(node, Leaf) for node in loop.body):
             return self._innermost(inner, live, context)
         blocks = all(isinstance(node, Loop) and node.count for node in loop.body)
-        if blocks and not loop.parallel and loop not in self._edges:
-            full = self._full(loop.body, inner, (loop,), live, context)
+        if blocks and not loop.parallel and not loop.edge:
+            full = edges.whole(loop.body, inner, (loop,), live, context)
             if full.n_basic_set() == 1 and full.is_equal(plain := full.remove_divs()):
                 return self._around_block(inner, plain, live, context)
         # The loops inside have exact bounds of their own, so this one's may be loose.
@@ -145,18 +143,19 @@ class Generator:
 
     def _block(self, node: Loop, path: Path, live: Live, context: isl.Set) -> list[str]:
         """A written-out loop where all its instances exist, and a real loop elsewhere."""
-        full = self._full([node], path, (), live, context).params()
+        full = edges.whole([node], path, (), live, context).params()
         lines = self._straight([node], path, live, ())[1]
         lines = braced("", lines) if self._brief([node], path) else lines
-        return self._unless(full, lines, self._demoted([node]), path, live, context)
+        slow = functools.partial(self._nodes, edges.demoted([node]), path, live)
+        return _unless(full, lines, slow, path, live, context)
 
     def _around_block(self, path: Path, full: isl.Set, live: Live, context: isl.Set) -> list[str]:
         """The run of iterations whose blocks are full is a loop of its own, with no tests."""
         outer, loop = path[:-1], path[-1]
         possible = full.drop_constraints_involving_dims(sets.DIM, 0, 1).params()
         known = possible & context
-        begun, unfinished = _one_side(full, 1), _one_side(full, -1)
-        slow = replace(loop, body=self._demoted(loop.body))
+        begun, unfinished = edges.one_side(full, 1), edges.one_side(full, -1)
+        slow = replace(loop, body=edges.demoted(loop.body))
 
         def part(values: isl.Set) -> Live:
             chosen = {e: e.along(e.value(loop)).intersect_range(values).domain() for e in live}
@@ -171,61 +170,22 @@ class Generator:
             main = self._repeat(path, full, known, body)
         sides = (part(side) for side in (begun.complement(), begun - unfinished))
         first, last = (self._nodes([slow], outer, side, known) for side in sides)
-        return self._unless(possible, [*first, *main, *last], [slow], outer, live, context)
+        if before and (loop.independent or edges.are_independent(self.schedule, loop)):
+            edge = functools.partial(self._smaller_blocks, loop, outer, live)
+        else:
+            edge = functools.partial(self._nodes, [slow], outer, live)
+        return _unless(possible, [*first, *main, *last], edge, outer, live, context)
 
-    def _unless(
-        self,
-        full: isl.Set,
-        fast: list[str],
-        slow: list[Node],
-        path: Path,
-        live: Live,
-        context: isl.Set,
-    ) -> list[str]:
-        rest = context.subtract(full).coalesce()
-        needed = any(not points.intersect_params(rest).is_empty() for points in live.values())
-        otherwise = self._nodes(slow, path, live, sets.hull(rest) & context) if needed else []
-        return either(unscaled(sets.test(full, context), _steps(path)), fast, otherwise)
-
-    def _demoted(self, nodes: Sequence[Node]) -> list[Node]:
-        """The unrolled loops as real ones, and the vectors too unless rows of them are left."""
-        under = list(leaves(nodes))
-        axes = {loop.axis for _, path in under for loop in path}
-        # The edges of a copy are too little work to be worth vectors.
-        keep_vectors = len(axes) > 1 and all(leaf.statement.text for leaf, _ in under)
-        keep_vectors &= any(not loop.vector for _, path in under for loop in path)
-
-        def demote(node: Node) -> Node:
-            if isinstance(node, Leaf) or (node.vector and keep_vectors):
-                return node
-            body = [demote(each) for each in node.body]
-            if (
-                len(body) == 1
-                and isinstance(only := body[0], Loop)
-                and only.axis == node.axis
-                and is_serial(only)
-            ):
-                return only
-            self._edges.add(loop := replace(node, count=0, vector=False, body=body))
-            return loop
-
-        return [demote(node) for node in nodes]
-
-    def _full(
-        self, nodes: Sequence[Node], path: Path, free: Path, live: Live, context: isl.Set
-    ) -> isl.Set:
-        """The values of the `free` loop, or just the parameters, at which a block is whole."""
-        lacking = []
-        for leaf, above in leaves(nodes, path):
-            if leaf in live:
-                axes = list(dict.fromkeys(loop.axis for loop in above[len(path) :]))
-                spans = [within_step(root_of(path, axis), str(n)) for n, axis in enumerate(axes)]
-                whole = sets.where([*(e.name for e in free), *map(str, range(len(axes)))], spans)
-                place = leaf.along(*map(leaf.value, free), *(leaf.axes[axis] for axis in axes))
-                missing = whole.intersect_params(context).subtract(live[leaf].apply(place))
-                lacking.append(missing.project_out(sets.DIM, len(free), len(axes)))
-        full = sets.union(lacking).complement().intersect_params(context)
-        return full.coalesce().gist_params(context).coalesce()
+    def _smaller_blocks(self, loop: Loop, path: Path, live: Live, context: isl.Set) -> list[str]:
+        """At an edge, sums still stay in registers: in a block of fewer columns, or of one row."""
+        axes = edges.axes_of(loop.body)
+        by_rows = functools.partial(self._nodes, [edges.hoisted(loop, axes[0])], path, live)
+        if len(axes) == 1:
+            return by_rows(context)
+        tall = edges.whole_along(axes, path, live, context)
+        known = sets.hull(tall) & context
+        narrower = self._nodes([edges.hoisted(loop, axes[-1])], path, live, known)
+        return _unless(tall, narrower, by_rows, path, live, context)
 
     def _straight(
         self, nodes: Sequence[Node], path: Path, live: Live, steady: Sequence[Leaf]
@@ -243,7 +203,7 @@ class Generator:
         return {
             name
             for name, (users, depth) in self.storage.lifetimes.items()
-            if depth >= len(path) and inside.issuperset(users)
+            if depth >= sum(not loop.edge for loop in path) and inside.issuperset(users)
         }
 
     def _steady(self, loop: Loop, live: Live) -> list[Leaf]:
@@ -280,15 +240,18 @@ def _placed(leaf: Leaf) -> list[Index]:
     return [subscript.substitute(leaf.counters()) for subscript in leaf.statement.target.subscripts]
 
 
-def _one_side(interval: isl.Set, sign: int) -> isl.Set:
-    """All that passes an interval's lower bounds (1), or its upper (-1)."""
-    side = isl.Set.universe(interval.get_space())
-    for bound in interval.get_basic_sets()[0].get_constraints():
-        slope = bound.get_coefficient_val(sets.DIM, 0).sgn()
-        if slope and (slope == sign or bound.is_equality()):
-            form = bound.get_aff() if slope == sign else bound.get_aff().neg()
-            side = side.add_constraint(isl.Constraint.inequality_from_aff(form))
-    return side
+def _unless(
+    holds: isl.Set,
+    then: list[str],
+    otherwise: Callable[[isl.Set], list[str]],
+    path: Path,
+    live: Live,
+    context: isl.Set,
+) -> list[str]:
+    rest = context.subtract(holds).coalesce()
+    needed = any(not points.intersect_params(rest).is_empty() for points in live.values())
+    lines = otherwise(sets.hull(rest) & context) if needed else []
+    return either(unscaled(sets.test(holds, context), _steps(path)), then, lines)
 
 
 def _steps(path: Path) -> dict[str, int]:

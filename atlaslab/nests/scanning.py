@@ -113,6 +113,8 @@ def _plus_one(last: Index) -> Index:
 def either(test: Index, then: Sequence[str], otherwise: Sequence[str] = ()) -> list[str]:
     if test.constant is not None or then == otherwise:
         return list(otherwise if test.constant == 0 else then)
+    if otherwise and not then:
+        return braced(f"if ({apply('!', test)})", otherwise)
     if not otherwise:
         return braced(f"if ({test})", then)
     then, otherwise = _opened(then), _opened(otherwise)

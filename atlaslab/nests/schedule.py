@@ -58,6 +58,10 @@ class Loop:
     parallel: bool = False
     # How far the compiler is asked to unroll it.
     unroll: int = 0
+    # The code generator's own loops: one that stands in for a written-out loop at an edge, and
+    # one whose block is known to have points that need nothing of each other.
+    edge: bool = False
+    independent: bool = False
 
 
 Node = Loop | Leaf

@@ -42,7 +42,7 @@ void dot(int n, int m, double *x, double *y, double *result) {
   *result = sum;
 }
 """
-SIZES = [{"n": 19, "m": 26}, {"n": 3, "m": 9}]
+SIZES = [{"n": 19, "m": 26}, {"n": 9, "m": 15}]
 PACKED = (
     "permute j i k; tile j=16 k=8 i=12; S2: unroll_and_jam i 6; S2: vectorize j 8;"
     "copy b before i_tile; copy a[i][k] before j; parallel i_tile"
