@@ -53,7 +53,10 @@ def describe(arguments: dict[str, Any], longest: int = 6) -> str:
 
     def shown(value: Any) -> str:
         if not np.ndim(value):
-            return f"{value:.14g}" if isinstance(value, float) else str(value)
+            if not isinstance(value, float):
+                return str(value)
+            # 39.9999999 must not look like 40.
+            return f"{value:.7g}" if len(f"{value:.7g}") > 6 else f"{value:.15g}"
         return f"[{', '.join(map(shown, value[:longest]))}{', …' * (len(value) > longest)}]"
 
     return ", ".join(f"{name}={shown(value)}" for name, value in arguments.items())

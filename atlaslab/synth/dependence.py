@@ -32,7 +32,7 @@ class Probe:
 def probe(
     oracle: Oracle, space: Space, rng: np.random.Generator, shape: Shape, rounds: int = MOST_ROUNDS
 ) -> Probe:
-    lengths = {name: 1 for name in space.data} | space.lengths(shape) | {RESULT: 1}
+    lengths = dict.fromkeys(space.data, 1) | space.lengths(shape) | {RESULT: 1}
     outputs = [*space.outputs, *([RESULT] if space.signature.returns else [])]
     written = {name: np.zeros(lengths[name], bool) for name in outputs}
     spans = np.cumsum([1, *(lengths[name] for name in space.data)])

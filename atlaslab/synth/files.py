@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from atlaslab.errors import AtlasError, path_from
-from atlaslab.synth.emission import Style
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.model import Model
 from atlaslab.synth.operations import OPERATIONS
@@ -25,6 +24,7 @@ from atlaslab.synth.terms import (
     Term,
     const,
 )
+from atlaslab.synth.writing.function import Style
 
 FORMAT, VERSION = "atlaslab-model", 1
 LARGEST_FILE = 1 << 20
@@ -77,7 +77,15 @@ def read(path: str | os.PathLike) -> Model:
         _ = model.c, model.space.structure
     except OSError as error:
         raise AtlasError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, StopIteration):
+    except (
+        ArithmeticError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        StopIteration,
+    ):
         raise AtlasError(
             f"{file} is not a model, or is damaged. Save one with model.save()."
         ) from None

@@ -17,7 +17,7 @@ from atlaslab.synth.expressions.solver import EFFORTS, Effort, Solver
 from atlaslab.synth.expressions.vocabulary import Span, Vocabulary, cheapest
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.journal import Journal
-from atlaslab.synth.loops.plans import Piece
+from atlaslab.synth.loops.observed import Piece
 from atlaslab.synth.oracle import Oracle
 from atlaslab.synth.polynomials import tidy
 from atlaslab.synth.terms import ONE, RUNNING, ZERO, Loop, Term, apply, load, var

@@ -14,15 +14,16 @@ import numpy as np
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError, path_from
 from atlaslab.synth.calls import Batch, Table
-from atlaslab.synth.emission import Style, emit
-from atlaslab.synth.evaluation import cells_of, stored
+from atlaslab.synth.evaluation import cells_of
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.journal import Journal
 from atlaslab.synth.native import compile_ir
 from atlaslab.synth.oracle import one_call
-from atlaslab.synth.printing import formula, sketch
+from atlaslab.synth.rounding import stored
 from atlaslab.synth.signature import Signature
 from atlaslab.synth.terms import RESULT, ZERO, Rule, Term
+from atlaslab.synth.writing.function import Style, emit
+from atlaslab.synth.writing.printing import formula, sketch
 
 NO_BREAK = "\N{NO-BREAK SPACE}"
 
@@ -50,7 +51,7 @@ class Model(Displayed):
         if conditions := assumptions(self.space):
             unbroken = (each.replace(" ", NO_BREAK) for each in conditions)
             words += f" They all had {', '.join(unbroken)}."
-        lines = textwrap.wrap(words, 84, break_on_hyphens=False, break_long_words=False)
+        lines = textwrap.wrap(words, 74, break_on_hyphens=False, break_long_words=False)
         comment = "/* " + "\n   ".join(lines).replace(NO_BREAK, " ") + " */\n"
         return emit(self.space, self.rules, self.style, comment)
 

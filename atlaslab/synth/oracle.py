@@ -117,10 +117,11 @@ class Oracle:
         if failure.arguments is None or not any(w in failure.what for w in ("SIGSEGV", "outside")):
             return failure
         arrays = self.signature.arrays
-        for slack in [*([name] for name in arrays), arrays]:
+        for slack in filter(None, [*([name] for name in arrays), arrays]):
             with contextlib.suppress(Failure):
                 self.run(failure.arguments, slack=slack)
-                what = f"overran {slack[0]}, which has {failure.arguments[slack[0]].shape[1]} elements,"
+                length = failure.arguments[slack[0]].shape[1]
+                what = f"overran {slack[0]}, which has {length} elements,"
                 what = what if len(slack) == 1 else "overran its arrays"
                 return Failure(self.signature.name, what, failure.arguments)
         return failure
@@ -129,8 +130,10 @@ class Oracle:
         (asks, requests), (replies, answers) = os.pipe(), os.pipe()
         self._requests = self._files.enter_context(os.fdopen(requests, "wb"))
         self._replies = self._files.enter_context(os.fdopen(replies, "rb", buffering=0))
-        self._output = self._files.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
-        self._pulse = self._files.enter_context(tempfile.TemporaryFile())
+        self._output, self._pulse = (
+            self._files.enter_context(tempfile.TemporaryFile("a+b", buffering=0))  # noqa: SIM115
+            for _ in range(2)
+        )
         self._pulse.truncate(8)
         passed = (asks, answers, self._pulse.fileno())
         bare = ["-I", "-S"] if isinstance(self._source, str) else ["-P"]

@@ -15,9 +15,20 @@ from atlaslab.synth.folds import Folder
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.journal import Journal
 from atlaslab.synth.loops.guards import learn_guard
-from atlaslab.synth.loops.plans import Piece
+from atlaslab.synth.loops.observed import Piece
 from atlaslab.synth.polynomials import tidy
-from atlaslab.synth.terms import ONE, ZERO, Term, all_of, apply, load, select, var
+from atlaslab.synth.terms import (
+    ONE,
+    REDUCTIONS,
+    ZERO,
+    Term,
+    all_of,
+    apply,
+    const,
+    load,
+    select,
+    var,
+)
 
 MOST_CLASSES = 40
 
@@ -63,6 +74,8 @@ class PieceSolver:
                 continue
             value = self._solve_class(goal, member, known, first=not arms)
             if value is None:
+                if not arms:
+                    self._guess(goal, member)
                 return None
             for variant in (value, *self._at_edges(value)):
                 if goal.is_met_by(variant):
@@ -71,6 +84,13 @@ class PieceSolver:
             self.missed(value, arms[value].mean())
         chain = self._chain(goal, members, arms, conditions)
         return chain and shorten(chain, goal, self.journal)
+
+    def _guess(self, goal: Goal, member: np.ndarray) -> None:
+        """So that there is a nearest miss even where nothing came close."""
+        common = np.median(np.nan_to_num(goal.target[member]))
+        for term in (*self.piece.vocabulary.leaves, const(float(f"{common:.3g}"))):
+            if term.op != "new" and np.isfinite(goal.points[term]).all():
+                self.missed(term, goal.matches(term).mean())
 
     def _conditions(self) -> list[Term]:
         spans = [
@@ -96,6 +116,19 @@ class PieceSolver:
         closed = solver.plainer(solver.closed(known))
         if closed or not first or not words.spans:
             return closed or solver.piecewise(known)
+        # A reduction that was nearly right is more likely to need a condition outside than inside.
+        outside = any(
+            part.op in REDUCTIONS and not part.op.startswith("fold")
+            for t in known
+            for part in t.parts()
+        )
+        if (
+            outside
+            and not any(part.op == "select" for part in known[0].parts())
+            and (patched := solver.piecewise(known))
+            and patched.weight < known[0].weight + 8
+        ):
+            return patched
         folds = []
         for fold in self.folder.candidates(
             self.piece, min(self.effort, EFFORTS[2], key=EFFORTS.index)

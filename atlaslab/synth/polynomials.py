@@ -1,4 +1,4 @@
-"""Index arithmetic, written as a person would: (i - 1) * n + j."""
+"""Sums of products, written as a person would: (i - 1) * n + j."""
 
 from collections import Counter
 
@@ -8,21 +8,21 @@ Polynomial = dict[tuple[Term, ...], float]
 
 
 def tidy(index: Term) -> Term:
-    return _factored(_expand(index))
+    return factored(expand(index))
 
 
-def _expand(index: Term) -> Polynomial:
+def expand(index: Term) -> Polynomial:
     total: Polynomial = {}
     if index.op == "const":
         total[()] = index.value
     elif index.op in ("add", "sub", "neg"):
         signs = {"add": (1, 1), "sub": (1, -1), "neg": (-1,)}[index.op]
         for sign, arg in zip(signs, index.args, strict=True):
-            for factors, times in _expand(arg).items():
+            for factors, times in expand(arg).items():
                 total[factors] = total.get(factors, 0) + sign * times
     elif index.op == "mul":
-        for left, a in _expand(index.args[0]).items():
-            for right, b in _expand(index.args[1]).items():
+        for left, a in expand(index.args[0]).items():
+            for right, b in expand(index.args[1]).items():
                 factors = tuple(sorted(left + right, key=_order))
                 total[factors] = total.get(factors, 0) + a * b
     else:
@@ -38,7 +38,7 @@ def _is_parameter(factor: Term) -> bool:
     return factor.op == "var" and not factor.name.startswith("#")
 
 
-def _factored(polynomial: Polynomial) -> Term:
+def factored(polynomial: Polynomial) -> Term:
     in_products = Counter(
         factor
         for factors in polynomial
@@ -53,10 +53,10 @@ def _factored(polynomial: Polynomial) -> Term:
             place = factors.index(common)
             inner[factors[:place] + factors[place + 1 :]] = rest.pop(factors)
         if all(times < 0 for times in inner.values()):
-            return _factored(rest) - _factored({f: -t for f, t in inner.items()}) * common
-        total = _factored(inner) * common
+            return factored(rest) - factored({f: -t for f, t in inner.items()}) * common
+        total = factored(inner) * common
         if any(len(factors) > 1 for factors in rest):
-            return total + _factored(rest)
+            return total + factored(rest)
 
     def place_of(factors: tuple[Term, ...]) -> tuple[object, ...]:
         return not factors and len(rest) > 1, rest[factors] < 0, [_order(f) for f in factors]
@@ -65,7 +65,7 @@ def _factored(polynomial: Polynomial) -> Term:
     if total == ZERO and ordered and rest[ordered[0]] < 0 and rest.get((), 0) > 0:
         ordered.insert(0, ordered.pop())
     for factors in ordered:
-        product = const(abs(rest[factors]))
+        product = const(float(f"{abs(rest[factors]):.15g}"))
         for factor in factors:
             product *= factor
         total = total + product if rest[factors] > 0 else total - product

@@ -9,18 +9,20 @@ import numpy as np
 
 from atlaslab.synth.calls import Batch, Shape, Table, describe
 from atlaslab.synth.dependence import Probe, probe
-from atlaslab.synth.emission import Style, emit
 from atlaslab.synth.evaluation import TooLarge
 from atlaslab.synth.evidence import Evidence
-from atlaslab.synth.exam import Exam, Prediction, counterexample, predict
+from atlaslab.synth.exam import Exam
 from atlaslab.synth.expressions.solver import EFFORTS, Effort
 from atlaslab.synth.folds import Folder
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.journal import Influence, Journal, Miss
-from atlaslab.synth.loops.plans import Plan, Planner
+from atlaslab.synth.loops.observed import Plan
+from atlaslab.synth.loops.plans import Planner
 from atlaslab.synth.pieces import PieceSolver
-from atlaslab.synth.printing import sketch, sketch_plan
 from atlaslab.synth.terms import RESULT, Rule, Term
+from atlaslab.synth.verdicts import Prediction, counterexample, predict
+from atlaslab.synth.writing.function import Style, emit
+from atlaslab.synth.writing.printing import sketch, sketch_plan
 
 PROBED_SHAPES = 8
 PROBED_ELEMENTS = 170
@@ -119,9 +121,8 @@ class Search:
             if plan not in known:
                 known[plan] = []
                 self.journal.record("loops", sketch_plan(self.space, plan))
-            self.journal.stage = (
-                f"Searching for {output}, {EFFORTS.index(effort) + 1} of {len(EFFORTS)} levels deep"
-            )
+            level = f"{EFFORTS.index(effort) + 1} of {len(EFFORTS)}"
+            self.journal.stage = f"Searching for {_called(output)}, at depth {level}"
             if self._refine(output, plan, effort, evidence, folder, known[plan]):
                 return True
         return False
@@ -145,9 +146,12 @@ class Search:
             if share < NEARLY or len(rules) < len(plan) or hunches > MOST_HUNCHES or rules in known:
                 return False
             fits = "every example" if share == 1 else f"{share:.1%} of the examples"
-            text = f"A candidate for {'the result' if output == RESULT else output} fits {fits}"
+            text = f"A candidate for {_called(output)} fits {fits}"
             self.journal.record("candidate", text, sketch(self.space, rules), self._c(rules))
-            verdict = self.exam.take(output, rules)
+            try:
+                verdict = self.exam.take(output, rules)
+            except TooLarge:
+                return False
             if not verdict.failures and share == 1:
                 self.solved[output], self.passed[output] = rules, verdict.passed
                 calls = sum(len(table.defined) for table, _ in verdict.passed)
@@ -227,6 +231,10 @@ def _schedule(planner: Planner) -> Iterator[tuple[Plan, Effort]]:
             yield from ((plan, EFFORTS[level]) for plan in likely[level])
         if level:
             yield from ((plan, EFFORTS[level - 1]) for plan in unlikely[level - 1])
+
+
+def _called(output: str) -> str:
+    return "the result" if output == RESULT else output
 
 
 def _reads_per_cell(probes: list[Probe], output: str) -> float:

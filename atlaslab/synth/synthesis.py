@@ -11,9 +11,7 @@ import numpy as np
 from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.synth.calls import Table
-from atlaslab.synth.emission import Style, emit, styles
-from atlaslab.synth.evaluation import agrees
-from atlaslab.synth.exam import Exam, Prediction
+from atlaslab.synth.exam import Exam
 from atlaslab.synth.inputs.annotations import Annotations, annotate
 from atlaslab.synth.inputs.regimes import TAME
 from atlaslab.synth.inputs.survey import survey
@@ -22,10 +20,13 @@ from atlaslab.synth.journal import Journal, Miss, NotFound, OutOfTime
 from atlaslab.synth.model import Model, assumptions
 from atlaslab.synth.native import compile_ir, compile_library
 from atlaslab.synth.oracle import PATIENCE_SECONDS, Failure, Oracle, OracleError, Source
-from atlaslab.synth.printing import formula
+from atlaslab.synth.rounding import agrees
 from atlaslab.synth.search import Search
 from atlaslab.synth.signature import parse_signature
 from atlaslab.synth.terms import Rule
+from atlaslab.synth.verdicts import Prediction
+from atlaslab.synth.writing.function import Style, emit, styles
+from atlaslab.synth.writing.printing import formula
 
 CALLS_IN_FULL = 15_000
 
@@ -65,7 +66,7 @@ def synthesize(
     patience = min(PATIENCE_SECONDS, max(seconds / 2, 0.5))
 
     def tell(journal: Journal) -> None:
-        step.note(journal.stage[0].lower() + journal.stage[1:])
+        step.note(_doing(journal))
         if watch:
             watch(journal)
 
@@ -170,14 +171,17 @@ def _same(
     return bool((right | ~table.defined[rows]).all())
 
 
+def _doing(journal: Journal) -> str:
+    return journal.stage[0].lower() + journal.stage[1:]
+
+
 def _not_found(notes: Annotations, journal: Journal, search: Search | None) -> NotFound:
-    opening = f"Time ran out after {journal.limit:g} s, and no program for {notes.signature.name} was found."
+    name = notes.signature.name
+    opening = f"Time ran out after {journal.limit:g} s, and no program for {name} was found."
     advice = "Give it more seconds, or narrow the function with fixed= or ranges=."
-    miss = search and search.miss()
-    if not search or not miss:
-        return NotFound(
-            f"{opening} It was still {journal.stage[0].lower()}{journal.stage[1:]}. {advice}"
-        )
+    miss = search.miss() if search else None
+    if miss is None:
+        return NotFound(f"{opening} It was still {_doing(journal)}. {advice}")
     return NotFound(
         f"{opening} {advice}\nThe nearest miss gets {math.floor(miss.share * 1000) / 10:g}% of the "
         f"values right, and fails on {miss.counterexample}.\n\n{miss.c}",

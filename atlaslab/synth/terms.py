@@ -61,7 +61,7 @@ class Term:
     def weight(self) -> float:
         """How much there is to believe: reads count as one, and constants by their digits."""
         if self.op == "const":
-            return 0.7 + 0.3 * len(f"{abs(self.value):.15g}".strip("0."))
+            return 0.7 + 0.3 * digits(self.value)
         if self.op in READS:
             return 1 + 0.05 * self.size
         if self.op in REDUCTIONS:
@@ -121,6 +121,11 @@ class Term:
         if ZERO in (self, other):
             return ZERO
         return self if other == ONE else other if self == ONE else Term("mul", (self, other))
+
+
+def digits(value: float) -> int:
+    """How many significant ones it has."""
+    return len(f"{abs(value):.14e}".partition("e")[0].replace(".", "").rstrip("0"))
 
 
 def const(value: float) -> Term:

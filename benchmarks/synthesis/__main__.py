@@ -73,9 +73,8 @@ def main() -> None:
                 )
             if times:
                 middle = sorted(times)[len(times) // 2]
-                totals.append(
-                    f"| {name} | {len(times)} of {len(chosen)} in {target} s | {middle:.2f} | {max(times):.2f} |"
-                )
+                right = f"{len(times)} of {len(chosen)} in {target} s"
+                totals.append(f"| {name} | {right} | {middle:.2f} | {max(times):.2f} |")
     print("\n| set | right | median | slowest |\n|---|---|--:|--:|", *totals, sep="\n")
 
 

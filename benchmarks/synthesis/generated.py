@@ -9,10 +9,16 @@ def generate(seed: int) -> Problem:
     rng = random.Random(seed)
     kind = rng.choice(["int", "float", "double"])
 
+    suffix = "f" * (kind == "float")
+    absolute = "abs" if kind == "int" else f"fabs{suffix}"
+
     def constant() -> str:
         if kind == "int":
             return str(rng.randint(2, 9))
-        return f"{rng.choice([0.25, 0.5, 1.5, 2.0, 3.0, rng.randint(11, 99) / 10])}{'f' * (kind == 'float')}"
+        return f"{rng.choice([0.25, 0.5, 1.5, 2.0, 3.0, rng.randint(11, 99) / 10])}{suffix}"
+
+    def condition(leaves: list[str]) -> str:
+        return f"{rng.choice(leaves)} {rng.choice('<>')} {rng.choice(['0', constant()])}"
 
     def expression(leaves: list[str], operations: int) -> str:
         if not operations:
@@ -24,9 +30,9 @@ def generate(seed: int) -> Problem:
         return {
             "scale": f"({constant()} * {whole})",
             "shift": f"({whole} - {constant()})",
-            "abs": f"{ {'int': 'abs', 'float': 'fabsf', 'double': 'fabs'}[kind] }({whole})",
+            "abs": f"{absolute}({whole})",
             "max": f"({a} > {b} ? {a} : {b})",
-            "if": f"({rng.choice(leaves)} {rng.choice('<>')} {rng.choice(['0', constant()])} ? {a} : {b})",
+            "if": f"({condition(leaves)} ? {a} : {b})",
         }.get(form, f"({a} {form} {b})")
 
     def some(*leaves: str) -> str:
@@ -51,7 +57,8 @@ def generate(seed: int) -> Problem:
         (
             f"{kind} {head})",
             "x,y:n",
-            f"{kind} s = 0; {EACH} {{ {kind} t = {some('x[i]', 'y[i]')}; if (t > s) s = t; }} return s;",
+            f"{kind} s = 0; {EACH} {{ {kind} t = {some('x[i]', 'y[i]')};"
+            " if (t > s) s = t; } return s;",
         ),
         (
             f"void {head}, int m, {kind} *z)",

@@ -32,7 +32,7 @@ class Closer:
     journal: Journal
 
     def waves(self, helpers: int) -> Iterator[list[Term]]:
-        """Candidates, from the simpler forms on. `helpers` cheap expressions may be a third part."""
+        """Candidates, simpler forms first. `helpers` cheap expressions may be a third part."""
         bank, target = self.bank, self.target
         with np.errstate(all="ignore"):
             equal = np.abs(bank.values - target) <= 300 * self.noise / row_weights(target)

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from atlaslab.synth.terms import ONE, ZERO, Term, apply, const
+from atlaslab.synth.terms import ONE, ZERO, Term, apply, const, digits
 
 
 def simplest(low: float, high: float) -> float:
@@ -25,7 +25,7 @@ def snap(value: float, doubt: float) -> Fraction | float:
     """A short decimal within `doubt` of `value`, or else a fraction too simple to be chance."""
     decimal = simplest(value - doubt, value + doubt)
     fraction = Fraction(value).limit_denominator(1024)
-    if len(f"{abs(decimal):.15g}".strip("0.")) > 4 and abs(fraction - value) <= doubt:
+    if digits(decimal) > 4 and abs(fraction - value) <= doubt:
         return fraction if fraction.denominator**2 * doubt < 0.01 else decimal
     return decimal
 

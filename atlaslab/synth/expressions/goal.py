@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from atlaslab.synth.evaluation import Points, agrees
+from atlaslab.synth.evaluation import Points
+from atlaslab.synth.rounding import agrees
 from atlaslab.synth.signature import CType
 from atlaslab.synth.terms import Term
 

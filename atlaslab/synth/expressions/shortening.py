@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from atlaslab.synth.expressions.goal import Goal
 from atlaslab.synth.journal import Journal
-from atlaslab.synth.terms import READS, Term
+from atlaslab.synth.polynomials import expand, factored, tidy
+from atlaslab.synth.terms import READS, ZERO, Term
 
 _OTHER_STRICTNESS = {"lt": "le", "le": "lt"}
 _PRUNED = ("select", "both", "either", "min", "max", "abs")
@@ -13,6 +14,8 @@ MOST_TRIES = 60
 
 def shorten(term: Term, goal: Goal, journal: Journal) -> Term:
     """A patch for one counterexample often hides a simpler formula, such as <= for <."""
+    if (merged := _one_sum(term)) and merged.weight <= term.weight and goal.is_met_by(merged):
+        term = merged
     for _ in range(MOST_TRIES):
         journal.check()
         shorter = sorted(dict.fromkeys(_cuts(term)), key=lambda each: each.weight)[:MOST_TRIES]
@@ -21,6 +24,21 @@ def shorten(term: Term, goal: Goal, journal: Journal) -> Term:
             break
         term = found
     return term
+
+
+def _one_sum(term: Term) -> Term | None:
+    """6 * sum(x + c) - 7 * sum(x) is sum(6 * c - x)."""
+    parts = expand(term)
+    sums = [
+        each[0]
+        for each in parts
+        if len(each) == 1 and each[0].op == "sum" and each[0].args[4] == ZERO
+    ]
+    sums = [each for each in sums if each.args[:3] == sums[0].args[:3]]
+    if len(sums) < 2:
+        return None
+    body = tidy(sum((each.args[3] * parts.pop((each,)) for each in sums), ZERO))
+    return factored(parts) + Term("sum", (*sums[0].args[:3], body, ZERO), sums[0].name)
 
 
 def _cuts(term: Term) -> Iterator[Term]:

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from atlaslab.synth.expressions.arms import MOST_ARMS, arms_of, covers, gain
 from atlaslab.synth.expressions.bank import Features, grow
 from atlaslab.synth.expressions.closing import Closer
 from atlaslab.synth.expressions.constants import rounded, simplest
@@ -18,7 +19,7 @@ from atlaslab.synth.journal import Journal
 from atlaslab.synth.terms import COMPARISONS, Term, const
 
 BANK_POINTS, REGRESSION_POINTS, BRANCH_POINTS, ARM_POINTS = 40, 320, 600, 24
-MOST_ARMS = 6
+HEAVY = 12
 _KINKS = {"abs", "min", "max", "select", "quot", "xor", "and", "or", *COMPARISONS}
 
 
@@ -68,10 +69,14 @@ class Solver:
     def closed(self, known: Sequence[Term] = ()) -> Term | None:
         if not self.goal.usable.any():
             return self._best([*known, *self.vocabulary.leaves, const(np.nan)])
-        for wave in self._waves():
-            if best := self._best([*wave, *known]):
+        heavy: list[Term] = []
+        for turn, wave in enumerate(self._waves()):
+            best = self._best([*wave, *known, *heavy])
+            # The first wave can say a simple sum in a roundabout way.
+            if best and (turn or best.weight <= HEAVY):
                 return best
-        return None
+            heavy += [best] if best else []
+        return heavy[0] if heavy else None
 
     @cached_property
     def _noise(self) -> float:
@@ -114,7 +119,8 @@ class Solver:
         for wave in sums:
             if wave:
                 # A polynomial can be a shorter formula multiplied out.
-                yield wave + (next(waves, []) if min(term.weight for term in wave) > 12 else [])
+                yield wave + (next(waves, []) if min(term.weight for term in wave) > HEAVY else [])
+        yield []
         main = base.take(np.flatnonzero(base.costs == 1))
         if goal.whole and not main.real.any():
             terms = [*map(main.term, range(len(main)))]
@@ -148,7 +154,7 @@ class Solver:
         chosen = self.goal.spread(BRANCH_POINTS)
         arms = [
             *known,
-            *(arm for term in known for arm in _arms_of(term)),
+            *(arm for term in known for arm in arms_of(term)),
             *list(self._partial)[:8],
         ]
         heaviest = self.effort.weight + (known[0].weight if known else 0)
@@ -158,10 +164,12 @@ class Solver:
             right = {arm: goal.matches(arm) for arm in arms}
             left = self._gather(goal, bank, right, split)
             if left.mean() > 0.05:
+                for arm in sorted(right, key=lambda arm: -right[arm].sum())[:2]:
+                    self.missed(arm, self.goal.matches(arm))
                 return None
             # A branch with too few points to learn from leaves a near miss, which can get more.
             decided = []
-            for cover in _covers({arm: mask[~left] for arm, mask in right.items()}):
+            for cover in covers({arm: mask[~left] for arm, mask in right.items()}):
                 tests = self._tests(goal, bank, cover).at(np.flatnonzero(~left))
                 masks = np.array([right[arm][~left] for arm in cover])
                 term = Decider(tests, cover, masks, goal.points.single, self.journal).decide(
@@ -178,7 +186,7 @@ class Solver:
         return None
 
     def _tests(self, goal: Goal, bank: Features, arms: list[Term]) -> Features:
-        """What conditions may look at. The main inputs, the arms and their differences come first."""
+        """What conditions may look at, with the inputs, the arms and their differences first."""
         main = [term for term, cost in self.vocabulary.leaves.items() if cost == 1][:4]
         arms = sorted(arms, key=lambda arm: arm.op == "const")
         gaps = [
@@ -213,7 +221,7 @@ class Solver:
                 if not any(mask[rows].all() for mask in right.values()):
                     arms = self._arms_for(goal, bank, rows)
                     right |= {arm: mask for arm, mask in arms.items() if not (split and mask.all())}
-            gains = {arm: _gain(arm, mask, left, 0.99) for arm, mask in right.items()}
+            gains = {arm: gain(arm, mask, left, 0.99) for arm, mask in right.items()}
             if not gains or not max(gains.values()) > 0:
                 break
             left &= ~right[max(gains, key=gains.__getitem__)]
@@ -222,7 +230,7 @@ class Solver:
         return left
 
     def _likely_pure(self, goal: Goal, bank: Features, left: np.ndarray) -> Iterator[np.ndarray]:
-        """Sets of points that may all take the same branch: those at the far end of something."""
+        """Points that may all take one branch: those at an extreme, or close to each other."""
         rows = np.flatnonzero(left)
         yield rows[: 2 * ARM_POINTS]
         varied = np.flatnonzero(np.ptp(bank.values[: 6 * self.effort.tails, rows], axis=1) > 0)
@@ -230,6 +238,10 @@ class Solver:
             order = rows[np.argsort(values[rows], kind="stable")]
             if len(order) > ARM_POINTS:
                 yield from (order[:ARM_POINTS], order[-ARM_POINTS:])
+        main = bank.values[np.flatnonzero((bank.costs == 1) & (np.ptp(bank.values, axis=1) > 0))]
+        ranks = main[:, rows].argsort(axis=1).argsort(axis=1)
+        for centre in ranks.T[: self.effort.tails * (len(main) > 1 and len(rows) > ARM_POINTS)]:
+            yield rows[np.argsort(((ranks.T - centre) ** 2).sum(axis=1))[: ARM_POINTS * 2 // 3]]
 
     def _arms_for(self, goal: Goal, bank: Features, rows: np.ndarray) -> dict[Term, np.ndarray]:
         few, target = bank.at(rows, 3000), goal.target[rows]
@@ -241,40 +253,3 @@ class Solver:
             if not helpers:
                 break
         return {}
-
-
-def _arms_of(term: Term) -> list[Term]:
-    pending, arms = [term], []
-    while pending:
-        part = pending.pop()
-        arms.append(part)
-        pending += part.args[part.op == "select" :] if part.op in ("select", "min", "max") else ()
-    return arms[1:]
-
-
-def _gain(arm: Term, right: np.ndarray, left: np.ndarray, thrift: float) -> float:
-    """An arm has to be right in more places than its constants could be bent to fit."""
-    constants = sum(
-        part.op == "const" and abs(part.value) > 1 or part.value % 1 != 0 for part in arm.parts()
-    )
-    enough = right.sum() > 3 * constants or arm.op == "const"
-    return (right & left).sum() * thrift**arm.weight * enough
-
-
-def _covers(right: dict[Term, np.ndarray]) -> list[list[Term]]:
-    """Sets of arms that cover every point: one of wide arms, and one of simple ones."""
-    covers: list[list[Term]] = []
-    for thrift in (0.995, 0.85):
-        cover: list[Term] = []
-        left = np.ones(len(next(iter(right.values()))), bool)
-        while left.any() and len(cover) <= MOST_ARMS:
-            gains = {arm: _gain(arm, mask, left, thrift) for arm, mask in right.items()}
-            cover.append(max(gains, key=gains.__getitem__))
-            left &= ~right[cover[-1]]
-        for arm in cover[:]:
-            others = [right[other] for other in cover if other is not arm]
-            if others and np.any(others, axis=0).all():
-                cover.remove(arm)
-        if not left.any() and not any(set(cover) == set(each) for each in covers):
-            covers.append(cover)
-    return covers

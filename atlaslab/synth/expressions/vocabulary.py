@@ -58,6 +58,13 @@ class Span:
             owners.append(above)
         return points, owners, turns
 
+    def affordable(self, points: Points) -> bool:
+        """Two loops over a long counterexample would take too long."""
+        lengths = np.nan_to_num(points[self.loops[0].stop] - points[self.loops[0].start])
+        return (lengths.clip(0) ** len(self.loops)).sum() < (
+            MOST_VALUES / 30 if self.cost else MOST_VALUES / 4
+        )
+
     def reduction(self, ops: tuple[str, ...], body: Term, initial: Term | None = None) -> Term:
         for loop, op in reversed(list(zip(self.loops, ops, strict=True))):
             first = initial if initial and loop is self.loops[0] else IDENTITY[op]
@@ -86,7 +93,7 @@ class Vocabulary:
         ]
         extra = dict.fromkeys((*centred[:2], *self._ranked()), 2)
         parts = [Features.of(points, {**self.leaves, **self.constants, **extra})]
-        for span in self.spans:
+        for span in (span for span in self.spans if span.affordable(points)):
             inside = span.inside(points)
             if len(inside[0]):
                 count = min(bodies >> span.cost, MOST_VALUES // 3 // len(inside[0]))
@@ -104,7 +111,7 @@ class Vocabulary:
     def linear(self, points: Points, degree: int) -> Features:
         """The leaves, and sums of products of what each span reads."""
         parts = [Features.of(points, {t: cost for t, cost in self.leaves.items() if cost <= 2})]
-        for span in self.spans:
+        for span in (span for span in self.spans if span.affordable(points)):
             inside = span.inside(points)
             if len(inside[0]) and (span.reads or span.where != ONE):
                 bodies = monomials(Features.of(inside[0], span.reads or {ONE: 1}), degree, 30)
@@ -113,7 +120,7 @@ class Vocabulary:
         return Features.join(parts)
 
     def _ranked(self) -> Iterator[Term]:
-        """Elements by their rank in the main range: the middle, the second, or the cell's number."""
+        """Elements by rank in the main range: the middle, the second, or the cell's number."""
         for span in self.spans[:1]:
             main = [read for read, cost in span.reads.items() if cost == 1]
             if len(span.loops) == len(main) == 1 and span.where == ONE:

@@ -1,25 +1,23 @@
 """Learning what each parameter is for, and so which inputs are valid, by trying them."""
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 
 from atlaslab.errors import AtlasError
 from atlaslab.synth.calls import Shape
 from atlaslab.synth.dependence import probe
-from atlaslab.synth.formulas import value_of
 from atlaslab.synth.inputs import sizes
 from atlaslab.synth.inputs.annotations import Annotations
+from atlaslab.synth.inputs.limits import Limits
 from atlaslab.synth.inputs.regimes import TAME, WILD
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.inputs.touching import Prober, Touched, written_arrays
 from atlaslab.synth.journal import Journal
 from atlaslab.synth.oracle import Failure
-from atlaslab.synth.polynomials import tidy
-from atlaslab.synth.terms import ONE, ZERO, Term, apply, const, var
+from atlaslab.synth.terms import ONE, apply, const, var
 
 FAR = 20_000
 
@@ -50,60 +48,41 @@ def survey(prober: Prober, notes: Annotations, journal: Journal) -> Space:
 
 
 @dataclass
-class _Survey:
-    prober: Prober
-    notes: Annotations
-    journal: Journal
-    space: Space
-
+class _Survey(Limits):
     def run(self, open_arrays: list[str]) -> Space:
         unknown = [name for name in self.space.sizes if name not in self.notes.sizes]
-        failure = self.prober.failure(self.space, self._even(3, must=True))
+        failure = self.prober.failure(self.space, self.even(3, must=True))
+        held = self._hold_small() if failure and not unknown else []
         if failure and unknown and failure.what.startswith("raised"):
             self.space, unknown = sizes.guess(self.prober, self.space, unknown, failure), []
-        first = self.prober.run(self.space, self._even(3, must=True))
+        first = self.prober.run(self.space, self.even(3, must=True))
         self.prober.chatty = bool(first.printed)
         self._find_strides()
         self._settle_arrays(open_arrays)
         if unknown:
-            self._find_least(self.space.extents)
+            self.find_least(self.space.extents)
             measured = sizes.measure(self.prober, self.space, unknown, self.journal)
             self.space = measured or sizes.guess(self.prober, self.space, unknown, None)
-        self._settle_scalars()
+        self._settle_scalars(held)
         for name in self.space.indices:
-            self._find_highest(name)
-        self._find_least(self.space.extents)
-        self._find_invalid_data()
+            self.find_highest(name)
+        self.find_least(self.space.extents)
+        self.find_invalid_data()
         return replace(self.space, outputs=self._outputs(first.printed))
-
-    def _even(self, value: int, must: bool = False, **given: object) -> Shape:
-        """A shape whose integers are all the same, which suits a leading dimension too."""
-        space, rng = self.space, self.prober.rng
-        free = [
-            n
-            for n in (*space.extents, *space.strides)
-            if not any(space.range(n)[1:]) and n not in self.notes.ranges
-        ]
-        for size in (value, 2 * value + 2, 6 * value + 2) if must else (value,):
-            shape = space.shape(rng, size, size, dict.fromkeys(free, size) | given)
-            if shape is not None and all(space.lengths(shape).values()):
-                return shape
-        if (shape := space.shape(rng, 2, 9, given)) is None and must:
-            raise AtlasError(
-                "No small arguments fit these sizes and ranges. Check that they agree."
-            )
-        return shape if must else None  # type: ignore[return-value]
 
     def _touched(self, value: int, **given: object) -> Touched | None:
         self.journal.check()
-        return self.prober.touched(self.space, self._even(value, **given))
+        return self.prober.touched(self.space, self.even(value, **given))
 
-    def _limit(self, name: str, low: Term | None = None, high: Term | None = None) -> None:
-        if name not in self.notes.ranges:
-            old = self.space.range(name)
-            self.space = replace(
-                self.space, ranges={**self.space.ranges, name: (low or old[0], high or old[1])}
-            )
+    def _hold_small(self) -> list[str]:
+        """A scalar that no size names may be a position, which has to be below a size."""
+        named = frozenset[str]().union(
+            self.notes.ranges, *(each.free for each in self.notes.formulas)
+        )
+        held = [name for name in self.space.extents if name not in named]
+        for name in held:
+            self.limit(name, high=ONE)
+        return held
 
     def _find_strides(self) -> None:
         """A stride moves the elements that are touched without making them more."""
@@ -129,11 +108,11 @@ class _Survey:
                     low = apply("max", low, var(extent))
             lows[stride] = low
         for stride, low in lows.items():
-            self._limit(stride, low)
+            self.limit(stride, low)
 
     def _too_close(self, roomy: Shape, tight: Shape, arrays: list[str]) -> bool:
         """Whether a smaller stride is turned down, or makes rows write over each other."""
-        shapes = [self._even(3, **given) for given in (roomy, tight)]
+        shapes = [self.even(3, **given) for given in (roomy, tight)]
         if not all(shapes) or self.prober.failure(self.space, shapes[0]):
             return False
         if self.prober.failure(self.space, shapes[1]):
@@ -145,18 +124,21 @@ class _Survey:
 
     def _role(self, name: str) -> tuple[str, int]:
         """Whether an array of integers holds data, positions or ends of segments, and its least."""
-        shape = self._even(7)
+        shape = self.even(7)
         count = self.space.lengths(shape)[name] if shape else 0
         low = 1 if shape and self.prober.failure(self.space, shape | {name: np.zeros(count)}) else 0
 
         def steps(first: int, value: int) -> np.ndarray:
             return np.where(np.arange(count) < first, low, value)
 
-        seen = [self._touched(7, **{name: steps(1, value)}) for value in (2, 4, 6)]
+        def touched(values: np.ndarray) -> Touched | None:
+            return self.prober.touched(self.space, shape and shape | {name: values})
+
+        seen = [touched(steps(1, value)) for value in (2, 4, 6)]
         for array in self.space.sizes if all(seen) else ():
             places = [each[array] for each in seen if each]
             if array != name and all(a and b and max(a) < max(b) for a, b in pairwise(places)):
-                later = self._touched(7, **{name: steps(2, 6)})
+                later = touched(steps(2, 6))
                 grows = len(places[0]) < len(places[1]) < len(places[2])
                 return "ends" if grows and later and later[array] == places[2] else "positions", low
         far = min(FAR, int(self.space.signature[name].type.limits[1]))
@@ -171,7 +153,7 @@ class _Survey:
         for name, (role, low) in roles.items():
             if role == "ends":
                 self._settle_array(name, role, low)
-                self._find_highest(name)
+                self.find_highest(name)
         again = any(role == "ends" for role, _ in roles.values())
         others = [name for name, (role, _) in roles.items() if role != "ends"]
         for name, (role, low) in [(n, self._role(n) if again else roles[n]) for n in others]:
@@ -187,7 +169,7 @@ class _Survey:
             nonzero=(*space.nonzero, *[name] * (role == "data")),
         )
 
-    def _settle_scalars(self) -> None:
+    def _settle_scalars(self, held: list[str]) -> None:
         """An integer that no size names is data, unless it changes what is read."""
         space = self.space
         formulas = [
@@ -196,8 +178,10 @@ class _Survey:
         ]
         named = frozenset[str]().union(*(formula.free for formula in formulas))
         for name in (name for name in space.extents if name not in named):
+            if name in held:
+                self.space = replace(self.space, ranges={**self.space.ranges, name: (None, None)})
             if not (
-                self._counts_turns(name) or self._find_highest(name) or self._shifts_reads(name)
+                self._counts_turns(name) or self.find_highest(name) or self._shifts_reads(name)
             ):
                 extents = tuple(other for other in self.space.extents if other != name)
                 self.space = replace(
@@ -210,7 +194,7 @@ class _Survey:
 
     def _counts_turns(self, name: str) -> bool:
         """Whether a call takes longer the larger this is, as with the exponent of a power."""
-        shape, oracle = self._even(3), self.prober.oracle
+        shape, oracle = self.even(3), self.prober.oracle
 
         def seconds(value: int) -> float:
             times = []
@@ -230,7 +214,7 @@ class _Survey:
         return False
 
     def _shifts_reads(self, name: str) -> bool:
-        shape = self._even(5)
+        shape = self.even(5)
         if shape is None or not self.space.sizes:
             return False
 
@@ -248,111 +232,9 @@ class _Survey:
             for value, known in zip(values, patterns, strict=True)
         )
 
-    def _uneven(self) -> Iterator[Shape]:
-        for turn in range(4):
-            drawn = [self.space.shape(self.prober.rng, 3 + turn, 9 + turn) for _ in range(8)]
-            scalars = (*self.space.extents, *self.space.strides)
-            shapes = [shape for shape in drawn if shape and all(self.space.lengths(shape).values())]
-            if shapes:
-                yield max(shapes, key=lambda shape: len({shape[name] for name in scalars}))
-
-    def _find_highest(self, name: str) -> bool:
-        """Bound a position by what it is a position in. False if nothing bounds it."""
-        if self.space.range(name)[1] or (name in self.space.ascending and self._has_room()):
-            return False
-        space, limits, failure = self.space, [], None
-        low = int((space.range(name)[0] or ZERO).value)
-        far = min(300, int(space.signature[name].type.limits[1]))
-        calm = [other for other in space.structure if other != name and other not in self._sizing()]
-
-        def fails(shape: Shape, value: int) -> Failure | None:
-            self.journal.check()
-            values = np.full(np.shape(shape[name]), value)
-            if name in space.ascending:
-                values[:1] = low
-            changed = shape | {name: values}
-            for other in (other for other in space.indices if name in space.sizes[other].free):
-                changed[other] = np.resize(shape[other], space.lengths(changed)[other])
-            return self.prober.failure(space, changed)
-
-        for shape in self._uneven():
-            # The others that are not yet bounded stay small, so that any failure is this one's.
-            shape |= {
-                o: np.minimum(shape[o], 2)
-                for o in calm
-                if not space.range(o)[1] and o not in space.strides
-            }
-            if not (failure := fails(shape, far)):
-                return False
-            limits.append(
-                (shape, next(v for v in range(max(low, 1), far + 1) if fails(shape, v)) - 1)
-            )
-        plain = [
-            *(size for size in space.sizes.values() if name not in size.free),
-            *map(var, space.extents),
-        ]
-        for bound, shift in product(sorted(plain, key=lambda term: term.size), (-1, 0, 1, -2)):
-            if (
-                limits
-                and all(value_of(bound, shape) + shift == limit for shape, limit in limits)
-                and name not in bound.free
-            ):
-                self._limit(name, high=tidy(bound + shift))
-                return True
-        if failure:
-            raise failure
-        return False
-
-    def _has_room(self) -> bool:
-        """Whether some sizes are still to be measured."""
-        return any(
-            size == const(sizes.ROOM)
-            for name, size in self.space.sizes.items()
-            if name not in self.notes.sizes
-        )
-
-    def _sizing(self) -> frozenset[str]:
-        return frozenset[str]().union(*(size.free for size in self.space.sizes.values()))
-
-    def _find_least(self, names: tuple[str, ...]) -> None:
-        """Many functions start from their first element, or divide by their length."""
-        for name in names:
-            for value in (0, 1, 2):
-                shape = self.space.shape(self.prober.rng, 3, 5, {name: value})
-                low, high = self.space.limits(name, shape) if shape else (0, 0)
-                if shape is None or not low <= value <= high:
-                    continue
-                if not self.prober.failure(self.space, shape):
-                    break
-                self._limit(name, const(value + 1))
-
-    def _find_invalid_data(self) -> None:
-        """Zero as a divisor, and a negative number whose remainder is a position."""
-        for name in self.space.nonzero:
-            shape = self._even(3, must=True)
-            size = self.space.lengths(shape).get(name, ())
-            low, high = self.space.limits(name, shape)
-            if low < 0 and (
-                failure := self.prober.failure(
-                    self.space, shape | {name: np.full(size, max(low, -3))}
-                )
-            ):
-                if "SIGSEGV" not in failure.what and "outside" not in failure.what:
-                    raise failure
-                self._limit(name, ZERO)
-            failure = (
-                self.prober.failure(self.space, shape | {name: np.zeros(size)})
-                if low <= 0 <= high
-                else None
-            )
-            if not failure or "SIGFPE" not in failure.what:
-                self.space = replace(
-                    self.space, nonzero=tuple(n for n in self.space.nonzero if n != name)
-                )
-
     def _outputs(self, printed: str) -> tuple[str, ...]:
         space, rng, written = self.space, self.prober.rng, set()
-        for shape in (self._even(3, must=True), self._even(7, must=True)):
+        for shape in (self.even(3, must=True), self.even(7, must=True)):
             written |= {
                 *written_arrays(self.prober.oracle.run(space.draw(rng, shape, 280, TAME + WILD)))
             }

@@ -57,7 +57,9 @@ class Prober:
             if name in space.data:
                 others[name] = other_values(space, rng, shape, bases, name)
             elif name in space.ascending:
-                others[name] = np.minimum(bases[name] + 1, space.limits(name, shape)[1])
+                others[name] = bases[name] + np.where(
+                    bases[name] < space.limits(name, shape)[1], 1, -1
+                )
             else:
                 low = max(0, space.limits(name, shape)[0])
                 others[name] = np.where(bases[name] > low, bases[name] - 1, low + 1)
@@ -96,7 +98,7 @@ class Prober:
         )
 
     def reach(self, space: Space, shape: Shape, names: Sequence[str]) -> dict[str, int]:
-        """How many elements of each array a call needs: past them, nothing matters or is written."""
+        """How much of each array a call needs: past that, nothing matters or is written."""
         lengths = space.lengths(shape)
         bounds = {name: (0, lengths[name]) for name in names}
         written = dict.fromkeys(names, 0)

@@ -1,0 +1,1 @@
+"""Found programs as formulas and as C."""
