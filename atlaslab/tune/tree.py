@@ -7,7 +7,7 @@ is slower than the original costs much, and a feature that is slow to compute mu
 import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -157,8 +157,10 @@ class _Fitter:
             (left, below), (right, above) = (
                 self.best(tuple(rows[side].tolist()), now, depth - 1) for side in (low, ~low)
             )
-            if left + right + self.price < best[0] - _TIE and below != above:
-                best = left + right + self.price, Split(name, threshold, below, above)
+            joined = _joined(name, below, above)
+            loss = left + right + (0 if joined else self.price)
+            if loss < best[0] - _TIE:
+                best = loss, joined or Split(name, threshold, below, above)
         return best
 
     def _promising(self, rows: np.ndarray, paid: frozenset[str]) -> list[tuple[str, float]]:
@@ -185,6 +187,15 @@ class _Fitter:
         kept = sorted(splits, key=lambda split: split[0])[: _SPLITS_TRIED - 1]
         kept += sorted(splits, key=lambda split: -split[1])[:1]
         return [split[2:] for split in splits if split in kept]
+
+
+def _joined(feature: str, below: Split | str, above: Split | str) -> Split | str | None:
+    """The two as one tree, if a split between them would have the same on either side."""
+    lower = below if isinstance(below, Split) and below.feature == feature else None
+    upper = above if isinstance(above, Split) and above.feature == feature else None
+    if (lower.above if lower else below) != (upper.below if upper else above):
+        return None
+    return replace(lower, above=above) if lower else above
 
 
 def _between(low: float, high: float, column: np.ndarray) -> float:

@@ -1,3 +1,5 @@
+from itertools import groupby
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,6 +71,7 @@ def test_clear_winners_over_ranges_are_all_found(winners, width):
     slow = {"original": 2, "a": 3, "b": 3}
     tree = learn([({"n": n + 1}, slow | {name: 1}) for n, name in enumerate(wanted)])
     assert [tree.choose({"n": n + 1}) for n in range(len(wanted))] == wanted
+    assert sum(bool(leaf) for _, _, leaf in tree.rules()) == len(list(groupby(wanted)))
 
 
 def test_exact_sizes_come_first():
