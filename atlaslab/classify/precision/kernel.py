@@ -32,8 +32,8 @@ def tune_kernel(
     program: Program | None = None,
 ) -> Precision:
     for name, value in (("error", error), ("seconds", seconds)):
-        if not isinstance(value, Real) or not float(value) >= 0:
-            raise AtlasError(f"{name} is {value!r}. Give a number from 0 up.")
+        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            raise AtlasError(f"{name} is {value!r}. Give a finite number from 0 up.")
     given = list(inputs) if isinstance(inputs, Iterable) else [inputs]
     if not given or any(isinstance(each, str) for each in given):
         raise AtlasError(
@@ -41,7 +41,8 @@ def tune_kernel(
         )
     outlined = outline(kernel, program)
     doubles = Doubles(syntax.parse(outlined.c, outlined.flags), outlined.name)
-    reasons = _fix(outlined, doubles, [keep] if isinstance(keep, str) else list(keep), arrays)
+    kept = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
+    reasons = _fix(outlined, doubles, kept, arrays)
     if not reasons:
         raise AtlasError(
             f"{kernel.name} has no variable or array of doubles. Choose a kernel that has, or "

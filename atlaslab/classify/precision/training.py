@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import torch
@@ -57,7 +57,11 @@ def tune_training(
     for name, value in (("agreement", agreement), ("tolerance", tolerance)):
         if not isinstance(value, Real) or value != value:
             raise AtlasError(f"{name} is {value!r}. Give a number.")
-    if isinstance(optimizer, torch.optim.Optimizer):
+    if not isinstance(seed, Integral):
+        raise AtlasError(f"seed is {seed!r}. Give a whole number.")
+    if not (loss is None or callable(loss)):
+        raise AtlasError(f"loss is {loss!r}. Give a function of the outputs and the targets.")
+    if not (optimizer is None or callable(optimizer)):
         raise AtlasError(
             "The model is cloned, so each copy needs an optimiser of its own. "
             "Pass optimizer=lambda parameters: torch.optim.SGD(parameters, lr=0.1)."
@@ -65,7 +69,9 @@ def tune_training(
     compare = list(compare) if isinstance(compare, Iterable) else [compare]
     for width in (FULL, *compare):
         Narrowed(model, width)  # which checks them
-    like = next(model.parameters())
+    like = next((each for each in model.parameters() if each.requires_grad), None)
+    if like is None:
+        raise AtlasError("All of this model's parameters are frozen. Call requires_grad_() on it.")
     with torch.random.fork_rng([like.device] if like.is_cuda else []):
         torch.manual_seed(seed)
         train = examples_from("data", data, like)
@@ -116,7 +122,7 @@ class _Course:
             inputs, targets = (tuple(each.shape[1:]) for each in self.train)
             raise AtlasError(
                 f"{self.name} does not fit inputs of shape {inputs} with targets of shape "
-                f"{targets}: {error}. Pass data=(inputs, targets), and loss= if need be."
+                f"{targets}. Pass data=(inputs, targets), and loss= if need be.\n{error}"
             ) from error
 
     def batches(self, epoch: int) -> list[torch.Tensor]:
