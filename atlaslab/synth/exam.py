@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 
 from atlaslab.synth.calls import Arguments, Batch, Shape, Table, joined
-from atlaslab.synth.evaluation import TooLarge, cells_of
+from atlaslab.synth.evaluation import Points, TooLarge, cells_of
 from atlaslab.synth.inputs.regimes import TAME, WILD
-from atlaslab.synth.terms import REDUCTIONS, RUNNING, Rule
+from atlaslab.synth.terms import COMPARISONS, REDUCTIONS, RUNNING, Rule, Term
 from atlaslab.synth.trials import Trials
 from atlaslab.synth.verdicts import Verdict, elements, predict
 
@@ -63,16 +63,36 @@ class Exam(Trials):
                     ["counting"],
                 )
             ]
-        if any(part.op in ("lt", "le", "eq", "ne") for part in parts):
+        if any(part.op in COMPARISONS for part in parts):
             yield [self._boundaries(shape, rules) for shape in small[1::3] or small]
-        large = sorted(self._large(rules, constants), key=lambda s: sum(space.lengths(s).values()))
+        sizes = [
+            (name, size) for name in space.extents for size in self._turning_sizes(name, parts)
+        ]
+        if len(space.extents) == 1 and self.thrift == 1:
+            sizes += [(space.extents[0], size) for size in range(7, 52)]
+        yield [
+            self.calls(s, 3, TAME[:3])
+            for n, size in sizes
+            for s in self.shapes(1, 2, 4, **{n: size})
+        ]
+        large = sorted(self._large(rules), key=lambda s: sum(space.lengths(s).values()))
         for first in range(0, len(large), 4):
             yield [
                 self.calls(shape, 5, (*TAME, "round", "scaled"))
                 for shape in large[first : first + 4]
             ]
 
-    def _large(self, rules: Sequence[Rule], constants: Sequence[float]) -> Iterator[Shape]:
+    def _turning_sizes(self, name: str, parts: list[Term]) -> list[int]:
+        """The values of an extent on each side of where a condition on it alone changes."""
+        found: set[int] = set()
+        for test in {part for part in parts if part.op in COMPARISONS and part.free == {name}}:
+            sizes = np.arange(1500 if any(p.op in REDUCTIONS for p in test.parts()) else LARGEST[1])
+            table = Table(self.space.signature, [Batch({name: sizes}, {}, sizes >= 0)])
+            flips = np.flatnonzero(np.diff(Points(table, sizes)[test]))[:8]
+            found |= {*flips.tolist(), *(flips + 1).tolist()}
+        return sorted(found)
+
+    def _large(self, rules: Sequence[Rule]) -> Iterator[Shape]:
         extents = self.space.extents
         depths = [len(rule.domain.loops) for rule in rules]
         for part in (
@@ -84,13 +104,11 @@ class Exam(Trials):
             largest = max(8, largest // 4)
         wanted = self.shapes(8, 1, min(36, largest)) + self.shapes(2, 1, min(largest, 140))
         for name in extents:
-            near = [
-                int(abs(c)) + step
-                for c in constants
-                if 7 < abs(c) <= largest
-                for step in (-1, 0, 1)
-            ]
-            for size in (*near[:9], 16, 32, 64, 128, 256, largest):
+            for size in (
+                (64, 100, 128, 256, largest)
+                if len(extents) == 1
+                else (16, 32, 64, 128, 256, largest)
+            ):
                 wanted += self.shapes(1, 1, 4, **{name: size}) if size <= largest else []
             if len(extents) >= max(depths, default=1) and largest < 1100:
                 wanted += self.shapes(1, 1, 3, **{name: 1100})

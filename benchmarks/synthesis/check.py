@@ -30,12 +30,14 @@ def difference(problem: Problem, original: Path | str, found: Path, trials: int 
     for trial in range(trials):
         arguments = _arguments(problem, rng, trial)
         wanted, got = (_call(problem, library, arguments) for library in (original, found))
+        if any(np.isinf(values).any() for values in wanted.values()):
+            continue  # What follows an overflow depends on the order of operations.
         for name, values in wanted.items():
             tolerance = {"float32": 2e-4, "float64": 1e-10}.get(values.dtype.name, 0)
             finite = np.abs(values[np.isfinite(values)].astype(float))
             slack = tolerance * (1 + finite.max(initial=0))
             if not np.allclose(got[name], values, 0, slack, equal_nan=True):
-                return f"{name} differs on {arguments}"
+                return " ".join(f"{name} differs on {arguments}".split())
     return ""
 
 

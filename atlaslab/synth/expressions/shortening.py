@@ -16,6 +16,8 @@ def shorten(term: Term, goal: Goal, journal: Journal) -> Term:
     """A patch for one counterexample often hides a simpler formula, such as <= for <."""
     if (merged := _one_sum(term)) and merged.weight <= term.weight and goal.is_met_by(merged):
         term = merged
+    if (plain := tidy(term)).weight < term.weight - 2 and goal.is_met_by(plain):
+        term = plain
     for _ in range(MOST_TRIES):
         journal.check()
         shorter = sorted(dict.fromkeys(_cuts(term)), key=lambda each: each.weight)[:MOST_TRIES]

@@ -91,7 +91,8 @@ class Vocabulary:
             for leaf in self.leaves
             if leaf.name == read.name and any(name.startswith("#") for name in leaf.free)
         ]
-        extra = dict.fromkeys((*centred[:2], *self._ranked()), 2)
+        means = [centre for span in self.spans[:1] for _, centre in _centres(span, points, whole)]
+        extra = dict.fromkeys((*centred[:2], *means[:1], *self._ranked()), 2)
         parts = [Features.of(points, {**self.leaves, **self.constants, **extra})]
         for span in (span for span in self.spans if span.affordable(points)):
             inside = span.inside(points)
@@ -151,12 +152,14 @@ class Vocabulary:
         _, owners, turns = inside
         if span.where == ONE:
             # A body that ignores a loop is the same as something without that loop.
-            changes = bodies.values[:, 1:] != bodies.values[:, :-1]
+            changes = ~np.isclose(bodies.values[:, 1:], bodies.values[:, :-1], 1e-5, 1e-6)
             varied = changes[:, np.diff(owners[-1]) == 0].any(axis=1)
             if len(owners) > 1:
                 sums = reduce_segments("sum", bodies.values, owners[1], np.zeros(len(owners[0])))
                 varied &= (sums[:, 1:] != sums[:, :-1])[:, np.diff(owners[0]) == 0].any(axis=1)
             bodies = bodies.take(np.flatnonzero(varied))
+        shapes = points.table.batch_of[points.rows]
+        _, leaders, alike = np.unique(shapes, return_index=True, return_inverse=True)
         counts = [len(points), *map(len, owners)]
         # The cheapest body that could explain the probes reads each main array once.
         main = sum(cost == 1 for cost in span.reads.values())
@@ -183,6 +186,11 @@ class Vocabulary:
                 some.real & (not ops[0].startswith("arg")),
                 lambda index, ops=ops, first=first: span.reduction(ops, bodies.term(index), first),  # type: ignore[misc]
             ).distinct()
+            if span.reads and span.where == ONE and len(points) - len(leaders) >= 8:
+                # One that is the same in all calls of a shape only restates the sizes.
+                found = found.take(
+                    np.flatnonzero((found.values != found.values[:, leaders[alike]]).any(axis=1))
+                )
             costs = np.maximum(found.costs - 2 * max(main - 1, 0), 1) + (found.costs < 2 * main - 1)
             yield replace(found, costs=costs + extra + span.cost)
 

@@ -1,7 +1,7 @@
 """How small and how large each integer may be before the function turns it down."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -27,6 +27,7 @@ class Limits:
     notes: Annotations
     journal: Journal
     space: Space
+    targets: dict[str, str] = field(default_factory=dict)  # what each index array points into
 
     def even(self, value: int, must: bool = False, **given: object) -> Shape:
         """A shape whose integers are all the same, which suits a leading dimension too."""
@@ -68,7 +69,7 @@ class Limits:
         space, limits, failure = self.space, [], None
         low = int((space.range(name)[0] or ZERO).value)
         far = min(300, int(space.signature[name].type.limits[1]))
-        calm = [other for other in space.structure if other != name and other not in self._sizing()]
+        calm = [other for other in space.structure if other != name and other not in self.sizing()]
 
         def fails(shape: Shape, value: int) -> Failure | None:
             self.journal.check()
@@ -88,13 +89,17 @@ class Limits:
                 if not space.range(o)[1] and o not in space.strides
             }
             if not (failure := fails(shape, far)):
+                # A slice in Python stops at the end of its array, and raises nothing.
+                size = space.sizes.get(self.targets.get(name, ""))
+                if size and name in space.ascending and name not in size.free:
+                    self.limit(name, high=tidy(size + low))
                 return False
             limits.append(
                 (shape, next(v for v in range(max(low, 1), far + 1) if fails(shape, v)) - 1)
             )
         plain = [
             *(size for size in space.sizes.values() if name not in size.free),
-            *map(var, space.extents),
+            *map(var, (*space.extents, *space.strides)),
         ]
         for bound, shift in product(sorted(plain, key=lambda term: term.size), (-1, 0, 1, -2)):
             if (
@@ -111,12 +116,12 @@ class Limits:
     def _has_room(self) -> bool:
         """Whether some sizes are still to be measured."""
         return any(
-            size == const(sizes.ROOM)
+            size.value in (sizes.LITTLE_ROOM, sizes.ROOM)
             for name, size in self.space.sizes.items()
             if name not in self.notes.sizes
         )
 
-    def _sizing(self) -> frozenset[str]:
+    def sizing(self) -> frozenset[str]:
         return frozenset[str]().union(*(size.free for size in self.space.sizes.values()))
 
     def find_least(self, names: tuple[str, ...]) -> None:

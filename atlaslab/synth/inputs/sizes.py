@@ -17,7 +17,7 @@ from atlaslab.synth.oracle import Failure
 from atlaslab.synth.polynomials import tidy
 from atlaslab.synth.terms import ZERO, Term, apply, load, var
 
-ROOM = 1500
+LITTLE_ROOM, ROOM = 300, 1500
 SHAPES = 18
 MOST_GUESSES = 400
 

@@ -47,6 +47,10 @@ def survey(prober: Prober, notes: Annotations, journal: Journal) -> Space:
     return _Survey(prober, notes, journal, space).run(open_arrays)
 
 
+def _with_room(space: Space, names: list[str], length: int) -> Space:
+    return replace(space, sizes={**space.sizes, **dict.fromkeys(names, const(length))})
+
+
 @dataclass
 class _Survey(Limits):
     def run(self, open_arrays: list[str]) -> Space:
@@ -57,9 +61,15 @@ class _Survey(Limits):
             self.space, unknown = sizes.guess(self.prober, self.space, unknown, failure), []
         first = self.prober.run(self.space, self.even(3, must=True))
         self.prober.chatty = bool(first.printed)
+        # Short arrays are quicker to probe, if they are long enough.
+        roomy = self.space
+        self.space = _with_room(roomy, unknown, sizes.LITTLE_ROOM)
+        if unknown and self.prober.failure(self.space, self.even(7, must=True)):
+            self.space = roomy
         self._find_strides()
         self._settle_arrays(open_arrays)
         if unknown:
+            self.space = _with_room(self.space, unknown, sizes.ROOM)
             self.find_least(self.space.extents)
             measured = sizes.measure(self.prober, self.space, unknown, self.journal)
             self.space = measured or sizes.guess(self.prober, self.space, unknown, None)
@@ -102,7 +112,7 @@ class _Survey(Limits):
         lows = {}
         for stride, arrays in strides.items():
             low = ONE
-            for extent in extents:
+            for extent in (name for name in extents if space.range(name)[1] != ONE):
                 roomy = dict.fromkeys(strides, 6) | {extent: 5}
                 if self._too_close(roomy, roomy | {stride: 3}, arrays):
                     low = apply("max", low, var(extent))
@@ -140,13 +150,17 @@ class _Survey(Limits):
             if array != name and all(a and b and max(a) < max(b) for a, b in pairwise(places)):
                 later = touched(steps(2, 6))
                 grows = len(places[0]) < len(places[1]) < len(places[2])
-                return "ends" if grows and later and later[array] == places[2] else "positions", low
+                ends = grows and later and later[array] == places[2]
+                self.targets[name] = array
+                return "ends" if ends else "positions", low
         far = min(FAR, int(self.space.signature[name].type.limits[1]))
         failure = self.prober.failure(self.space, shape | {name: steps(1, far)}) if shape else None
         return "positions" if failure and name not in self.notes.ranges else "data", low
 
     def _settle_arrays(self, names: list[str]) -> None:
         for name in (name for name in self.space.indices if name not in names):
+            if name in self.notes.ascending and name not in self.sizing():
+                self._role(name)
             self._settle_array(name, "ends" if name in self.space.ascending else "positions", 0)
         roles = {name: self._role(name) for name in names}
         # What an array is for may show only once the segments that it is read in are long.

@@ -12,7 +12,7 @@ from atlaslab.synth.oracle import Failure, Oracle
 from atlaslab.synth.terms import RESULT
 
 KINDS = ("plain", "ties", "positive", "wide")
-WATCHED = 72
+WATCHED = 56
 
 
 @dataclass(frozen=True)
