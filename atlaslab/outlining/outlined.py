@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError, CompileError
 from atlaslab.kernels.capture.calls import MOST_CALLS
 from atlaslab.kernels.capture.rerun import program_of, whole_number
@@ -43,7 +44,7 @@ _NOT_FOR_VARIANTS = re.compile(r"-fopenmp|-ansi|-std=(?!\w+2\w$).*")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outline:
+class Outline(Displayed):
     """`c` is the kernel as a function that needs nothing else of the program."""
 
     kernel: Kernel

@@ -174,7 +174,8 @@ class Prelude:
         if includes and _wants_gnu(home.source):
             includes[:0] = ["#ifndef _GNU_SOURCE", "#define _GNU_SOURCE", "#endif"]
         pointers = [
-            f"static {declare(pointer_to(node.written_type), f'{name}_at')};"
+            f"static {'_Thread_local ' * bool(node.get('tls'))}"
+            f"{declare(pointer_to(node.written_type), f'{name}_at')};"
             for name, (_, node) in self.shared.items()
         ]
         prototypes = self._prototypes if len(self._prototypes) > 1 else []

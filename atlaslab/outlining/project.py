@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 from atlaslab import progress
 from atlaslab.outlining.site import Site
 from atlaslab.outlining.source import NotOutlinable, Source, is_library
+from atlaslab.outlining.text import read_source
 from atlaslab.toolchain import Build
 from atlaslab.toolchain.compiler import choose
 from atlaslab.toolchain.texts import read_text
@@ -51,7 +52,7 @@ class Project:
         self.sources = progress.parallel(title, lambda unit: Source(unit, clang, build.opt), units)
         paths = [*(file for each in self.sources for file in each.files), *build.files]
         #: Each of the user's files as it is now, so that later edits do not reach an outline.
-        self.texts = {path: path.read_bytes() for path in dict.fromkeys(paths)}
+        self.texts = {path: read_source(path) for path in dict.fromkeys(paths)}
         for path in self.texts:
             if (
                 (was := build.texts.get(str(path)))

@@ -99,6 +99,7 @@ class Replacement:
         )
         linker = "$(CXX)" if any(source.endswith(".cpp") for source in commands) else "$(CC)"
         lines = [
+            "MAKEFLAGS += --no-builtin-rules",
             f"CFLAGS = -O{self.project.build.opt or 2}",
             f"OBJECTS = {' '.join(f'{source}.o' for source in commands)}",
             "",

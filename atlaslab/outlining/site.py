@@ -11,7 +11,7 @@ from typing import NamedTuple
 from atlaslab.nests.syntax import Node
 from atlaslab.outlining.region import Region, end_of, takes_semicolon
 from atlaslab.outlining.source import LITERAL, NotOutlinable
-from atlaslab.outlining.text import Edit, edited, tidy
+from atlaslab.outlining.text import Edit, edited, read_source, tidy
 
 _COMMENT = rb"/\*.*?\*/|//(?:\\\r?\n|[^\n])*"
 _GAP = re.compile(rb"(?:\s|\\\r?\n|" + _COMMENT + rb")*+", re.S)
@@ -42,7 +42,7 @@ def find_site(region: Region, call: Sequence[str], texts: Mapping[Path, bytes]) 
         file = Path(os.path.normpath(region.source.unit.directory / first.file))
         if not (text := texts.get(file, b"")):
             raise NotOutlinable(f"it is in a library's header, {file}. Copy that into the program")
-        if text != file.read_bytes():
+        if text != read_source(file):
             raise NotOutlinable(f"{file.name} has changed since it was loaded. Load it again")
         stop = _end(text, last)
         if first.file == last.file and _stands_alone(list(twin.values()), first, last, stop):

@@ -14,10 +14,10 @@ from atlaslab.errors import AtlasError
 from atlaslab.ir.bodies import reach
 from atlaslab.nests import syntax
 from atlaslab.nests.syntax import Node
-from atlaslab.outlining.text import Edit
+from atlaslab.outlining.text import Edit, read_source
 from atlaslab.toolchain.compiler import Compiler, bundled, zig
 from atlaslab.toolchain.process import messages, run_tool
-from atlaslab.toolchain.unit import Unit, run_front_end
+from atlaslab.toolchain.unit import INCLUDE, Unit, run_front_end
 
 LITERAL = rb"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
 _MARKER = re.compile(rb'(?m)^# (\d+) "((?:\\.|[^"\\])*)"(.*)$')
@@ -91,7 +91,8 @@ class Source:
             self.stretches.append(Stretch(marker.end() + 1, file, int(marker[1]), headers[-1]))
 
     def _is_library(self, file: str) -> bool:
-        return is_library(file) or Path(file).name == "omp.h"
+        # An exported program takes our own header along, wherever that is installed.
+        return Path(file).parent != INCLUDE and (is_library(file) or Path(file).name == "omp.h")
 
     def stretch(self, offset: int) -> Stretch:
         return self.stretches[bisect_right(self.stretches, offset, key=lambda s: s.offset) - 1]
@@ -106,7 +107,7 @@ class Source:
         file, line = self.place(offset)
         if file not in self._lines:
             known = Path(file) in self.files
-            self._lines[file] = Path(file).read_bytes().expandtabs().split(b"\n") if known else []
+            self._lines[file] = read_source(Path(file)).expandtabs().split(b"\n") if known else []
         text = b"".join(self._lines[file][line - 1 : line])
         return " " * (len(text) - len(text.lstrip(b" ")))
 

@@ -1,7 +1,9 @@
 """Small changes to C text."""
 
+import re
 import textwrap
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -9,6 +11,12 @@ class Edit(NamedTuple):
     start: int
     stop: int
     text: str
+
+
+def read_source(file: Path) -> bytes:
+    """Its bytes, at the offsets that clang gives, with a line feed at the end of every line."""
+    data = file.read_bytes()
+    return data if file.suffix.lower() == ".bc" else re.sub(rb"\r(?!\n)", b"\n", data)
 
 
 def edited(source: bytes, start: int, stop: int, edits: Iterable[Edit]) -> str:

@@ -8,6 +8,7 @@ import pytest
 
 import atlaslab as al
 from atlaslab.outlining import NotOutlinable, Part
+from atlaslab.views.outline import show_outline
 
 SEPARATE = [
     *("variable_length", "fields", "rows", "returns", "overlapping", "list", "aliased"),
@@ -50,6 +51,12 @@ def test_the_replacement_is_what_runs(outlined):
 )
 def test_parameters(outlined, name, declarations):
     assert outlined(name).signature.partition("(")[2] == f"{declarations})"
+
+
+def test_its_display_has_the_code_as_text(outlined):
+    html = show_outline(outlined("fields"))
+    assert "i &lt; (a_rows)" in html
+    assert "written" in html
 
 
 def test_what_is_read_written_and_a_size(outlined):

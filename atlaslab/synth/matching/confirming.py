@@ -94,6 +94,7 @@ def _with_fresh_data(binding: Binding, call: Call) -> Call:
         else:
             _fill(fresh.array(each.name), rng, unread[at])
     for at, each in tables:
+        assert each.element is not None
         span, values = subject.spans[each.name], {**subject.constants, **call.values}
         rows = call.array(each.name)[: int(span.rows(values))]
         fresh.array(each.name)[: len(rows)] = rows
