@@ -94,7 +94,7 @@ def measure(name: str) -> Row:
     try:
         theirs = jitted(function)
         their_first, their_best = timed(theirs, args), best(theirs, args)
-    except numba.core.errors.NumbaError:
+    except (numba.core.errors.NumbaError, AssertionError):  # The latter, for a 2-D mask.
         return Row(best(function, args), None, ours, None, first - ours)
     return Row(best(function, args), their_best, ours, their_first - their_best, first - ours)
 

@@ -38,7 +38,7 @@ class Driver:
         code = self.function.__code__
         cells = dict(zip(code.co_freevars, self.function.__closure__ or (), strict=True))
         cells |= {name: types.CellType(value) for name, value in self.cells.items()}
-        made = inner_code(tree, list(cells), self.source.file)
+        made = inner_code(tree, list(cells), code)
         made = made.replace(co_name=code.co_name, co_qualname=code.co_qualname)
         closure = tuple(cells[name] for name in made.co_freevars)
         return types.FunctionType(made, self.function.__globals__, closure=closure)

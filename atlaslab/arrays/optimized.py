@@ -35,11 +35,13 @@ class Optimized:
         self.latest: Plan | None = None
         self._plans: dict[Any, Plan] = {}
         self._helpers = helpers or Helpers(functools.partial(_optimized, switches, False))
+        positional = function.__code__.co_argcount
+        self._count = positional if positional == len(source.parameters) else None
         self._bind = _binder(function, source)
         self._whole: Any = None  # The version used last, if it is all of the function.
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        values = self._bind(*args, **kwargs)
+        values = args if len(args) == self._count and not kwargs else self._bind(*args, **kwargs)
         if whole := self._whole:
             try:
                 if result := whole[0](*values):
@@ -155,7 +157,7 @@ def _binder(function: Any, source: Source) -> Callable[..., tuple[Any, ...]]:
     ).body[0]
     tree.args = copy.deepcopy(source.tree.args)
     tree.args.defaults, tree.args.kw_defaults = [], [None] * len(tree.args.kwonlyargs)
-    code = inner_code(tree, (), source.file).replace(co_qualname=function.__qualname__)
+    code = inner_code(tree, (), source.code).replace(co_qualname=function.__qualname__)
     made = types.FunctionType(code, {}, argdefs=function.__defaults__)
     made.__kwdefaults__ = function.__kwdefaults__
     return made

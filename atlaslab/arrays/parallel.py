@@ -102,27 +102,33 @@ class ParallelLoop:
         return bool(mentions)
 
     def run(self, counters: range, *values: Any) -> Any:
-        region, threads = self.region, numba.get_num_threads()
+        region = self.region
         whole = (*values, counters.start, counters.stop, counters.step)
+        private = dict.fromkeys(self.tallies, operator.iadd) | self.reductions
+        is_quick = self._seconds_each * len(counters) < QUICK_SECONDS
         if len(counters) < 2 or region.python:
             return region.run(*whole)
+        if is_quick and not private:
+            return self._run_whole(whole, len(counters))
         region.run(*values, counters.start, counters.start, counters.step)  # Finds the version.
         given = dict(zip(self.excerpt.ins, values, strict=False))
         if reason := self._obstacle(counters, whole, given):
             self.outcome = f"ran in order, since {reason}"
             return region.run(*whole)
-        private = dict.fromkeys(self.tallies, operator.iadd) | self.reductions
-        is_quick = self._seconds_each * len(counters) < QUICK_SECONDS
+        threads = numba.get_num_threads()
         # Where parts are combined, their number must not depend on timing, or rounding would.
         count = threads * (1 if any(np.ndim(given[name]) for name in private) else PARTS_PER_THREAD)
-        count = min(len(counters), 1 if threads == 1 or (is_quick and not private) else count)
+        count = min(len(counters), 1 if threads == 1 else count)
         self.outcome = f"ran on {threads} thread{'s' * (threads > 1)}"
         if count == 1:
-            began, result = time.perf_counter(), region.run(*whole)
-            self._seconds_each = (time.perf_counter() - began) / len(counters)
-            return result
+            return self._run_whole(whole, len(counters))
         results = self._run_parts(counters, given, private, count, 0 if is_quick else threads - 1)
         return self._combined(results, given, private)
+
+    def _run_whole(self, values: Any, iterations: int) -> Any:
+        began, result = time.perf_counter(), self.region.run(*values)
+        self._seconds_each = (time.perf_counter() - began) / iterations
+        return result
 
     def _obstacle(self, counters: range, values: Any, given: dict[str, Any]) -> str | None:
         if self.region.python:

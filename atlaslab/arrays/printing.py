@@ -164,12 +164,10 @@ class Printer:
         self.unstored += bool(taken and is_lazy)
         is_new = node.is_array and node.op in _ALLOCATING and taken is not None
         self.buffers += bool(self.reuses and is_new and not (taken and is_lazy))
-        takes = self.fuses and (
-            node.op in _TAKES_ELEMENTS or (node.op == "matmul" and not node.is_array)
-        )
         fused = [
-            takes
+            self.fuses
             and costs.is_lazy(arg)
+            and (node.op in _TAKES_ELEMENTS or costs.is_streamed(arg, node))
             and not (node.op == "map" and costs.is_stretched(arg, node))
             for arg in node.args
         ]

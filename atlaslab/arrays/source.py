@@ -1,10 +1,13 @@
 """A function's syntax, and the check that it keeps to the subset."""
 
+import __future__
+
 import ast
 import copy
 import dis
 import functools
 import linecache
+import sys
 import types
 import warnings
 from collections.abc import Iterator
@@ -76,6 +79,8 @@ class Source:
 
     def _find(self, scope: dict[str, Any]) -> Any:
         self.lines = linecache.getlines(self.file, scope)
+        if self.file == "<string>" and "-c" in sys.orig_argv[:-1]:
+            self.lines = sys.orig_argv[sys.orig_argv.index("-c") + 1].splitlines(keepends=True)
         code = self.code
         for node in _functions("".join(self.lines)):
             first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
@@ -89,8 +94,9 @@ def is_docstring(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
-def inner_code(tree: ast.AST, free: Any, file: str) -> types.CodeType:
+def inner_code(tree: ast.AST, free: Any, like: types.CodeType) -> types.CodeType:
     """The code of a function's syntax, in which the names `free` come from a closure."""
+    file, flags = like.co_filename, like.co_flags & __future__.annotations.compiler_flag
     module: Any = ast.parse(f"def _outer({', '.join(free)}): pass")
     body = tree if isinstance(tree, ast.stmt) else ast.Expr(tree)  # type: ignore[arg-type]
     module.body[0].body = [body]
@@ -98,7 +104,7 @@ def inner_code(tree: ast.AST, free: Any, file: str) -> types.CodeType:
     if name and name not in free:
         module.body[0].body.insert(0, ast.Global([name]))
     with warnings.catch_warnings(action="ignore"):
-        code = compile(ast.fix_missing_locations(module), file, "exec", dont_inherit=True)
+        code = compile(ast.fix_missing_locations(module), file, "exec", flags, dont_inherit=True)
     for _ in range(2):
         code = [each for each in code.co_consts if isinstance(each, types.CodeType)][-1]
     return code
@@ -121,7 +127,7 @@ def _compiles_to(node: ast.AST, code: types.CodeType) -> bool:
     private = any(f"_{part}__" in n for part in code.co_qualname.split(".") for n in code.co_names)
     if rewritten or private:  # By pytest's asserts; by a class.
         return True
-    return list(_essence(inner_code(node, code.co_freevars, ""))) == list(_essence(code))
+    return list(_essence(inner_code(node, code.co_freevars, code))) == list(_essence(code))
 
 
 def _essence(code: types.CodeType) -> Iterator[Any]:

@@ -59,6 +59,13 @@ def test_a_variable_has_the_class_that_its_path_gave_it():
     check(fast.function, np.zeros(0, np.float32), fast=fast)
 
 
+def test_a_sum_of_nothing_is_still_pythons_zero():
+    text = (
+        "def f(x):\n    total = 0.0\n    for v in x: total += v\n    return total / (len(x) // 2)"
+    )
+    check(compiled(text, np.ones(1)).function, np.ones(0))
+
+
 def test_overlapping_updates_see_the_old_values():
     text = """def f(a, b, order):
         a[1:] += a[:-1]
@@ -246,6 +253,16 @@ def test_shortcuts_for_small_arrays_leave_hard_cases_to_numpy():
     fast = compiled(text, rows)
     with pytest.raises(np.linalg.LinAlgError):
         fast(np.ones((1, 4)))
+
+
+def test_functions_that_are_put_together_from_others():
+    text = """def f(m, v):
+        return (np.hstack([v, [1]]), np.vstack((v, m)), np.column_stack([m.T, v]), np.append(v, 2),
+            np.diag(v), np.triu(m, 1), np.tril(m), np.isclose(m[0], v, atol=5), np.allclose(v, v),
+            np.flip(m, 1), np.swapaxes(m, 0, -1), np.nansum(v), m[m > 0].mean(), (2 * m) @ v,
+            np.trace(m), max(m[0]), [0.0] * len(v))"""
+    compiled(text, X, np.array([-1, np.inf, np.nan, 7], np.float32))
+    compiled(text, X.astype(int)[:, :2], np.array([-5.0, 7]))
 
 
 def test_lists_and_sets_of_numbers():

@@ -166,6 +166,12 @@ def test_a_file_that_has_changed_is_not_taken_for_the_functions_source(tmp_path)
         al.optimize(function)
 
 
+def test_postponed_annotations_are_not_evaluated(tmp_path):
+    text = "def f(x):\n    def g(y: Missing): return y * 2\n    return g(x)"
+    (tmp_path / "later.py").write_text(f"from __future__ import annotations\n{text}")
+    assert al.optimize(runpy.run_path(str(tmp_path / "later.py"))["f"])(X)[4] == 8
+
+
 def test_annotations_compile_before_the_first_call():
     text = """
         Vector = np.ndarray[tuple[int], np.dtype[np.float64]]

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import atlaslab as al
+from atlaslab.arrays import parallel
 from tests.arrays.checking import check, define
 
 X = np.random.default_rng(0).integers(0, 9, (300, 4)) * 1.0
@@ -11,6 +12,7 @@ X = np.random.default_rng(0).integers(0, 9, (300, 4)) * 1.0
 @pytest.fixture(autouse=True)
 def three_threads(monkeypatch):
     monkeypatch.setattr(numba, "get_num_threads", lambda: 3)
+    monkeypatch.setattr(parallel, "QUICK_SECONDS", 0)
 
 
 def outcome(fast):

@@ -29,6 +29,9 @@ from atlaslab.arrays.nodes import Call, Node, const, signature
 from atlaslab.arrays.passes.aliases import Aliases
 from atlaslab.arrays.runtime import Failure
 
+# Their results either do not refer to their operands, or hold them.
+_CONSUMING = ("matmul", "call", "reduce", "sparse_product")
+
 
 class Expressions:
     def __init__(self, e: Emitter, inputs: dict[Input, Any], aliases: Aliases) -> None:
@@ -45,10 +48,25 @@ class Expressions:
         """The value, which for an array may be lazy."""
         key = (node.data, node.kind) if node.op == "var" else node
         if key not in self.known or node.op == "entries":
+            mark, known = len(self.e.temporaries), len(self.known)
             made = getattr(self, f"_{node.op}")(node)
+            if node.op in _CONSUMING and not isinstance(made, Lazy):
+                self._let_operands_go(made, mark, known)
             unfused = isinstance(made, Lazy) and not self.e.fuses and self.parts is None
             self.known[key] = stored(self.e, made) if unfused else made
         return self.known[key]
+
+    def _let_operands_go(self, result: Any, mark: int, known: int) -> None:
+        """As NumPy does, so that the next temporary can have their memory."""
+        e = self.e
+        if len(e.temporaries) - mark > len(meminfos := values.meminfos(result)):
+            kept = [e.holder() for _ in meminfos]
+            for holder, meminfo in zip(kept, meminfos, strict=True):
+                e.hold(holder, meminfo)
+            for holder in e.temporaries[mark:]:
+                e.hold(holder, NULL)
+            e.temporaries[mark:] = kept
+            self.known = dict(list(self.known.items())[:known])
 
     def dense(self, node: Node) -> Any:
         value = self.value(node)

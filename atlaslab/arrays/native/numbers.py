@@ -1,11 +1,21 @@
 """Expressions of single numbers: their classes at run time, and the errors that Python raises."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from atlaslab.arrays.kinds import CLASSES, LARGEST_INT, Array, Kind, Optional, Scalar, Static
+from atlaslab.arrays.kinds import (
+    CLASSES,
+    LARGEST_INT,
+    PYTHON_CLASSES,
+    Array,
+    Kind,
+    Optional,
+    Scalar,
+    Static,
+)
 from atlaslab.arrays.native import scalars, vector_math
 from atlaslab.arrays.native.emitter import F64, I8, I64, TRUE, Emitter, Value
 from atlaslab.arrays.native.scalars import cast, compare, constant, is_finite, is_nan
@@ -70,7 +80,12 @@ def scalar_map(e: Emitter, node: Node, values: Sequence[Any], trusted: bool) -> 
         failure = Failure.SURPRISE if loop.python else Failure.NEGATIVE_POWER
         e.check(e.test(args[1], ">=", 0), failure)
     if loop.python and not trusted:
-        _check_as_python(e, node, args, result)
+        pairs = zip(values, node.args, strict=True)
+        tests = [
+            e.test(value.tag, "<", PYTHON_CLASSES) for value, arg in pairs if not arg.kind.weak
+        ]
+        with e.b.if_then(e.all(tests)) if tests else contextlib.nullcontext():
+            _check_as_python(e, node, args, result)
     return _tagged(e, node, values, result) if kind.mixed else result
 
 

@@ -37,6 +37,8 @@ def matmul(e: Emitter, node: Node, first: Any, second: Any) -> Any:
     lazies.check_same(e, first.shape[-1:], second.shape[:1], Failure.MISMATCH)
     if not node.is_array:
         return _dot(e, kind, first, second)
+    if kind.ndim == 1 and type(first if first.kind.ndim == 2 else second) is Lazy:
+        return _fused_product(e, kind, first, second)
     first, second = stored(e, first), stored(e, second)
     shape = [*first.shape[:-1], *second.shape[1:]]
     if node.data:
@@ -54,6 +56,20 @@ def matmul(e: Emitter, node: Node, first: Any, second: Any) -> Any:
         with large:
             _by_numpy(e, first, second, target)
     return target
+
+
+def _fused_product(e: Emitter, kind: Array, first: Any, second: Any) -> Dense:
+    """Of a vector and a matrix that is not in memory, and need not be."""
+    axis = first.kind.ndim - 1
+    matrix, vector = (first, second) if axis else (second, first)
+    factors = as_lazy(e, stored(e, vector))
+
+    def compute(index: Index) -> Value:
+        pair = [at(e, matrix, index), at(e, factors, [index[axis]])]
+        return operate(e, "multiply", kind.dtype, pair)
+
+    terms = lazies.derived(matrix.kind, matrix.shape, compute, [matrix])
+    return stored(e, reductions.reduce(e, terms, kind, "sum", [axis]))
 
 
 def _dot(e: Emitter, kind: Scalar, first: Any, second: Any) -> Value:

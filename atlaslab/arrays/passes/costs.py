@@ -30,6 +30,11 @@ def is_stretched(operand: Node, result: Node) -> bool:
     return any(ours == 1 != theirs for ours, theirs in zip(dims, result.kind.dims, strict=True))
 
 
+def is_streamed(operand: Node, result: Node) -> bool:
+    """Whether a product reads each of the operand's elements just once."""
+    return result.op == "matmul" and operand.kind.ndim > result.kind.ndim
+
+
 def per_element(value: Node) -> Iterator[Node]:
     """The operations done for each element of `value`, and the full-size arrays that they load."""
     pending = [value]

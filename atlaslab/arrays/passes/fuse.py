@@ -113,7 +113,7 @@ def _uses(statement: Statement, nests: dict[Statement, Nests]) -> Iterator[tuple
                 stretched = costs.is_stretched(arg, node)
                 pending.append((arg, own if needs is None or stretched else needs))
             else:
-                is_dot = node.op == "matmul" and not node.is_array
+                is_dot = costs.is_streamed(arg, node)
                 is_mask = node.op == "gather" and position and arg.kind.dtype == bool
                 pending.append((arg, own if node.op in _READ_ONCE or is_dot or is_mask else None))
 

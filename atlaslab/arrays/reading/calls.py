@@ -14,6 +14,7 @@ from atlaslab.arrays.kinds import Container, Opaque, Scalar, Static, Tuple, Unsu
 from atlaslab.arrays.nodes import Node, const
 from atlaslab.arrays.reading import (
     callouts,
+    composed,
     containers,
     elementwise,
     indexing,
@@ -26,7 +27,7 @@ from atlaslab.arrays.reading.reader import Frame, Reader, items, tuple_of
 from atlaslab.arrays.source import Source
 from atlaslab.errors import AtlasError
 
-_COMPILED = numpy_calls.FUNCTIONS | python_calls.FUNCTIONS
+_COMPILED = numpy_calls.FUNCTIONS | composed.FUNCTIONS | python_calls.FUNCTIONS
 _ARRAY_METHODS = """sum prod max min any all argmax argmin mean var std cumsum cumprod dot clip
     round reshape ravel argsort repeat take searchsorted trace swapaxes""".split()  # noqa: SIM905
 _DEEPEST = 12

@@ -93,7 +93,7 @@ def apply(name: str, *args: Node, operator: bool = False) -> Node:
         kind = Scalar(dtype, tuple(sorted({tag for _, tag in tags})))
         if len({loop[1].dtype.kind in "fc" for loop in loops}) > 1 and name == "power":
             raise UnsupportedError("a power's type depends on the path taken")
-    python = operator and all(isinstance(arg.kind, Scalar) and arg.kind.weak for arg in args)
+    python = operator and any(max(choice) < PYTHON_CLASSES for choice in choices)
     if name in ("add", "subtract", "negative") and python and kind.dtype == INTP:
         kind = replace(
             kind, small=any(arg.op == "const" for arg in args) and all(a.kind.small for a in args)

@@ -33,7 +33,7 @@ from atlaslab.arrays.reading.reductions import ZERO, axes_of, dtype_of
 ONE, LAST = const(1), const(-1)
 
 
-def _array(value: Node, ndim: int | None = None) -> Node:
+def need_array(value: Node, ndim: int | None = None) -> Node:
     if not value.is_array or ndim not in (None, value.kind.ndim):
         raise UnsupportedError("an argument is not a NumPy array of the usual shape")
     return value
@@ -54,7 +54,7 @@ def _known(lengths: list[Node]) -> tuple[int | None, ...]:
 
 
 def shape_of(r: Reader, a: Node) -> Node:
-    a = r.let(_array(a))
+    a = r.let(need_array(a))
     return tuple_of(dim(a, axis) for axis in range(a.kind.ndim))
 
 
@@ -123,11 +123,11 @@ def asarray(r: Reader, a: Node, dtype: Node = NONE) -> Node:
 
 def copy(r: Reader, a: Node) -> Node:
     """The method, which lays its result out by rows."""
-    return cast(_array(a), a.kind.dtype).but(kind=fresh(a.kind.dtype, a.kind.dims))
+    return cast(need_array(a), a.kind.dtype).but(kind=fresh(a.kind.dtype, a.kind.dims))
 
 
 def contiguous(r: Reader, a: Node) -> Node:
-    if not _array(a).kind.row_major:
+    if not need_array(a).kind.row_major:
         raise UnsupportedError("the array is not laid out by rows")
     return a
 
@@ -141,7 +141,7 @@ def limits(cls: Any, r: Reader, dtype: Node) -> Node:
 
 def reshape(r: Reader, a: Node, *shape: Node) -> Node:
     lengths = _lengths(r, shape[0] if len(shape) == 1 else tuple_of(shape))
-    if _array(a).kind.ndim == 1 and sorted(each.kind.value or 0 for each in lengths) == [-1, 1]:
+    if need_array(a).kind.ndim == 1 and sorted(each.kind.value or 0 for each in lengths) == [-1, 1]:
         return with_new_axis(a, int(lengths[1].data == 1))
     a = contiguous(r, a)
     kind = replace(fresh(a.kind.dtype, _known(lengths)), readonly=a.kind.readonly)
@@ -152,14 +152,14 @@ def transpose(r: Reader, a: Node, *axes: Node) -> Node:
     order = r.constant(axes[0] if len(axes) == 1 else tuple_of(axes)) or None
     if not isinstance(order, tuple | None):
         raise UnsupportedError("the axes do not match the array")
-    return transposed(_array(a), order and tuple(axes_of(r, a, const(e))[0] for e in order))
+    return transposed(need_array(a), order and tuple(axes_of(r, a, const(e))[0] for e in order))
 
 
 def expand_dims(r: Reader, a: Node, axis: Node) -> Node:
-    return with_new_axis(a, _one_axis(r, with_new_axis(_array(a), 0), axis))
+    return with_new_axis(a, one_axis(r, with_new_axis(need_array(a), 0), axis))
 
 
-def _one_axis(r: Reader, a: Node, axis: Node) -> int:
+def one_axis(r: Reader, a: Node, axis: Node) -> int:
     if len(axes := axes_of(r, a, axis)) > 1:
         raise UnsupportedError("it is compiled along one axis only")
     return axes[0]
@@ -172,36 +172,36 @@ def _along(a: Node, axis: int, entry: Slice) -> Node:
 def diff(r: Reader, a: Node, *, axis: Node = LAST) -> Node:
     if r.constant(axis) is None:
         raise UnsupportedError("the axis is missing")
-    along, a = _one_axis(r, a, axis), r.let(a)
+    along, a = one_axis(r, a, axis), r.let(a)
     name = "not_equal" if a.kind.dtype == bool else "subtract"
     return apply(name, _along(a, along, Slice(ONE)), _along(a, along, Slice(stop=LAST)))
 
 
 def roll(r: Reader, a: Node, shift: Node, axis: Node = NONE) -> Node:
-    along = _one_axis(r, a, axis)
+    along = one_axis(r, a, axis)
     if not is_integer(shift.kind):
         raise UnsupportedError("np.roll is compiled for one shift")
     return Node("roll", elementwise.array_result(a.kind.dtype, [a]), (a, shift), along)
 
 
-def _arrays(r: Reader, arrays: Node) -> list[Node]:
+def arrays_in(r: Reader, arrays: Node) -> list[Node]:
     if not (isinstance(arrays.kind, Tuple) and arrays.kind.items):
         raise UnsupportedError("the arrays are not written out in a list or tuple")
     given = items(arrays if arrays.op == "tuple" else r.let(arrays))
-    return [indexing.packed(e) if isinstance(e.kind, Tuple) else _array(e) for e in given]
+    return [indexing.packed(e) if isinstance(e.kind, Tuple) else need_array(e) for e in given]
 
 
 def concatenate(r: Reader, arrays: Node, axis: Node = ZERO) -> Node:
-    given = _arrays(r, arrays)
-    along = _one_axis(r, given[0], axis)
+    given = arrays_in(r, arrays)
+    along = one_axis(r, given[0], axis)
     dims = list(given[0].kind.dims)
-    sizes = [_array(each, len(dims)).kind.dims[along] for each in given]
+    sizes = [need_array(each, len(dims)).kind.dims[along] for each in given]
     dims[along] = None if None in sizes or sum(sizes) > SHORT_AXIS else sum(sizes)
     return Node("join", fresh(promoted(*given), tuple(dims)), tuple(given), along)
 
 
 def stack(r: Reader, arrays: Node, axis: Node = ZERO) -> Node:
-    return concatenate(r, tuple_of(expand_dims(r, e, axis) for e in _arrays(r, arrays)), axis)
+    return concatenate(r, tuple_of(expand_dims(r, e, axis) for e in arrays_in(r, arrays)), axis)
 
 
 def clip(r: Reader, a: Node, a_min: Node = NONE, a_max: Node = NONE) -> Node:
@@ -225,7 +225,7 @@ def where(r: Reader, condition: Node, *sides: Node) -> Node:
 
 
 def trace(r: Reader, a: Node) -> Node:
-    a = r.let(_array(a, 2))
+    a = r.let(need_array(a, 2))
     places = arange(r, apply("minimum", dim(a, 0), dim(a, 1)))
     return reductions.total("sum", r, indexing.subscript(r, a, [places, places]))
 
@@ -244,7 +244,7 @@ def fill(r: Reader, a: Node, value: Node) -> Node:
 
 
 def outer(name: str, r: Reader, a: Node, b: Node) -> Node:
-    return apply(name, with_new_axis(_array(a, 1), 1), _array(b, 1))
+    return apply(name, with_new_axis(need_array(a, 1), 1), need_array(b, 1))
 
 
 _BOTH: dict[str, Callable[..., Node]] = {
@@ -271,25 +271,28 @@ METHODS: dict[str, Callable[..., Node]] = _BOTH | {
 FUNCTIONS: dict[Any, Callable[..., Node]] = {getattr(np, n): each for n, each in _BOTH.items()} | {
     np.amax: _BOTH["max"],
     np.amin: _BOTH["min"],
+    np.reshape: lambda r, a, shape: reshape(r, a, shape),
+    np.transpose: lambda r, a, axes=NONE: transpose(r, a, axes),
     np.matmul: reductions.matmul,
     np.linalg.norm: reductions.norm,
     np.count_nonzero: reductions.count_nonzero,
     np.zeros: partial(filled, ZERO),
     np.ones: partial(filled, ONE),
     np.empty: partial(filled, None),
+    np.ndarray: partial(filled, None),
     np.zeros_like: partial(like, ZERO),
     np.ones_like: partial(like, ONE),
     np.empty_like: partial(like, None),
     np.full_like: lambda r, a, fill_value, dtype=NONE: like(fill_value, r, a, dtype),
-    np.copy: lambda r, a: array(r, _array(a)),
+    np.copy: lambda r, a: array(r, need_array(a)),
     np.ascontiguousarray: contiguous,
     np.finfo: partial(limits, np.finfo),
     np.iinfo: partial(limits, np.iinfo),
     np.outer: partial(outer, "multiply"),
-    np.inner: lambda r, a, b: reductions.matmul(r, _array(a, 1), _array(b, 1)),
-    np.flatnonzero: lambda r, a: items(indexing.nonzero(_array(a, 1)))[0],
-    np.real: lambda r, val: elementwise.part(_array(val), "real"),
-    np.imag: lambda r, val: elementwise.part(_array(val), "imag"),
+    np.inner: lambda r, a, b: reductions.matmul(r, need_array(a, 1), need_array(b, 1)),
+    np.flatnonzero: lambda r, a: items(indexing.nonzero(need_array(a, 1)))[0],
+    np.real: lambda r, val: elementwise.part(need_array(val), "real"),
+    np.imag: lambda r, val: elementwise.part(need_array(val), "imag"),
     np.shape: shape_of,
     np.size: size_of,
     **{

@@ -8,7 +8,7 @@ import numpy as np
 from atlaslab.arrays.kinds import INTP, UnsupportedError, fresh
 from atlaslab.arrays.nodes import Node, const
 from atlaslab.arrays.reading import indexing
-from atlaslab.arrays.reading.elementwise import apply, cast, operate, promoted
+from atlaslab.arrays.reading.elementwise import apply, as_python, cast, operate, promoted
 from atlaslab.arrays.reading.indexing import NONE
 from atlaslab.arrays.reading.reader import Reader
 
@@ -90,6 +90,13 @@ def mean(
     result = dtype_of(r, dtype, a.kind.dtype if a.kind.dtype.kind in "fc" else float)
     if result.kind not in "fc":
         raise UnsupportedError("a mean is compiled in floats only")
+    if a.op == "gather" and a.kind.ndim == 1 and a.args[1].kind.dtype == bool:
+        # Counting the mask spares picking the elements out.
+        mask = r.let(a.args[1])
+        picked = total(
+            "sum", r, a.but(args=(a.args[0], mask)), axis, const(result), keepdims=keepdims
+        )
+        return operate("divide", picked, as_python(total("sum", r, mask), int))
     a = r.let(a)
     return operate(
         "divide", total("sum", r, a, axis, const(result), keepdims=keepdims), _count(a, axes)
