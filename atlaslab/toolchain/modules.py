@@ -56,7 +56,9 @@ def join(bitcodes: Sequence[Path]) -> str:
             for module in modules:
                 module.close()
     # Records of variables' values come with full debug info, and are not instructions.
-    return re.sub(r"\n +#dbg_.*", "", text)
+    text = re.sub(r"\n +#dbg_.*", "", text)
+    # This does nothing on a CPU, and OpenMP libraries before LLVM 19's do not have it.
+    return re.sub(r"\n  (?:tail )?call void @__kmpc_dispatch_deinit\(.*", "", text)
 
 
 def join_text(ir: str, bitcode: bytes) -> str:

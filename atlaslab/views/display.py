@@ -57,6 +57,7 @@ DISPLAYS = {
     ),
     "atlaslab.tune.knowledge.planning.result.Plan": "atlaslab.views.knowledge:show_plan",
     "atlaslab.advice.result.Overview": "atlaslab.views.overview:display",
+    "atlaslab.outlining.outlined.Outline": "atlaslab.views.outline:show_outline",
 }
 
 MOST_ROWS = 40

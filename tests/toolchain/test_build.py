@@ -251,3 +251,10 @@ def test_a_program_that_asks_what_the_processor_has_is_told_as_under_gcc(write, 
     source = write("cpu.c", printing('!!__builtin_cpu_supports("sse2")'))
     run("gcc", source, "-o", tmp_path / "cpu")
     assert output(source) == run(tmp_path / "cpu").strip() == "1"
+
+
+def test_a_dynamic_openmp_schedule_links_with_an_older_library(write):
+    pragma = "#pragma omp parallel for schedule(dynamic) reduction(+:sum)\n    for ("
+    assert (
+        output(write("dynamic.c", SUM.replace("for (", f"\n{pragma}")), flags="-fopenmp") == "4950"
+    )
