@@ -21,7 +21,7 @@ _BINARY |= {ast.Div: "quot", ast.FloorDiv: "quot", ast.LShift: "shl", ast.RShift
 
 
 def parse_formula(given: object) -> Term:
-    if isinstance(given, int | float | np.number) and abs(given) < np.inf:
+    if isinstance(given, int | float | np.number) and abs(given) < 1e308:  # type: ignore[operator]
         return const(float(given))
     try:
         if not isinstance(given, str) or len(given) > LONGEST:

@@ -106,7 +106,7 @@ class Model(Displayed):
     @property
     def ranges(self) -> dict[str, tuple[str | None, ...]]:
         pairs = self.space.ranges.items()
-        return {name: tuple(b and formula(b) for b in pair) for name, pair in pairs if any(pair)}
+        return {name: tuple(map(_spelled, pair)) for name, pair in pairs if any(pair)}
 
     @property
     def requires(self) -> tuple[str, ...]:
@@ -175,6 +175,10 @@ class Model(Displayed):
             ) from None
 
 
+def _spelled(bound: Term | None) -> str | None:
+    return formula(bound) if bound else None
+
+
 def _bounds(bound: Term | None, op: str) -> list[Term]:
     pending, found = [bound] if bound else [], []
     while pending:
@@ -203,7 +207,7 @@ def assumptions(space: Space) -> list[str]:
     found = [f"{name} == {value}" for name, value in space.fixed.items()]
     found += _scalar_conditions(space)
     for name in space.sizes:
-        low, high = (bound and formula(bound) for bound in space.range(name))
+        low, high = map(_spelled, space.range(name))
         if name in space.ascending:
             found.append(f"{name} ascending from {low or 0}{f' to {high}' if high else ''}")
         elif low or high:

@@ -149,10 +149,9 @@ class PieceSolver:
         yield value.rewrite(
             lambda part: select(guards[part], part, ZERO) if part in guards else None
         )
-        for edges in _EDGES:
-            yield value.rewrite(
-                lambda part, edges=edges: self._moved(part, *edges) if part in guards else None
-            )  # type: ignore[misc]
+        for below, above in _EDGES:
+            moved = {read: self._moved(read, below, above) for read in guards}
+            yield value.rewrite(moved.get)
 
     def _moved(self, read: Term, below: Callable, above: Callable) -> Term:
         domain, (index,) = self.piece.domain, read.args

@@ -52,7 +52,7 @@ class Trials:
         kinds = self.rng.permutation(kinds).tolist() if count < len(kinds) else kinds
         return self.run(self.space.draw(self.rng, shape, count, kinds, constants))
 
-    def shapes(self, count: int, least: int, largest: int, **given: int) -> list[Shape]:
+    def shapes(self, count: int, least: int, largest: int, /, **given: int) -> list[Shape]:
         drawn = (
             self.space.shape(self.rng, least, largest, given)
             for _ in range(count if self.space.structure else 1)
@@ -119,7 +119,7 @@ class Trials:
             near,
             far,
             steps,
-            lambda middle: self._judged(middle, output, rules)[1].any(axis=1),
+            lambda middle: _failed(self._judged(middle, output, rules)[1]),
         )
         return joined([near, far])
 
@@ -133,14 +133,14 @@ class Trials:
         for number in dict.fromkeys(
             (failing[0], failing[len(failing) // 2], failing[len(failing) // 4])
         ):
-            batch, bad = table.batches[number], wrongs[number].any(axis=1)
+            batch, bad = table.batches[number], _failed(wrongs[number])
             self.check_repeatable(batch)
             failures.append(self._judged(self._around(batch, bad), output, rules))
         first, wrong = failures[0]
         branches = any(part.op in ("lt", "le") for rule in rules for part in rule.value.parts())
-        if branches and len(first) > 100 and 0 < wrong.any(axis=1).mean() < 1 and self.thrift == 1:
+        if branches and len(first) > 100 and 0 < _failed(wrong).mean() < 1 and self.thrift == 1:
             failures.append(
-                self._judged(self._borders(first, wrong.any(axis=1), output, rules), output, rules)
+                self._judged(self._borders(first, _failed(wrong), output, rules), output, rules)
             )
         return Verdict(
             [],
@@ -171,3 +171,8 @@ class Trials:
             name: np.concatenate([v[failed], v[passed], children[name]])
             for name, v in batch.before.items()
         }
+
+
+def _failed(wrong: np.ndarray) -> np.ndarray:
+    """The calls that have a wrong cell."""
+    return wrong.sum(axis=1) > 0

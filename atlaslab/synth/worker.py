@@ -54,7 +54,7 @@ def open_library(path: str, symbol: str, returns: str | None, types: list) -> tu
     function.argtypes = [ctypes.c_void_p if pointer else _TYPES[name] for name, pointer in types]
     place = (ctypes.c_char_p * 4)()
     _libc.dladdr(function, place)
-    return function, os.fsdecode(place[0])
+    return function, os.fsdecode(place[0] or b"")
 
 
 def open_callable(pickled: bytes, path: list[str], returns: str | None) -> Callable:
@@ -78,7 +78,7 @@ def open_callable(pickled: bytes, path: list[str], returns: str | None) -> Calla
             return 0
         if np.ndim(result) or not isinstance(result, int | float | np.generic | np.ndarray):
             raise Refusal(f"returned {type(result).__name__} where its signature has a number")
-        if "int" in returns and result % 1:
+        if "int" in returns and float(result) % 1:
             raise Refusal(f"returned {result} where its signature has an integer")
         return _TYPES[returns](int(result) if "int" in returns else float(result)).value
 

@@ -86,7 +86,7 @@ def grow(leaves: Features, limit: int, whole: bool, journal: Journal) -> Feature
     leaves = leaves.distinct()
     seen = np.sort(fingerprints(leaves.values))
     levels: dict[int, Features] = {}
-    real = not whole or leaves.real.any()
+    real = not whole or bool(leaves.real.any())
     room, cost = limit, 0
     while room > limit // 8 and cost < 14:
         cost += 1

@@ -64,7 +64,7 @@ class Closer:
     def _sums(
         self, bank: Features, target: np.ndarray, known: list[int] | None = None
     ) -> list[Term]:
-        known, found = known or [], []
+        known, found = known or [], list[Term]()
         for parts in spanning(
             bank.values, target, bank.values[known], row_weights(target), self.noise
         ):
@@ -128,7 +128,7 @@ class Closer:
         centred = bank.values[:4000] - bank.values[:4000].mean(axis=1, keepdims=True)
         fits = np.nan_to_num(np.abs(centred @ self.target) / np.linalg.norm(centred, axis=1))
         leaves = np.flatnonzero((bank.costs == 1) & (np.ptp(bank.values, axis=1) > 0))
-        for chosen in (leaves, *([best] for best in np.argsort(-fits.round(6), kind="stable")[:3])):
+        for chosen in (leaves, *np.argsort(-fits.round(6), kind="stable")[:3, None]):
             terms = [bank.term(index) for index in chosen]
             for term in rounded(terms, bank.values[chosen], self.target):
                 yield _in_reals(term) if bank.real[chosen].any() else term

@@ -93,7 +93,7 @@ def weighted_sum(factors: Sequence[Fraction | float], terms: Sequence[Term]) -> 
     groups: dict[tuple[Fraction | float, bool], list[tuple[bool, Term]]] = defaultdict(list)
     for factor, term in zip(factors, terms, strict=True):
         if factor:
-            groups[abs(factor), term == ONE].append((factor < 0, term))
+            groups[max(factor, -factor), term == ONE].append((factor < 0, term))
     parts = []
     for (size, _), members in groups.items():
         negative = all(minus for minus, _ in members)

@@ -79,7 +79,7 @@ class Decider:
         votes = 1 / (counts[kinds] ** 0.8 * right.sum(axis=0) ** 2)
         worth = THRIFT**self.bank.costs * np.isfinite(values).all(axis=1)
         choices = []
-        for arm in np.flatnonzero(right.any(axis=1)):
+        for arm in np.flatnonzero(right.any(axis=1)).tolist():
             self.journal.check()
             good, bad = values[:, right[arm]], values[:, ~right[arm]]
             vote, top, bottom = votes[right[arm]], bad.max(axis=1), bad.min(axis=1)

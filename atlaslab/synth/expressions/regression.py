@@ -102,7 +102,7 @@ def _choose_rows(
         rest = np.vstack([np.ones(len(target)), features.values]) * weights
         rest = np.nan_to_num(rest / np.linalg.norm(rest, axis=1, keepdims=True), posinf=0, neginf=0)
     journal.expressions += len(features)
-    left, chosen = target * weights, []
+    left, chosen = target * weights, list[int]()
     norms = np.einsum("ij,ij->i", rest, rest)
     favour = 1 - 1e-3 * np.append(0, features.costs)
     small = len(features) < len(target) / 2

@@ -48,7 +48,7 @@ class Span:
 
     def inside(self, points: Points) -> tuple[Points, list[np.ndarray], np.ndarray]:
         """The innermost points, each level's owners in the level above, and the outer turns."""
-        owners, turns = [], np.empty(0)
+        owners, turns = list[np.ndarray](), np.empty(0)
         for loop in self.loops:
             points, above = points.loop([loop])
             if loop is self.loops[-1] and self.where != ONE:

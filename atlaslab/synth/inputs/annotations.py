@@ -94,7 +94,7 @@ def _names(option: str, given: object, allowed: list[str]) -> tuple[str, ...]:
 def _number(signature: Signature, name: str, value: object) -> float:
     kind = signature[name].type
     if not isinstance(value, int | float | np.number) or not (
-        kind.limits[0] <= value <= kind.limits[1] and not (kind.integer and value % 1)
+        kind.limits[0] <= value <= kind.limits[1] and not (kind.integer and float(value) % 1)
     ):
         raise AtlasError(
             f"{name} is fixed at {value!r}. Give a number that fits its type, {kind.name}."

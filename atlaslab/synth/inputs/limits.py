@@ -29,9 +29,9 @@ class Limits:
     space: Space
     targets: dict[str, str] = field(default_factory=dict)  # what each index array points into
 
-    def even(self, value: int, must: bool = False, **given: object) -> Shape:
+    def even(self, value: int, given: Shape | None = None, must: bool = False) -> Shape:
         """A shape whose integers are all the same, which suits a leading dimension too."""
-        space, rng = self.space, self.prober.rng
+        space, rng, given = self.space, self.prober.rng, given or {}
         free = [
             n
             for n in (*space.extents, *space.strides)

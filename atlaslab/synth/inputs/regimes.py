@@ -77,7 +77,7 @@ def draw(
             powers = np.where(
                 rng.random(size) < 0.6,
                 2.0 ** rng.integers(0, bits + 1, size),
-                10.0 ** rng.integers(np.ceil(least), most, size),
+                10.0 ** rng.integers(round(least), int(most) + 1, size),
             )
             edges = sign * powers + rng.integers(-1, 2, size) * of.integer
             return np.clip(edges, of.limits[0] + 1, of.limits[1])

@@ -15,7 +15,7 @@ from atlaslab.synth.journal import Journal
 from atlaslab.synth.loops.integers import any_formula, bases, linear_formula
 from atlaslab.synth.oracle import Failure
 from atlaslab.synth.polynomials import tidy
-from atlaslab.synth.terms import ZERO, Term, apply, load, var
+from atlaslab.synth.terms import ONE, ZERO, Term, apply, load, var
 
 LITTLE_ROOM, ROOM = 300, 1500
 SHAPES = 18
@@ -75,7 +75,7 @@ def _formula(
     if not used.any():
         return ZERO
     points, values = points.take(used), values[used]
-    spaced = [(p - 1) * step + tail for p, step, tail in product(ps, ps, [*ps, 1])]
+    spaced = [(p - 1) * step + tail for p, step, tail in product(ps, ps, [*ps, ONE])]
     rows = [each * p for each in read for p in ps]
     for size in (*ps, *read, *bases(names), *spaced, *rows):
         if (points[size] == values).all():

@@ -119,13 +119,13 @@ class Space:
                     else min(high, max(low, 0) + rng.integers(1, largest + 2))
                 )
                 low = low if self.range(name)[0] else 0
-                shape[name] = rng.integers(low, max(low, high) + 1, count)
+                shape[name] = rng.integers(int(low), int(max(low, high)) + 1, int(count))
             elif name in self.strides:
                 shape[name] = int(min(high, max(low, 0) + rng.choice([0, 0, 1, 1, 2, 3, 5])))
             else:
                 start = max(low, least if least <= high - 2 else min(least, high // 2))
                 stop = min(high, max(largest, start + largest - least))
-                shape[name] = int(rng.integers(start, max(start, stop) + 1))
+                shape[name] = int(rng.integers(int(start), int(max(start, stop)) + 1))
         return shape
 
     def draw(
@@ -182,6 +182,6 @@ def _ascending(
     if bound is None:
         values = low + np.cumsum(rng.choice([0, 1, 2, 2, 3, 4], count) * (np.arange(count) > 0))
         return np.minimum(values, int(min(high, 2**31)))
-    values = np.sort(rng.integers(low, max(low, high) + 1, count))
+    values = np.sort(rng.integers(low, int(max(low, high)) + 1, count))
     values[-1:], values[:1] = high, low
     return values

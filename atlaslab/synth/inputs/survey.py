@@ -80,9 +80,9 @@ class _Survey(Limits):
         self.find_invalid_data()
         return replace(self.space, outputs=self._outputs(first.printed))
 
-    def _touched(self, value: int, **given: object) -> Touched | None:
+    def _touched(self, value: int, given: Shape | None = None) -> Touched | None:
         self.journal.check()
-        return self.prober.touched(self.space, self.even(value, **given))
+        return self.prober.touched(self.space, self.even(value, given))
 
     def _hold_small(self) -> list[str]:
         """A scalar that no size names may be a position, which has to be below a size."""
@@ -102,7 +102,7 @@ class _Survey(Limits):
             return
         strides = {}
         for name in space.extents:
-            wider = self._touched(3, **{name: 5})
+            wider = self._touched(3, {name: 5})
             if wider and all(len(wider[a]) == len(base[a]) for a in space.sizes):
                 moved = [a for a in space.sizes if wider[a] != base[a]]
                 if moved and all(min(wider[a]) == min(base[a]) for a in moved):
@@ -122,7 +122,7 @@ class _Survey(Limits):
 
     def _too_close(self, roomy: Shape, tight: Shape, arrays: list[str]) -> bool:
         """Whether a smaller stride is turned down, or makes rows write over each other."""
-        shapes = [self.even(3, **given) for given in (roomy, tight)]
+        shapes = [self.even(3, given) for given in (roomy, tight)]
         if not all(shapes) or self.prober.failure(self.space, shapes[0]):
             return False
         if self.prober.failure(self.space, shapes[1]):

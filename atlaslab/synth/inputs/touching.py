@@ -92,7 +92,7 @@ class Prober:
         return Touched(
             {name: frozenset(at for of, at in hits if of == name) for name in lengths},
             {
-                n: frozenset(np.flatnonzero(batch.written(n).any(axis=0)[:WATCHED]).tolist())
+                n: frozenset(np.flatnonzero(batch.written(n)[:, :WATCHED].any(axis=0)).tolist())
                 for n in lengths
             },
         )

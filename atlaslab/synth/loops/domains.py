@@ -73,7 +73,7 @@ def _strided(
 def _grid(
     space: Space, output: str, cells: Points, positions: np.ndarray, widths: Sequence[Term]
 ) -> Domain | None:
-    coordinates, rest = [], positions
+    coordinates, rest = list[np.ndarray](), positions
     for width in reversed(widths):
         if (cells[width] < 1).any():
             return None

@@ -38,7 +38,7 @@ def learn_guard(
             clauses.insert(0, (apply("eq", left, tidy(right + low)), gap == low))
         if not zero:
             clauses.append((apply("ne", left, right), gap != 0))
-    chosen, left_over = [], fails.copy()
+    chosen, left_over = list[Term](), fails.copy()
     while left_over.any():
         gains = [(left_over & ~true).sum() * 0.97**clause.size for clause, true in clauses]
         if len(chosen) == MOST_CLAUSES or not max(gains, default=0):

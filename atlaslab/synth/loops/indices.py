@@ -218,7 +218,7 @@ class Footprint:
         plainness = 1e-3 * (
             np.log1p(np.arange(len(table))) + np.log1p(choices).sum(axis=1)[:, None]
         )
-        choice, offset = np.unravel_index(np.argmax(votes - plainness), votes.shape)
+        choice, offset = divmod(int(np.argmax(votes - plainness)), len(table))
         if votes[choice, offset] < min(3, len(np.unique(self.cells.rows))):
             return None
         return self.grammar.index(list(self.cells.variables), choices[choice], int(offset))

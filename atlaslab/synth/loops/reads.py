@@ -86,9 +86,9 @@ class Reader(SpanFinder):
         while left.any() and reads.complete:
             self.journal.check()
             index, room = self._next_index(footprint, left), MOST_READS - len(reads.leaves)
-            covered = index and footprint.cover(everyone, cells[index]) & left
+            covered = left & (footprint.cover(everyone, cells[index]) if index else False)
             # Later indices cover less than this one does.
-            if index is None or covered is None or covered.sum() * room < left.sum():
+            if index is None or covered.sum() * room < left.sum():
                 reads.complete = False
                 return
             reads.leaves[load(source[0], index, source[1])] = 1
@@ -108,7 +108,7 @@ class Reader(SpanFinder):
             )
 
     def _next_index(self, footprint: Footprint, left: np.ndarray) -> Term | None:
-        cells, everyone, wanting = self.cells, np.arange(len(self.cells)), left.any(axis=1)
+        cells, everyone, wanting = self.cells, np.arange(len(self.cells)), left.sum(axis=1) > 0
 
         def gain(index: Term) -> int:
             return int((footprint.cover(everyone, cells[index]) & left).sum())

@@ -66,11 +66,8 @@ class SpanFinder:
             if filled := self._fill(Span(loops, {}, where=where)):
                 found.setdefault(filled.fingerprint, filled)
         nested = [each for each in found.values() if len(each.span.loops) == 2]
-        chosen, spare, wanted = (
-            [],
-            list(found.values()),
-            {source: mask.copy() for source, mask in left.items()},
-        )
+        chosen, spare = list[_Filled](), list(found.values())
+        wanted = {source: mask.copy() for source, mask in left.items()}
         total = sum(mask.sum() for mask in left.values())
         while spare and len(chosen) < 3:
             best = max(spare, key=lambda each: each.gain(left))
@@ -262,7 +259,7 @@ def _without_repeats(chosen: list[_Filled]) -> list[Span]:
 def _reach(points: Points, index: Term) -> int:
     """How many different elements it names, over all the shapes."""
     at = np.clip(np.nan_to_num(points[index]), 0, 4095).astype(np.intp)
-    return np.count_nonzero(np.bincount(at * (points.rows[-1] + 1) + points.rows))
+    return int(np.count_nonzero(np.bincount(at * (points.rows[-1] + 1) + points.rows)))
 
 
 def _size(span: tuple[tuple[Loop, ...], Term]) -> float:
