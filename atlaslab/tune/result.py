@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from atlaslab.displayed import Displayed
 from atlaslab.tune.playoff import with_product
+from atlaslab.tune.shortcut import with_shortcut
 from atlaslab.tune.tree import ORIGINAL, Tree
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class Tuning(Displayed):
     @cached_property
     def replacement(self) -> Replacement:
         """The program's sources with the dispatcher in. Those of several kernels add up."""
-        return self.outline.replace(list(self.parts))
+        return with_shortcut(self.outline.replace(list(self.parts)), self.outline, self.tree)
 
     @property
     def program(self) -> Program:

@@ -158,6 +158,8 @@ class Maker:
 
 def _capped(text: str, threads: int) -> str:
     """Parallel loops take no more threads than were asked for, nor than OpenMP allows."""
+    # For a dynamic schedule the bundled clang calls a function that libomp lacks before LLVM 19.
+    text = text.replace("schedule(dynamic)", "schedule(static, 1)")
     if threads == 1 or _PARALLEL not in text:
         return text
     most = f"omp_get_max_threads() < {threads} ? omp_get_max_threads() : {threads}"

@@ -1,13 +1,16 @@
 import platform
 import shutil
 import threading
+from dataclasses import replace
 
 import pytest
 
 import atlaslab as al
 from atlaslab import progress
+from atlaslab.outlining import Part
 from atlaslab.tune import planner
 from atlaslab.tune.knowledge import KnowledgeBase
+from atlaslab.tune.tree import Exact, Split, Tree
 from tests.tune.tuned import BY_ROWS, assert_same_output, kernel_of, printed, tune
 
 
@@ -27,6 +30,10 @@ def test_the_tuned_program_prints_the_same_at_any_size(tuning):
     assert tuning.choose(n=128).kind == "recipe"
     assert_same_output(tuning, [0], [1], [4, 7], [5, 2], [61], [128], [203])
     assert tuning.program.run(61).stdout == tuning.original.run(61).stdout
+
+
+def test_by_default_variants_use_one_thread(tuning):
+    assert not any("#pragma omp" in variant.c for variant in tuning.variants.values())
 
 
 def test_a_small_size_that_recurs_gets_variants_of_its_own(tuning):
@@ -64,6 +71,25 @@ def test_the_export_keeps_a_users_edits_unless_told(tuning, tmp_path):
     assert (tmp_path / "product.c").read_text() == "mine"
     tuning.export(tmp_path, overwrite=True)
     assert "main" in (tmp_path / "product.c").read_text()
+
+
+def test_the_smallest_calls_stay_in_the_programs_own_loops(tuning):
+    tree = Tree(Split("n", 12, "original", "v1"), (Exact({"n": 5}, "v1"),))
+    # A dispatcher that does nothing shows which calls reach it.
+    idle = Part("idle.c", f"{tuning.outline.signature} {{}}")
+    program = replace(tuning, tree=tree, parts=(idle,)).program
+    printing = {
+        n: [p.run(n, trace=False).stdout for p in (program, tuning.original)]
+        for n in (4, 5, 11, 12)
+    }
+    assert [n for n, (ours, theirs) in printing.items() if ours == theirs] == [4, 11]
+
+
+def test_more_threads_give_the_same_result():
+    tuning = tune(kernel_of("product", 20, 3, function="multiply"), [[260]], trials=1, threads=2)
+    assert "-fopenmp" in tuning.variants["v1"].flags
+    assert {trial.status for trial in tuning.trials} <= {"ok", "cut off"}
+    assert_same_output(tuning, [301])
 
 
 def test_the_knowledge_base_remembers_the_winners(tuning, base):
