@@ -13,10 +13,12 @@ from atlaslab.arrays.passes import pipeline
 from atlaslab.arrays.passes.aliases import Aliases
 from atlaslab.arrays.reading.program import Excerpt, Program, read_program
 from atlaslab.arrays.runtime import BeyondError
+from atlaslab.errors import AtlasError
 
 # After so many versions, lengths and exponents are no longer compiled in.
 SPECIAL_VERSIONS = 6
 MOST_VERSIONS = 40
+FAULT = "the compiler failed"
 _WORK = ("map", "reduce", "gather", "roll", "cumsum", "nonzero", "sparse_product", "sparse_values")
 _compiling = threading.RLock()
 
@@ -80,6 +82,14 @@ class Region:
         return self.run(*values)
 
     def compile(self, values: Any) -> Version:
+        try:
+            return self._compile(values)
+        except (UnsupportedError, AtlasError):
+            raise
+        except Exception as error:  # Our fault, and no reason to withhold the result.
+            raise UnsupportedError(f"{FAULT} ({error!r:.80})") from error
+
+    def _compile(self, values: Any) -> Version:
         if len(self.versions) >= MOST_VERSIONS:
             raise UnsupportedError(f"it was compiled for {MOST_VERSIONS} sets of types already")
         program = read_program(self.excerpt, values, len(self.versions) >= SPECIAL_VERSIONS)

@@ -53,7 +53,13 @@ class Source:
         self.locals = {*code.co_varnames, *code.co_cellvars} & _bound(self.tree)
 
     def place(self, syntax: Any) -> Place:
-        return Place(self.file, syntax.lineno, self.lines[syntax.lineno - 1].strip())
+        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+        cell = shell and shell.compile.format_code_name(self.file)
+        return Place(
+            " ".join(cell) if cell else self.file,
+            syntax.lineno,
+            self.lines[syntax.lineno - 1].strip(),
+        )
 
     def check_subset(self) -> None:
         found = [(node, what) for node in ast.walk(self.tree) if (what := self._outside(node))]

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import atlaslab as al
+from atlaslab.arrays.region import FAULT
 
 PREAMBLE = (
     "import heapq, math\nimport numpy as np\nimport scipy.sparse as sp\nimport atlaslab as al\n"
@@ -49,6 +50,7 @@ def check(function, *args, make=None, fast=None, **options):
     if expected_error is not None:
         builtin = next(cls for cls in type(expected_error).__mro__ if cls.__module__ == "builtins")
         assert isinstance(error, builtin), f"expected {expected_error!r}, got {error!r}"
+    assert not [reason for reason in fast.latest.left.values() if FAULT in reason]
     same(got, expected)
     same(list(ours), list(theirs))
     assert sharing([got, *ours]) == sharing([expected, *theirs])

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 CELL = """
@@ -26,3 +28,5 @@ def test_a_function_in_a_cell_explains_itself(notebook):
     expect(out).to_contain_text("<script>alert(1)</script> $x$")
     assert not out.locator("script, mjx-container").count()
     notebook.screenshots("arrays", out)
+    out = notebook.run("settle(np.ones(3), np.ones(4), 1)", fails=True)
+    expect(out).to_contain_text(re.compile(r"Cell In\[\d+\], line 6: operands could not"))

@@ -8,6 +8,7 @@ The assignment stays where it is, marked as deferred: its shapes are checked and
 read there, so that errors come in NumPy's order. Only the elements wait.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,8 @@ from atlaslab.arrays.passes.liveness import Liveness, blocks
 
 # The loop nests that compute a value. None means that it is needed in memory.
 Nests = frozenset[Any] | None
+# By so many operations, storing a value costs next to nothing beside computing it.
+LONGEST_CHAIN = 100
 _READ_ONCE = ("reduce", "cumsum", "nonzero", "join", "roll")
 
 
@@ -35,14 +38,16 @@ def fuse(body: list[Statement], aliases: Aliases) -> None:
     live = Liveness(body)
     for block in blocks(body):
         nests: dict[Statement, Nests] = {}
+        depths: Counter[Statement] = Counter()
         for place in reversed(range(len(block))):
-            _defer(block, place, nests, live, aliases)
+            _defer(block, place, nests, depths, live, aliases)
 
 
 def _defer(
     block: list[Statement],
     place: int,
     nests: dict[Statement, Nests],
+    depths: Counter[Statement],
     live: Liveness,
     aliases: Aliases,
 ) -> None:
@@ -52,7 +57,7 @@ def _defer(
     if not (costs.is_lazy(value) or value.op == "var"):
         return
     found: frozenset[Any] = frozenset()
-    end = place
+    end, depth = place, 0
     for at in _readers(block, place, live):
         if at is None:
             return
@@ -61,7 +66,12 @@ def _defer(
                 if needs is None:
                     return
                 found, end = found | needs, max(end, at + block[at].deferred)
-    if end == place or not (len(found) <= 1 or _is_cheap(value, len(found))):
+                depth = max(depth, depths[block[at]] + costs.operations(value) + 1)
+    if (
+        end == place
+        or depth > LONGEST_CHAIN
+        or not (len(found) <= 1 or _is_cheap(value, len(found)))
+    ):
         return
     between = block[place + 1 : end]
     arrays = {
@@ -70,7 +80,7 @@ def _defer(
     replaced = names_assigned(each for each in between if not each.deferred)
     if arrays.intersection(replaced) or aliases.reads(value) & aliases.writes(between):
         return
-    statement.deferred, nests[statement] = end - place, found
+    statement.deferred, nests[statement], depths[statement] = end - place, found, depth
     block[end].holds += tuple(sorted(arrays))
 
 
