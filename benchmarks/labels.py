@@ -28,7 +28,7 @@ from tests.programs.real import PROGRAMS
 
 OURS = "AtlasLab"
 BASELINES = ("network", "KNN", "SVM", "logistic")
-HALVINGS, EPOCHS = 11, 1500
+HALVINGS, EPOCHS = 11, 1000
 listing = cache(Listing)
 
 
@@ -166,9 +166,7 @@ def calibration(labels: Sequence[tuple[float, bool]]) -> None:
     print("\n| probability | kernels | its mean | right |\n|---|--:|--:|--:|")
     for low, high in ((0, 0.5), (0.5, 0.8), (0.8, 0.95), (0.95, 1)):
         if (inside := (low < chance) & (chance <= high + 1e-9)).any():
-            print(
-                f"| {low} to {high} | {inside.sum()} | {chance[inside].mean():.1%} | {right[inside].mean():.1%} |"
-            )
+            row(f"{low} to {high} | {inside.sum()}", (chance[inside].mean(), right[inside].mean()))
 
 
 def on_the_corpus(samples: list[Sample]) -> None:
@@ -248,9 +246,7 @@ def duktape() -> None:
         label_all(kernels)
         seconds.append(time.perf_counter() - start)
     print("| | target | first | best of 3 runs |\n|---|--:|--:|--:|")
-    print(
-        f"| labelling Duktape's {len(kernels)} kernels | 1 s | {seconds[0]:.2f} s | {min(seconds):.2f} s |"
-    )
+    row(f"seconds to label Duktape's {len(kernels)} kernels", (1, seconds[0], min(seconds)), ".2f")
 
 
 def main() -> None:

@@ -112,7 +112,8 @@ class Body:
                 return nest.reads[term] if nest.reads[term].motion.strides else None
             if term.level not in self._levels:
                 # What another loop has summed stands for the element that it is kept in.
-                return next(iter(nest.written_from.get(term, ())), None)
+                kept = nest.written_from.get(term) or nest.written_from.get(term.following or term)
+                return kept[0] if kept else None
             args = term.args[-2:] if term.op == "select" else term.args
             if not args or term.op in ("call", "address"):
                 return None

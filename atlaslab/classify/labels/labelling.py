@@ -1,8 +1,10 @@
 """`al.label`: each loop body is labelled, and a kernel takes the vote of its instructions."""
 
+import gc
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import MappingProxyType
 from typing import overload
 
@@ -47,11 +49,23 @@ def label_all(kernels: Iterable[Kernel], model: Model = None) -> Labels:
     if not isinstance(model, LabelModel):
         model = shipped() if model is None else LabelModel.open(model)
     labels = []
-    with progress.step("Labelling kernels", len(given)) as step:
+    with progress.step("Labelling kernels", len(given)) as step, _without_collections():
         for kernel in given:
             labels.append(_label(kernel, model))
             step.advance()
     return Labels(labels)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Reading makes many objects and little garbage, yet sets off collections of the whole heap."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _label(kernel: Kernel, model: LabelModel) -> Label:

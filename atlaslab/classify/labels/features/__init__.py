@@ -43,7 +43,12 @@ class Description:
             body = max(working, key=lambda o: o.loop.iterations * len(o.data), default=body)
         if any(self._own(body)[name] for name in FEEDFORWARD):
             body = next(self._feeding_back(body), body)
-        others = [self._own(other) for other in self._relatives(body)]
+        # A loop around it would only tell it of itself, unless that one moves elements.
+        others = [
+            self._own(other)
+            for other in self._relatives(body)
+            if other.loop not in body.chain or self._own(other)["elements moved unchanged"]
+        ]
         beside = {
             f"{name} in a loop beside it": max((other[name] for other in others), default=0.0)
             for name in _SHARED

@@ -172,14 +172,11 @@ def _crossed(chain: Sequence[Loop], load: Access, store: Access) -> bool:
     for one, other in combinations(loops, 2):
         read, written = ((abs(a.stride(one)), abs(a.stride(other))) for a in (load, store))
         known = max(min(read), min(written)) < SYMBOLIC or read == written[::-1]
-        if known and (read[0] - read[1]) * (written[0] - written[1]) < 0:
+        # In a triangle, the inner loop starts from the outer one's counter.
+        diagonal = read[1] == written[1] == read[0] + written[0] and read[0] != written[0]
+        if diagonal or (known and (read[0] - read[1]) * (written[0] - written[1]) < 0):
             return True
-    # In a triangle, the inner loop starts from the outer one's counter.
-    inner = [abs(access.stride(chain[0])) for access in (load, store)]
-    diagonal = any(
-        abs(load.stride(loop)) == sum(inner) == abs(store.stride(loop)) for loop in loops
-    )
-    return diagonal and inner[0] != inner[1]
+    return False
 
 
 GROUPS = (_strides, _neighbours, _moves, _comparisons)

@@ -23,6 +23,8 @@ _PATTERNS = {
     "butterflies on complex numbers": [
         "sums paired with differences, complex products, arrays written",
         "sums paired with differences, stores far apart, distant elements of one array",
+        "sums paired with differences, inner loops, not arrays read, not recurrences, "
+        "not branches on data",
         "sums paired with differences, three or more elements of one array, arrays written, "
         "not neighbouring elements, not comparisons of elements, not a sliding window",
     ],
@@ -32,8 +34,10 @@ _PATTERNS = {
         "copying or filling alone, elements moved unchanged, inner loops, indices made of bits",
     ],
     "a sum over roots of unity": [
-        "complex products, a product of counters as an index, not factors with a loop each",
-        "functions of a counter, arrays read, multiplications, a result that is stored afterwards",
+        "complex products, a product of counters as an index, not factors with a loop each, "
+        "not sums paired with differences",
+        "functions of a counter, arrays read, multiplications, a result that is stored afterwards, "
+        "not sums paired with differences",
     ],
     "a short table of weights slid along a signal": [
         f"{_FORWARD}, factors that run in opposite directions",
@@ -55,14 +59,14 @@ _PATTERNS = {
         f"{_LAGGED}, factors from one array, not squares",
         f"{_SLIDING}, a conjugated factor",
         f"{_LAGGED}, sums that are searched for a peak",
-        f"{_LAGGED}, factors that both slide, not only squares",
+        f"{_LAGGED}, factors that both slide, not nothing but squares",
         "a sliding factor, squares beside cross products",
     ],
     "the sums of a correlation coefficient": [
         "squares beside cross products, not arrays written, not a factor that is used again, "
         "not a value from an outer loop's array",
-        "factors less their means, sums of products, not only squares, not a factor in rows",
-        "sums of products, factors from one array, not only squares, neighbouring elements, "
+        "factors less their means, sums of products, not nothing but squares, not a factor in rows",
+        "sums of products, factors from one array, not nothing but squares, neighbouring elements, "
         "not arrays written",
     ],
     "outputs fed back with fixed weights": [
@@ -164,20 +168,19 @@ FEEDBACK = "outputs fed back with fixed weights"
 FEEDFORWARD = ("a short table of weights slid along a signal", "weights applied to a delay line")
 
 
-def _holds(part: str, features: Mapping[str, float]) -> bool:
-    if part.startswith("not only "):
-        return features[part.removeprefix("not only ")] < 1
-    if part.startswith("not "):
-        return not features[part.removeprefix("not ")]
-    return bool(features[part])
+def _conditions(way: str) -> tuple[frozenset[str], frozenset[str]]:
+    """What must hold, and what must not."""
+    parts = way.split(", ")
+    absent = frozenset(part.removeprefix("not ") for part in parts if part.startswith("not "))
+    return frozenset(part for part in parts if not part.startswith("not ")), absent
+
+
+CONDITIONS = [(name, *_conditions(way)) for name, ways in _PATTERNS.items() for way in ways]
 
 
 def patterns(features: Mapping[str, float]) -> dict[str, float]:
-    found = {
-        name
-        for name, ways in _PATTERNS.items()
-        if any(all(_holds(part, features) for part in way.split(", ")) for way in ways)
-    }
+    held = {name for name, value in features.items() if value}
+    found = {name for name, present, absent in CONDITIONS if present <= held and not absent & held}
     if features["tangled control"]:  # Such code has a little of everything.
         found = set()
     found = found.difference(_GENERAL) or found or {PATTERNS[-1]}

@@ -8,13 +8,18 @@ from atlaslab.classify.labels.body import SAMPLE, Body, Product
 from atlaslab.classify.labels.features.measures import Features, share, size
 from atlaslab.classify.labels.nest import Access
 from atlaslab.classify.labels.reading.terms import Loop, Term
+from atlaslab.ir.bodies import reach
 
 
 def _butterflies(body: Body) -> Features:
     signs: dict[frozenset[Term], set[int]] = defaultdict(set)
     partners: dict[Term, set[Term]] = defaultdict(set)
-    for term in body.operations:
-        if term.op in ("add", "sub"):
+    operations = body.operations
+    if not body.loads and not body.stores:  # A small transform may work in a fixed buffer.
+        stored = (store.value for store in body.loop.stores)
+        operations = reach(stored, lambda term: () if term.op in ("load", "phi") else term.args)
+    for term in operations:
+        if term.op in ("add", "sub") and all(arg.op != "constant" for arg in term.args):
             negated = sum(arg.op == "neg" for arg in term.args) + (term.op == "sub")
             signs[frozenset(map(_unsigned, term.args))].add(negated % 2)
         elif term.op == "mul" and len(partners) < 6 * SAMPLE:
@@ -118,6 +123,10 @@ def _sums(body: Body) -> Features:
     yield of_sums("factors that both slide", lambda a, b: a.slides(chain) and b.slides(chain))
     yield of_sums("factors from one array", lambda a, b: a.array is b.array)
     yield of_sums("squares", lambda a, b: a.motion.place == b.motion.place)
+    yield (
+        "nothing but squares",
+        share(sums, lambda each: each.factors[0].motion == each.factors[1].motion) == 1,
+    )
     yield of_sums("an indirect factor", lambda *pair: any(a.has("indirect", loop) for a in pair))
     yield of_sums(
         "a factor that the outer loop rewrites", lambda a, b: {a.array, b.array} & rewritten

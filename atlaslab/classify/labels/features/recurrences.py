@@ -39,7 +39,9 @@ def _is_linear(recurrence: Recurrence, level: int) -> bool:
 def _folds(recurrence: Recurrence) -> bool:
     ops = _ops(recurrence) - _CHOOSING
     averages = (
-        "div" in ops and ops <= {"add", "sub", "div", "mul"} and recurrence.carrier.kind == "float"
+        "div" in ops
+        and ops <= {"add", "sub", "neg", "div", "mul"}
+        and recurrence.carrier.kind == "float"
     )
     single = len(ops - {"sub"}) <= 1 and not ops & {"rotate", "function", "call", "address"}
     return single or averages or ops == {"add", "rem"}

@@ -54,10 +54,8 @@ class Listing:
         )
 
     def _find_definitions(self, function: int) -> dict[str, str]:
-        lines = (
-            line for at in self._blocks(function) for line in self.code.blocks[at].ir.split("\n")
-        )
-        return {line.partition(" = ")[0]: line for line in lines if line.startswith("%")}
+        text = "\n".join([self.code.blocks[at].ir for at in self._blocks(function)])
+        return {line.partition(" = ")[0]: line for line in text.split("\n")}
 
     def _aliases(self, function: int) -> dict[str, Value]:
         """The unoptimised variables that are assigned once, and so only name a value."""

@@ -31,6 +31,7 @@ class Memory:
         self._terms, self._carried = terms, carried
         self.cells: Cells = {}
         self.scopes: list[Scope] = []
+        self.mistaken = False  # whether it was told of a load that nothing stores to
         self._missed: list[tuple[Hashable, int, Loop]] = []
         self._writers: dict[int, set[Loop]] = defaultdict(set)
 
@@ -99,6 +100,7 @@ class Memory:
         for number, (_, phi) in scope.phis.items():
             phi.following = last[number][1] if number in last else phi
             scope.loop.phis.append(phi)
+            self.mistaken |= number not in last
         return scope.before | last | scope.phis
 
     def carried(self) -> dict[Hashable, int]:

@@ -18,8 +18,8 @@ from atlaslab.ir.bodies import reach
 _ROW = arbitrary(0)  # the bytes that a byte in a table of row pointers stands for
 _TYPICAL = (37, 101, 257, 613, 1409, 3001)  # iterations, so far apart that no places coincide
 _QUIRKS = {
-    "load": "indirect", "div": "divided", "shr": "divided", "rem": "divided", "xor": "bits",
-    "mask": "bits", "join": "bits", "rotate": "bits", "shl": "bits",
+    "load": "indirect", "convert": "indirect", "div": "divided", "shr": "divided", "rem": "divided",
+    "xor": "bits", "mask": "bits", "join": "bits", "rotate": "bits", "shl": "bits",
 }  # fmt: skip
 
 
@@ -94,7 +94,11 @@ def _of_phi(phi: Term, loop: Loop, numbers: Sequence[int], start: Motion) -> Mot
     steps = (term for term in made_of if term.op == "phi" and term.level < level)
     if phi in made_of and abs(step) >= SYMBOLIC and any(steps):
         quirks = {**quirks, "bilinear": level}
+    if not step and quirk in ("conditional", "wrapped"):  # It mostly stays, and sometimes jumps.
+        step = arbitrary(phi.index)
     strides = {**start.strides, level: step} if step else start.strides
+    if quirk == "bits" and loop.parent:
+        strides = {loop.parent.level: arbitrary(phi.index, level), **strides}
     return Motion(start.place + step * _TYPICAL[level % len(_TYPICAL)], strides, quirks)
 
 
@@ -135,7 +139,7 @@ def _of_operation(term: Term, given: Sequence[Motion]) -> Motion:
     if term.op == "load" and term.kind == "pointer":
         rows = {level: stride * _ROW for level, stride in given[0].strides.items()}
         return Motion(places[0] * _ROW, rows, quirks)
-    if term.op in ("call", "unknown"):
+    if term.op in ("call", "unknown", "convert") and term.level > OUTSIDE:
         levels = {term.level}
     if levels:
         quirks[_QUIRKS.get(term.op, "other")] = max(levels)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
+import numpy as np
+
 from atlaslab import progress
 from atlaslab.classify.labels.reading.arithmetic import Lanes
 from atlaslab.classify.labels.reading.listing import Listing
@@ -28,6 +30,9 @@ def read_nest(
     reader = _Reader(graph, listing, shape, {})
     if carried := reader.memory.carried():
         reader = _Reader(graph, listing, shape, carried)
+        # At first an index seemed fixed, so that an element could be taken for a variable.
+        if reader.memory.mistaken:
+            reader = _Reader(graph, listing, shape, reader.memory.carried())
     return reader.terms.all, reader.loops
 
 
@@ -110,7 +115,7 @@ class _Reader:
                 inside = {self._resumed(arc.src, context) for arc in self.shape.back[node]}
                 names = {f"%{blocks[each].label}" for each in inside}
                 values = [value for label, value in arms.items() if label not in names]
-                values = self._that_ran(node, arms, names) or values[:1]
+                values = self._that_ran(node, arms, names) if len(set(values)) > 1 else values[:1]
             sources[phi.result] = [(context, value) for value in values]
         return {
             name: self._merged([self.registers.get(*place) for place in places if place])
@@ -119,7 +124,7 @@ class _Reader:
 
     def _that_ran(self, node: int, arms: Mapping, inside: set[str]) -> list:
         graph, context = self.graph, int(self.graph.context[node])
-        sources = graph.src[graph.dst == node].tolist()
+        sources = graph.src[np.flatnonzero(graph.dst == node)].tolist()
         labels = (f"%{graph.code.blocks[self._resumed(src, context)].label}" for src in sources)
         return [arms[label] for label in labels if label in arms and label not in inside][:1]
 
@@ -148,11 +153,12 @@ class _Reader:
         if graph.block[node] == graph.code.functions[block.function].entry:
             kind = "recursion" if graph.recursive[node] else "callback"
         count = int(graph.count[node])
-        trips = count / max(1, int(self.shape.forest.entries[cycle]))
-        if not self.graph.code.opt and kind == "loop":  # The header also runs the last test.
-            trips = max(1, trips - 1)
+        entries = max(1, int(self.shape.forest.entries[cycle]))
+        tests_first = any(not self.shape.holds(cycle, arc.dst) for arc in self.shape.out[node])
+        if not graph.code.opt and kind == "loop" and tests_first:  # The last test runs no body.
+            count = max(entries, count - entries)
         parent = self.loop if self.memory.scopes else None
-        loop = Loop(len(self.loops), cycle, parent, kind, count, trips)
+        loop = Loop(len(self.loops), cycle, parent, kind, count, count / entries)
         self.loops.append(loop)
         self.memory.enter(loop)
         self._phis[loop] = {}

@@ -25,7 +25,7 @@ class Registers:
 
     def get(self, context: int, value: Value) -> Lanes:
         if value.kind != "local":
-            return self._constant(value)
+            return self._fixed.get((value.text, value.type.text)) or self._constant(value)
         known = self.of[context]
         if value.text not in known:
             self._look_back((context, value))

@@ -22,6 +22,7 @@ class Shape:
         nodes = np.flatnonzero(forest.members(root)).tolist()
         self.owner = dict(zip(nodes, forest.owner[nodes].tolist(), strict=True))
         self.cycle_at = {int(forest.header[c]): c for c in range(root, forest.stop[root])}
+        self._stop = {cycle: int(forest.stop[cycle]) for cycle in self.cycle_at.values()}
         self.out: dict[int, list[Arc]] = {}
         for node in nodes:
             edges = slice(graph.offsets[node], graph.offsets[node + 1])
@@ -41,7 +42,7 @@ class Shape:
                 side[arc.dst].append(arc)
 
     def holds(self, cycle: int, node: int) -> bool:
-        return cycle <= self.owner.get(node, -1) < self.forest.stop[cycle]
+        return cycle <= self.owner.get(node, -1) < self._stop[cycle]
 
     def _ordered(self) -> list[int]:
         start = int(self.forest.header[self.root])
