@@ -13,12 +13,13 @@ from atlaslab.toolchain import cache, database, modules, openmp
 from atlaslab.toolchain.compiler import Compiler, choose
 from atlaslab.toolchain.flags import Flags, sort_flags, split_words
 from atlaslab.toolchain.inputs import units_of
-from atlaslab.toolchain.selection import is_called, select
+from atlaslab.toolchain.selection import is_called, narrow, select
 from atlaslab.toolchain.texts import read_texts
 from atlaslab.toolchain.unit import Compiled, Extent, Unit, compile_unit
 
 DEFAULT_OPT = 2
 _CXX_RUNTIME = ("_Z", "__cxa_", "__gxx_", "__dynamic_cast")
+_NO_FLAGS = Flags()
 
 PathLike = str | os.PathLike[str]
 
@@ -67,7 +68,18 @@ def compile_sources(
     opt = _level(opt, given)
     clang = choose(compiler)
     main = None if main is None else os.fspath(main)
-    units = units_of(paths, given)
+    return compile_units(narrow(units_of(paths, given), main), paths, opt, clang, given, main)
+
+
+def compile_units(
+    units: Sequence[Unit],
+    paths: tuple[Path, ...],
+    opt: int,
+    clang: Compiler,
+    given: Flags = _NO_FLAGS,
+    main: str | None = None,
+) -> Build:
+    """`paths` are where the units were found."""
     name = _name(paths[0])
 
     def attempt(unit: Unit) -> Compiled | CompileError:
@@ -92,7 +104,8 @@ def compile_sources(
     link_flags = _link_flags(members, given, clang)
     first = members[0].unit
     if len(paths) > 1 or main:
-        name = first.target or first.source.name
+        is_target = any(each.unit.target == main for each in members)
+        name = (is_target and main) or first.target or first.source.name
     key = cache.digest(*(each.key for each in members), opt, link_flags, *texts.values())
     used = tuple(each.unit.source for each in members)
     loops = tuple(sorted({loop for each in members for loop in each.loops}))

@@ -4,11 +4,13 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from atlaslab.errors import AtlasError
 from atlaslab.toolchain.flags import Flags, sort_flags, split_words
+from atlaslab.toolchain.targets import SYSTEM_LIBRARY, Script, programs, script_of
 from atlaslab.toolchain.unit import Unit, language_of
 
 NAME = "compile_commands.json"
@@ -32,10 +34,12 @@ def read(path: Path, extra: Flags) -> list[Unit]:
             f"{path} is not a compilation database, which is a list of entries that each have "
             f'"directory", "file", and "command" or "arguments". {_AGAIN}'
         )
-    units = [unit for entry in entries if (unit := _unit(entry, path, extra))]
+    scripts: dict[str, Script] = {}
+    units = [unit for entry in entries if (unit := _unit(entry, path, extra, scripts))]
     if not units:
         raise AtlasError(f"{path} lists no C or C++ file that exists. After a clean: {_AGAIN}")
-    return units
+    made_of = programs(scripts)
+    return [replace(unit, made_of=made_of.get(unit.target)) for unit in units]
 
 
 def _is_entry(entry: Any) -> bool:
@@ -47,7 +51,9 @@ def _is_entry(entry: Any) -> bool:
     return False
 
 
-def _unit(entry: dict[str, Any], path: Path, extra: Flags) -> Unit | None:
+def _unit(
+    entry: dict[str, Any], path: Path, extra: Flags, scripts: dict[str, Script]
+) -> Unit | None:
     directory = Path(os.path.normpath(path.parent / entry["directory"]))
     source = Path(os.path.normpath(directory / entry["file"]))
     words = entry["arguments"] if "arguments" in entry else split_words(entry["command"])
@@ -59,7 +65,8 @@ def _unit(entry: dict[str, Any], path: Path, extra: Flags) -> Unit | None:
     if language not in ("c", "c++") or "-cc1" in words or not source.is_file():
         return None
     output = words[words.index("-o") + 1] if "-o" in words[:-1] else str(entry.get("output", ""))
-    target, link_flags = _target(directory / output) if output else ("", ())
+    target = _target(directory / output, scripts) if output else ""
+    link_flags = scripts[target].link if target in scripts else ()
     return Unit(
         source,
         language,
@@ -68,7 +75,7 @@ def _unit(entry: dict[str, Any], path: Path, extra: Flags) -> Unit | None:
         optional=True,
         foreign=True,
         target=target,
-        link_flags=_of_the_system(flags.link) + link_flags,
+        link_flags=_of_the_system(flags.link + link_flags),
     )
 
 
@@ -91,16 +98,19 @@ def _from_here(flags: tuple[str, ...]) -> Iterator[str]:
         before = flag
 
 
-def _target(output: Path) -> tuple[str, tuple[str, ...]]:
-    """The target that an output belongs to, and the libraries that CMake links it with."""
+def _target(output: Path, scripts: dict[str, Script]) -> str:
+    """The target that an output belongs to. Its link script, if it has one, joins `scripts`."""
     for folder in output.parents:
         if folder.parent.name == "CMakeFiles" and folder.suffix == ".dir":
-            script = folder / "link.txt"
-            words = split_words(os.fsdecode(script.read_bytes())) if script.is_file() else []
-            return folder.stem, _of_the_system(sort_flags(words, folder.parents[1]).link)
+            script, directory = folder / "link.txt", folder.parents[1]
+            if folder.stem not in scripts and script.is_file():
+                words = list(_expanded(split_words(os.fsdecode(script.read_bytes())), directory))
+                link = sort_flags(words, directory).link
+                scripts[folder.stem] = script_of(words, link, directory)
+            return folder.stem
         if folder.suffix == ".p":  # Meson
-            return folder.stem, ()
-    return ("" if output.suffix in (".o", ".obj", ".lo") else output.name), ()
+            return folder.stem
+    return "" if output.suffix in (".o", ".obj", ".lo") else output.name
 
 
 def _of_the_system(link_flags: tuple[str, ...]) -> tuple[str, ...]:
@@ -108,6 +118,5 @@ def _of_the_system(link_flags: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(
         flag
         for flag in link_flags
-        if flag.startswith(("-l", "-L"))
-        or re.fullmatch(r"/(usr|opt|lib\w*)/.*\.(a|so[.\d]*)", flag)
+        if flag.startswith(("-l", "-L")) or SYSTEM_LIBRARY.fullmatch(flag)
     )

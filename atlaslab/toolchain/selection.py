@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from atlaslab.errors import AtlasError, CompileError
@@ -18,6 +19,25 @@ def is_called(unit: Unit, main: str) -> bool:
         unit.source == Path(main).resolve()
         or unit.source.parts[-len(Path(main).parts) :] == Path(main).parts
     )
+
+
+def narrow(units: Sequence[Unit], main: str | None) -> Sequence[Unit]:
+    """The units that are worth compiling, where the build system says what makes each program."""
+    programs = {unit.target: unit.made_of for unit in units if unit.made_of is not None}
+    if not programs or not all(unit.optional and unit.target for unit in units):
+        return units
+    if main is None:
+        chosen = list(programs)
+    elif main in programs:
+        chosen = [main]
+    else:
+        chosen = list(dict.fromkeys(unit.target for unit in units if is_called(unit, main)))
+    if not chosen or (main is None and len(chosen) > 1):
+        raise _no_choice(list(programs), main, several=bool(chosen))
+    if not all(map(programs.get, chosen)):
+        return units
+    wanted = {part for target in chosen for part in programs[target]}
+    return [unit for unit in units if unit.target in wanted]
 
 
 def select(compiled: Sequence[Compiled], main: str | None) -> list[Compiled]:
@@ -36,7 +56,7 @@ def select(compiled: Sequence[Compiled], main: str | None) -> list[Compiled]:
 
     def belongs(each: Compiled) -> bool:
         if each.unit.target or start.unit.target:
-            return each.unit.target == start.unit.target
+            return each.unit.target in (start.unit.target, main)
         return len(mains) == 1 and each.symbols.has_constructors
 
     program = _Program()
@@ -106,14 +126,22 @@ def _choose_main(
     else:
         chosen = [each for each in mains if each.unit.target == main]
         chosen = chosen or [each for each in mains if is_called(each.unit, main)]
+        if any(each.unit.target == main and each.unit.made_of for each in everything):
+            chosen = chosen or mains  # A library has it, as a test framework's does.
     if len({each.key for each in chosen}) == 1:
         return chosen[0]
     folder = os.path.commonpath([each.unit.source.parent for each in mains])
     names = [
         each.unit.target or str(each.unit.source.relative_to(folder)) for each in chosen or mains
     ]
+    raise _no_choice(names, main, several=bool(chosen))
+
+
+def _no_choice(names: Sequence[str], main: str | None, several: bool) -> AtlasError:
+    if main and not several:
+        names = sorted(names, key=lambda name: -SequenceMatcher(None, name, main).ratio())
     listed = ", ".join(names[:MOST_CHOICES]) + (", ..." if len(names) > MOST_CHOICES else "")
-    problem = "There are several programs here" if chosen else f"No program here is called {main}"
-    raise AtlasError(
+    problem = "There are several programs here" if several else f"No program here is called {main}"
+    return AtlasError(
         f'{problem}. Choose one with main="{names[0]}" (--main on the command line): {listed}.'
     )

@@ -49,6 +49,8 @@ class Unit:
     # The build system's name for the executable or library that this belongs to.
     target: str = ""
     link_flags: tuple[str, ...] = ()
+    # If that target is known to be a program, the targets that it is made of: empty for any.
+    made_of: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from atlaslab.errors import AtlasError, CompileError
-from atlaslab.toolchain import compile_sources, inputs
+from atlaslab.toolchain import build, compile_sources, inputs
 from atlaslab.toolchain.flags import sort_flags, split_words
 from tests.toolchain.helpers import executable, output, printing, run
 
@@ -33,9 +33,9 @@ def test_a_folder_takes_what_its_program_needs(write):
     write("build/CMakeCache.txt", "")
     write("build/probe.c", "int main() {}")
     write(".git/junk.c", "?")
-    build = compile_sources(".")
-    assert run(executable(build)) == "23\n"
-    assert {file.name for file in build.files} == {"main.c", "strong.c", "plugin.c"}
+    built = compile_sources(".")
+    assert run(executable(built)) == "23\n"
+    assert {file.name for file in built.files} == {"main.c", "strong.c", "plugin.c"}
 
 
 def test_choosing_among_several_programs(project):
@@ -96,6 +96,47 @@ def test_cmake(project, write):
         compile_sources("build/compile_commands.json")
     assert output("build/compile_commands.json", main="one") == "6"
     assert output(".", main="two") == "800"
+
+
+def test_only_the_targets_of_a_cmake_program_are_compiled(write, monkeypatch):
+    write("main.c", printing("outer() + loose()", "int outer(void), loose(void);"))
+    write("outer.c", "int inner(void); int outer(void) { return 10 * inner(); }")
+    write("inner.c", "int inner(void) { return N; }")
+    write("loose.c", "int loose(void) { return 1; }")
+    write("runner.c", printing("check()", "int check(void);"))
+    write("check.c", "int check(void) { return 5; }")
+    write(
+        "CMakeLists.txt",
+        """cmake_minimum_required(VERSION 3.16)
+        project(p C)
+        foreach(n 2 3)
+          add_library(inner${n} SHARED inner.c)
+          target_compile_definitions(inner${n} PRIVATE N=${n})
+        endforeach()
+        add_library(outer SHARED outer.c)
+        set_target_properties(outer PROPERTIES VERSION 1.2)
+        target_link_libraries(outer PRIVATE inner3)
+        add_library(loose OBJECT loose.c)
+        add_executable(app main.c)
+        target_link_libraries(app outer loose)
+        add_library(runner runner.c)
+        add_executable(checks check.c)
+        target_link_libraries(checks runner)""",
+    )
+    run("cmake", "-B", "build", "-G", "Unix Makefiles", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    compiled, compile_unit = [], build.compile_unit
+    monkeypatch.setattr(
+        build, "compile_unit", lambda *given: compiled.append(given[0]) or compile_unit(*given)
+    )
+    with pytest.raises(AtlasError, match=r"several programs.*app, checks"):
+        compile_sources(".")
+    with pytest.raises(AtlasError, match=r'called checker\. Choose one with main="checks"'):
+        compile_sources(".", main="checker")
+    assert not compiled
+    assert output(".", main="app") == "31"
+    assert {unit.target for unit in compiled} == {"app", "outer", "inner3", "loose"}
+    assert output(".", main="main.c") == "31"
+    assert output(".", main="checks") == "5"
 
 
 def test_bear(project, write):
