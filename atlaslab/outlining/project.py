@@ -128,6 +128,12 @@ class Project:
         found = {self.names[path]: self._with_includes(path, text) for path, text in texts.items()}
         return found | {each.name: found[self.names[each.unit.source]] for each in self.members()}
 
+    def intact(self, sites: Iterable[Site]) -> set[Unit]:
+        """The units whose files have none of the sites, and have not been edited since."""
+        same = {p for p, text in self.texts.items() if p.is_file() and read_source(p) == text}
+        same -= {site.file for site in sites}
+        return {source.unit for source in self.sources if same.issuperset(source.files)}
+
     def _with_includes(self, path: Path, text: bytes) -> bytes:
         def flattened(line: re.Match[bytes]) -> bytes:
             name = self._resolve(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
@@ -12,12 +11,14 @@ from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
-from atlaslab import progress, toolchain
+from atlaslab import progress
 from atlaslab.errors import AtlasError, path_from
 from atlaslab.outlining.building import Part, compile_part, link_flags
 from atlaslab.outlining.project import Project, unused, with_macros
 from atlaslab.outlining.site import Site
 from atlaslab.toolchain import Build, cache
+from atlaslab.toolchain.build import compile_units
+from atlaslab.toolchain.compiler import choose
 from atlaslab.trace.program import Program
 
 _ONLY_CLANG = re.compile(r"-mllvm|-Xclang")
@@ -145,27 +146,25 @@ class Replacement:
 
 
 def _calling_build(project: Project, sites: Sequence[Site]) -> Build:
-    """The program with calls in place of the kernels, whatever will answer them."""
-    files, members = project.files(sites), list(project.members())
-    entries = []
-    for member in members:
-        if member.unit.language != "ir":
-            same_name = f"-fmacro-prefix-map={{folder}}/{member.name}={member.unit.source}"
-            words = ["cc", *member.macros, *member.flags, same_name, "-idirafter.", member.name]
-            entries.append({"directory": ".", "file": member.name, "arguments": words})
+    """The program with calls in place of the kernels, whatever will answer them.
+
+    A unit that has none of them is compiled where it is, since the cache has that already.
+    """
+    files, intact = project.files(sites), project.intact(sites)
 
     def make(folder: Path) -> None:
         for name, text in files.items():
             (folder / name).write_bytes(text)
-        place = json.dumps(str(folder.with_suffix("")))[1:-1]  # where the cache will move it
-        (folder / "compile_commands.json").write_text(
-            json.dumps(entries).replace("{folder}", place)
-        )
 
-    folder = cache.entry(cache.digest("calling", entries, *files, *files.values()), make)
-    sources = [folder / "compile_commands.json"]
-    sources += [folder / member.name for member in members if member.unit.language == "ir"]
-    return toolchain.compile_sources(sources, opt=project.build.opt, compiler=project.compiler)
+    folder = cache.entry(cache.digest("calling", *files, *files.values()), make)
+    units = []
+    for name, unit, macros, flags in project.members():
+        if unit not in intact:
+            same_name = f"-fmacro-prefix-map={folder / name}={unit.source}"
+            flags = (*macros, *flags, same_name, "-idirafter.")
+            unit = replace(unit, source=folder / name, flags=flags, directory=folder)
+        units.append(replace(unit, optional=False))
+    return compile_units(units, (folder,), project.build.opt, choose(project.compiler))
 
 
 def _search_at_run_time(flag: str) -> list[str]:

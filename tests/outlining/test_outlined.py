@@ -198,3 +198,17 @@ def test_a_header_that_serves_as_a_template_is_refused(kernels_of, tmp_path):
     (tmp_path / "sum.h").write_text(header)
     with pytest.raises(NotOutlinable, match="more than once"):
         al.outline(kernels_of(TWICE)[0])
+
+
+def test_a_replacement_compiles_only_the_files_that_change(tmp_path):
+    main, other = tmp_path / "main.c", tmp_path / "other.c"
+    main.write_text(
+        "#include <stdio.h>\nint size(void);\n"
+        "int main(void) { int n = size(), s = 0;\n"
+        'for (int i = 0; i < n; i++) s += i % 7;\nprintf("%d", s); }'
+    )
+    other.write_text("int size(void) { return 70; }")
+    found = al.outline(al.find_kernels(al.load([main, other]).run(), hot=8)[0])
+    assert found.replace(found.c).build.files[1:] == (other,)
+    other.write_text("int size(void) { return 7; }")
+    assert found.replace(found.c).program.run().stdout == "210"
