@@ -129,6 +129,17 @@ def test_timings_are_used_where_there_are_some_and_modelled_between(kernels, bas
     assert step.chosen.variant == "jammed"
 
 
+def test_loops_that_were_tuned_together_are_one_step(base):
+    kernels = al.find_kernels(al.load(al.examples.data("kernels") / "2mm.c").run("40", memory=True))
+    first = next(kernel for kernel in kernels if kernel.function == "two_products")
+    both = al.outline(first, siblings=True)
+    sizes = {each.name: 40 for each in both.parameters if each.is_size}
+    base.record(both.c, first.name, [Measurement("original", sizes, 0.25)])
+    steps = al.plan(kernels, gpu=False, cgra=False, knowledge=base).steps
+    (step,) = (each for each in steps if first in each.kernels)
+    assert (len(step.kernels), step.chosen.seconds, step.chosen.basis) == (2, 0.25, "measured")
+
+
 def test_a_timing_that_no_size_explains_gives_only_its_gain(tmp_path, base):
     (tmp_path / "collatz.c").write_text(
         "int main(int argc, char **argv) { unsigned long steps = 0, x = 27ul << 50 | argc;\n"

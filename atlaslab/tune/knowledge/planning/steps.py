@@ -15,6 +15,7 @@ from atlaslab.nests import Nest, read_nest
 from atlaslab.outlining import Outline, outline
 from atlaslab.trace.program import Program
 from atlaslab.tune.knowledge.learning import outlines
+from atlaslab.tune.knowledge.likeness import kernel_key
 
 MOST_STEPS = 24
 #: A kernel with a smaller share of the instructions stays with the rest of the program.
@@ -77,20 +78,30 @@ def as_steps(
     kernels: Sequence[Kernel], program: Program, is_measured: Callable[[Outline], bool]
 ) -> list[Step]:
     """Each is outlined as the knowledge base knows it, if it does."""
-    groups: dict[object, tuple[list[Kernel], Outline | None]] = {}
+    steps: list[Step] = []
     for kernel in kernels:
+        if any(kernel in step.kernels for step in steps):
+            continue
         alone = None
         with contextlib.suppress(AtlasError):
             alone = outline(kernel, program)
         chosen = next(filter(is_measured, outlines(kernel, program)), alone)
-        is_shared = chosen and not (alone and chosen.c == alone.c)
-        key = (chosen.c, kernel.parent, _context(kernel)) if chosen and is_shared else kernel
-        groups.setdefault(key, ([], chosen))[0].append(kernel)
-    return [Step(tuple(members), outlined) for members, outlined in groups.values()]
+        is_shared = chosen and chosen.kernel == kernel and not (alone and chosen.c == alone.c)
+        members = _sharing(chosen, program) if chosen and is_shared else []
+        steps.append(Step(tuple(members or [kernel]), chosen))
+    return steps
 
 
-def _context(kernel: Kernel) -> int:
-    return int(kernel.run.graph.context[kernel.header])
+def _sharing(shared: Outline, program: Program) -> list[Kernel]:
+    """The neighbouring loops that one outline, and so each of its timings, covers."""
+    kernel, found = shared.kernel, []
+    context = kernel.run.graph.context
+    for other in kernel.parent.children if kernel.parent else kernel.kernels.roots:
+        if other.function == kernel.function and context[other.header] == context[kernel.header]:
+            with contextlib.suppress(AtlasError):
+                if kernel_key(outline(other, program, siblings=True).c) == kernel_key(shared.c):
+                    found.append(other)
+    return found
 
 
 def traffic(

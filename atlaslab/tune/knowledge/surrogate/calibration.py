@@ -57,7 +57,7 @@ def calibrate(knowledge: Knowledge = True) -> Machine:
         "square_root": max(1, cycles["square_root"] - cycles["float_add"]),
         "forward": max(0, cycles["forward"] - cycles["multiply"]),
         "float_forward": max(0, cycles["float_forward"] - cycles["float_add"]),
-        **_branch_figures(cycles, levels[0].latency),
+        **_branch_figures(cycles, cycles[f"latency {sizes[0]}"]),
         "page_seconds": nanoseconds["page"] / 1e9,
         "start_seconds": start_seconds,
         "levels": levels,

@@ -12,6 +12,7 @@ from atlaslab.errors import AtlasError
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.find import find_kernels, require_run
 from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.trace.names import names_of
 from atlaslab.trace.program import Program
 from atlaslab.trace.ragged import Ints
 from atlaslab.trace.run import Run
@@ -177,9 +178,11 @@ def _notes(run: Run, lister: Lister) -> tuple[str, ...]:
             "Footprints are estimated from the loops. Run with memory=True for exact ones."
         )
     if lister.unknown:
-        names = ", ".join(name for name, _ in lister.unknown.most_common(4))
+        names = ", ".join(names_of(name)[0] for name, _ in lister.unknown.most_common(4))
         cycles = lister.machine.library["other"]
         notes.append(f"Untraced functions ({names}) are taken to cost {cycles:.0f} cycles a call.")
+    if lister.executed.program.build.is_python:
+        notes.append("Only the compiled function is modelled, and not starting Python.")
     if run.truncated or run.exit_code < 0:
         notes.append("Only the part of the program that was recorded is modelled.")
     if len({thread for thread, *_ in run.trace.chunks()} if run.trace else ()) > 1:
