@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError, path_from
@@ -170,16 +171,20 @@ class Oracle:
         return reply
 
     def _read(self, length: int, arguments: Arguments | None) -> bytearray:
-        data, pulse, since = bytearray(), b"", time.monotonic()
+        data, pulse, since, worked = bytearray(), b"", time.monotonic(), 0.0
         while len(data) < length:
             if select.select([self._replies], [], [], 0.05)[0]:
                 if not (chunk := self._replies.read(min(length - len(data), 1 << 16))):
                     raise Failure(self.signature.name, self._death(), arguments)
                 data += chunk
                 continue
+            child = psutil.Process(self._child.pid if self._child else None)
+            busy = sum(child.cpu_times()[:2])
+            # One that is only waiting for a processor has not hung.
+            starved = child.status() == psutil.STATUS_RUNNING and busy - worked < self.patience / 2
             if (now := os.pread(self._pulse.fileno(), 8, 0)) != pulse:
-                pulse, since = now, time.monotonic()
-            elif arguments is not None and time.monotonic() - since > self.patience:
+                pulse, since, worked = now, time.monotonic(), busy
+            elif arguments is not None and time.monotonic() - since > self.patience and not starved:
                 what = f"hung: it did not return within {self.patience:.2g} s"
                 raise OracleError(str(Failure(self.signature.name, what, arguments)))
             if os.fstat(self._output.fileno()).st_size > worker.ROOM:

@@ -108,8 +108,12 @@ def _exam(oracle: Oracle, notes: Annotations, journal: Journal, rng: np.random.G
         or "Any values",
     )
     exam = Exam(oracle, space, rng, journal, 1.0)
-    shape, start = (exam.shapes(8, 3, 6) or exam.shapes(8, 1, 60))[0], time.monotonic()
-    each = (len(exam.calls(shape, 64, TAME)) ** -1) * (time.monotonic() - start)
+    shape, times = (exam.shapes(8, 3, 6) or exam.shapes(8, 1, 60))[0], []
+    for _ in range(3):
+        start = time.monotonic()
+        exam.calls(shape, 40, TAME)
+        times.append(time.monotonic() - start)
+    each = min(times) / 40
     # Only an oracle that is slow beyond doubt gets fewer tests, so that load changes no result.
     return (
         exam
@@ -158,14 +162,14 @@ def _same(
     kind = table.signature.type_of(output)
     wanted, magnitude = table.array(output, after=True), prediction.magnitude.copy()
     rows = np.repeat(np.arange(len(wanted.starts)), wanted.lengths)
+    if kind.integer and not table.reals:
+        # Overflow is no excuse where the oracle gives the exact answer.
+        magnitude[prediction.values == wanted.values[:-1]] = 0
     if any(part.op == "new" for rule in rules for part in rule.value.parts()):
         # A cell inherits the rounding of those that it is computed from.
         largest = np.zeros(len(wanted.starts))
         np.fmax.at(largest, rows, magnitude)
         magnitude = largest[rows] * wanted.lengths[rows]
-    if kind.integer and not table.reals:
-        # Overflow is no excuse where the oracle gives the exact answer.
-        magnitude[prediction.values == wanted.values[:-1]] = 0
     got = ours.array(output, after=True).values[:-1]
     right = agrees(got, magnitude, wanted.values[:-1], kind, table)
     return bool((right | ~table.defined[rows]).all())

@@ -5,7 +5,7 @@ from atlaslab.synth.native import compile_library
 from benchmarks.synthesis.check import difference, source
 
 # No test depends on how fast the machine is.
-AMPLE_SECONDS = 300
+AMPLE_SECONDS = 120
 
 
 def library(signature, body):

@@ -129,7 +129,7 @@ class Closer:
         fits = np.nan_to_num(np.abs(centred @ self.target) / np.linalg.norm(centred, axis=1))
         leaves = np.flatnonzero((bank.costs == 1) & (np.ptp(bank.values, axis=1) > 0))
         for chosen in (leaves, *np.argsort(-fits.round(6), kind="stable")[:3, None]):
-            terms = [bank.term(index) for index in chosen]
+            terms = [bank.term(int(index)) for index in chosen]
             for term in rounded(terms, bank.values[chosen], self.target):
                 yield _in_reals(term) if bank.real[chosen].any() else term
 
