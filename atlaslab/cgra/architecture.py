@@ -6,9 +6,9 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from numbers import Integral
 from typing import Any
 
+from ..checks import whole_number
 from ..errors import AtlasError
 from .alu import LIBM
 from .files import read_json
@@ -92,9 +92,9 @@ class Cgra:
             object.__setattr__(self, name, value)
 
         for name, most in (("rows", MAX_SIDE), ("cols", MAX_SIDE), ("registers", 1024)):
-            keep(name, _whole(name, getattr(self, name), most))
+            keep(name, whole_number(name, getattr(self, name), most))
         if self.depth is not None:
-            keep("depth", _whole("depth", self.depth, 1 << 20))
+            keep("depth", whole_number("depth", self.depth, 1 << 20))
         if not isinstance(self.links, str) or self.links not in _STEPS:
             raise AtlasError(f"links is {self.links!r}. Choose from {', '.join(_STEPS)}.")
         if not isinstance(self.spatial, bool):
@@ -104,7 +104,8 @@ class Cgra:
         where = _by_operation("operations", self.operations)
         keep("operations", {op: self._region(f"operations[{op!r}]", r) for op, r in where})
         cycles = _by_operation("latencies", self.latencies)
-        keep("latencies", {op: _whole(f"latencies[{op!r}]", n, MAX_LATENCY) for op, n in cycles})
+        checked = {op: whole_number(f"latencies[{op!r}]", n, MAX_LATENCY) for op, n in cycles}
+        keep("latencies", checked)
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Cgra:
@@ -200,12 +201,6 @@ class Cgra:
 
 def _keys(op: str) -> list[str]:
     return [op, *(group for group, members in GROUPS.items() if op in members)]
-
-
-def _whole(name: str, value: Any, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise AtlasError(f"{name} is {value!r}. Give a whole number from 1 to {most}.")
-    return int(value)
 
 
 def _by_operation(name: str, table: Any) -> Iterable[tuple[str, Any]]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from .. import progress
+from ..checks import positive
 from ..errors import AtlasError
 from .architecture import Cgra
 from .graph import Dfg, read_dfg
@@ -44,8 +45,7 @@ def map_to_cgra(
         raise AtlasError(f"{cgra!r} is not an array. Use Cgra(), Cgra.preset() or Cgra.load().")
     if not isinstance(seed, Integral):
         raise AtlasError(f"seed is {seed!r}. Give a whole number.")
-    if not (isinstance(seconds, Real) and float(seconds) > 0):
-        raise AtlasError(f"seconds is {seconds!r}. Give a number above 0.")
+    seconds = positive("seconds", seconds, or_infinite=True)
     graph = _graph(subject, unroll, program)
     if not 1 <= len(graph.nodes) <= MAX_NODES:
         raise AtlasError(
@@ -57,7 +57,7 @@ def map_to_cgra(
 
     warm_up()
     with progress.step(f"Mapping {graph.name} on the {cgra}") as step:
-        searcher = Searcher(graph, cgra, int(seed), float(seconds))
+        searcher = Searcher(graph, cgra, int(seed), seconds)
         mapping = searcher.run(step)
         if exact and mapping.ii > mapping.search.tightest.ii:
             from .mapper.exact import close_gap

@@ -13,11 +13,11 @@ from atlaslab.cgra.attempts import capture_frame, result_name
 from atlaslab.cgra.extract.terms import Term
 from atlaslab.cgra.machine import Fault, Machine, Slot, configure
 from atlaslab.cgra.semantics import EXIT, FrameOrigin, LoopOrigin, Operand, Origin
+from atlaslab.checks import whole_number
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.ir.types import Type, integer
 from atlaslab.kernels.capture import Ending, Snapshot, capture
-from atlaslab.kernels.capture.rerun import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from atlaslab import progress
+from atlaslab.checks import whole_number
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.frames.decisions import Checkpoint, Decision, piece_size, read_decisions
 from atlaslab.frames.mining import Frames
-from atlaslab.frames.options import whole
 from atlaslab.frames.predictors.model import Guesses, Session
 from atlaslab.frames.scope import Scope
 from atlaslab.frames.scoring import FAILURE, MODES, SUCCESS, Policy, Score
@@ -81,7 +81,8 @@ class Outcome(Displayed):
         self, start: int = 0, limit: int = 100, *, misses: bool = False
     ) -> list[Decision]:
         """What was predicted and what happened, from position `start` on; or only the misses."""
-        return read_decisions(self, whole("start", start, least=0), whole("limit", limit), misses)
+        start, limit = whole_number("start", start, least=0), whole_number("limit", limit)
+        return read_decisions(self, start, limit, misses)
 
     def explain(self, decision: Decision) -> str:
         """One of `decisions`, in a sentence."""

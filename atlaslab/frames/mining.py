@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from atlaslab.checks import whole_number
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.frames.miner import TOGETHER, Limits, Miner, Ranking
-from atlaslab.frames.options import whole
 from atlaslab.frames.route import Guard, Route, route_of
 from atlaslab.frames.scope import Scope
 from atlaslab.kernels.kernel import Kernel
@@ -201,9 +201,9 @@ def _mine(
     max_operations: int | None,
     reversible: bool,
 ) -> Frames:
-    length, top = whole("length", length, MAX_LENGTH), whole("top", top)
+    length, top = whole_number("length", length, MAX_LENGTH), whole_number("top", top)
     if max_operations is not None:
-        max_operations = whole("max_operations", max_operations)
+        max_operations = whole_number("max_operations", max_operations)
     if reversible:
         ranking = _rank_reversible(scope, length, top, max_operations)
     else:

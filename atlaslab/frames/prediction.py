@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from atlaslab.checks import share, whole_number
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.frames.evaluation import Outcome, evaluate
 from atlaslab.frames.miner import TOGETHER
 from atlaslab.frames.mining import Frames, miner_of
-from atlaslab.frames.options import share, whole
 from atlaslab.frames.predictors.baselines import MostFrequent, Oracle
 from atlaslab.frames.predictors.cbow import Cbow
 from atlaslab.frames.predictors.model import Model, Targets
@@ -115,7 +115,7 @@ def train_predictor(
     if only is not None:
         if not isinstance(only, Iterable):
             raise AtlasError(f"only is {only!r}, but must be a list of ranks, such as [0, 2].")
-        ranks = [whole("A rank in only", rank, least=0) for rank in only]
+        ranks = [whole_number("A rank in only", rank, least=0) for rank in only]
         if any(rank >= len(frames) for rank in ranks):
             raise AtlasError(
                 f"There is no frame {max(ranks)}. There are {len(frames)}, counted from 0."
@@ -155,7 +155,9 @@ def _checked(model: str, options: dict[str, Any]) -> dict[str, Any]:
             known = ", ".join([*MODELS[model], "confidence", "budget", "only"])
             raise AtlasError(f'The model "{model}" has no option {name}. It has {known}.')
         limits = MODELS[model][name]
-        checked[name] = whole(name, value, limits[1], limits[0]) if limits else bool(value)
+        checked[name] = (
+            whole_number(name, value, limits[1], least=limits[0]) if limits else bool(value)
+        )
     return checked
 
 

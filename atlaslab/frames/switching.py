@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from atlaslab import progress, toolchain
+from atlaslab.checks import whole_number
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.frames.linking import link, tally_rows
 from atlaslab.frames.mining import Frame
-from atlaslab.frames.options import whole
 from atlaslab.frames.straight import straighten
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.trace.launch import Ending, launch
@@ -96,7 +96,7 @@ def run_with_frames(
     if not chosen:
         why = given[0].effect if given else "There are none."
         raise AtlasError(f"No frame can be switched in. {why} Try mining with reversible=True.")
-    attempts = whole("attempts", attempts, 2**62)
+    attempts = whole_number("attempts", attempts, 2**62)
     run = run or chosen[0].run
     program = program_of(chosen[0].run, program or getattr(run, "program", None))
     if not isinstance(run, Run) or run.code.key != program.code.key:

@@ -1,7 +1,6 @@
 """Which kernel produces what another consumes, from a run with `memory=True`."""
 
 import json
-import numbers
 import weakref
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
+from atlaslab.checks import whole_number
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.export import dot_string, printable, table
@@ -19,6 +19,7 @@ from atlaslab.kernels.traffic import Flows, Traffic
 from atlaslab.trace.memory.tables import Tables
 from atlaslab.trace.ragged import Ints, totals
 from atlaslab.trace.run import Run
+from atlaslab.units import format_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,8 +129,8 @@ def dataflow(kernels: Kernels, depth: int | None = None) -> Dataflow:
             f"al.dataflow needs kernels, not a {type(kernels).__name__}. Call it as "
             "al.dataflow(al.find_kernels(program.run(memory=True)))."
         )
-    if depth is not None and not (isinstance(depth, numbers.Integral) and depth >= 0):
-        raise AtlasError(f"depth is {depth!r}, but must be a whole number from 0, or None.")
+    if depth is not None:
+        depth = whole_number("depth", depth, least=0)
     memory = KernelMemory(kernels)
     shown = np.array(kernels.depths, np.int64) <= (len(kernels) if depth is None else depth)
     flows = memory.flows(shown)
@@ -185,13 +186,6 @@ def describe_dependence(facts: dict[str, Any]) -> str:
 
 
 _INDEPENDENT = "no dependence through memory"
-
-
-def format_bytes(size: int) -> str:
-    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if size >= 0.9995 * scale:
-            return f"{size / scale:.3g} {unit}"
-    return f"{size} B"
 
 
 class _Summary:

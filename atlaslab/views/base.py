@@ -17,6 +17,7 @@ from IPython import get_ipython
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError
+from atlaslab.files import write_file
 from atlaslab.views import export
 from atlaslab.views.jobs import Jobs
 from atlaslab.views.payload import pack
@@ -125,13 +126,13 @@ class View(anywidget.AnyWidget):
 
     def save_html(self, path: str | os.PathLike[str]) -> Path:
         """Write the view as one interactive page that works offline."""
-        return export.write_file(path, self.to_html().encode())
+        return write_file(path, self.to_html().encode())
 
     def save_svg(self, path: str | os.PathLike[str]) -> Path:
-        return export.write_file(path, self.to_svg().encode())
+        return write_file(path, self.to_svg().encode())
 
     def save_png(self, path: str | os.PathLike[str], scale: float = 2) -> Path:
-        return export.write_file(path, export.svg_to_png(self.to_svg(), scale))
+        return write_file(path, export.svg_to_png(self.to_svg(), scale))
 
     def _stored_answer(self, name: str, args: dict[str, Any]) -> dict[str, Any]:
         text, buffers = pack(getattr(self, name)(**args))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
+from atlaslab.units import format_joules
 from atlaslab.views.cards import Bar, Nested, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
@@ -62,9 +63,7 @@ def show_estimate(shown: Estimate) -> str:
 
 
 def _joules(femtojoules: float) -> str:
-    amount = float(f"{femtojoules:.3g}")
-    power = min(int(math.log10(max(amount, 1)) // 3), 5)
-    return f"{amount / 1000**power:,g} {('f', 'p', 'n', 'µ', 'm', '')[power]}J"
+    return format_joules(femtojoules * 1e-15)
 
 
 def show_model(shown: CostModel) -> str:

@@ -3,7 +3,6 @@
 import base64
 import gzip
 import html
-import os
 import tempfile
 from importlib.resources import files
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from atlaslab.errors import AtlasError, path_from
+from atlaslab.errors import AtlasError
 
 # The policy holds the page to its promise: it can load nothing from anywhere.
 _PAGE = """<!doctype html>
@@ -81,14 +80,3 @@ def svg_to_png(picture: str, scale: float = 2) -> bytes:
             font_files=[font.name],
             serif_family=spare.getname()[0],
         )
-
-
-def write_file(path: str | os.PathLike[str], content: bytes) -> Path:
-    target = path_from(path)
-    try:
-        target.write_bytes(content)
-    except OSError as error:
-        raise AtlasError(
-            f"Cannot write {target}: {error.strerror}. Choose another place for the file."
-        ) from None
-    return target

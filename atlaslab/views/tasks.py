@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from atlaslab.kernels.dataflow import INCOMPLETE, KernelMemory, describe_dependence, format_bytes
+from atlaslab.kernels.dataflow import INCOMPLETE, KernelMemory, describe_dependence
 from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.units import format_bytes
 from atlaslab.views.markup import tag
 from atlaslab.views.panes.listing import Listing
 from atlaslab.views.picture import (

@@ -9,10 +9,11 @@ from atlaslab import progress
 from atlaslab.cgra.extract.loop import loop_graph
 from atlaslab.cgra.graph import Dfg
 from atlaslab.cgra.unmappable import Unmappable
+from atlaslab.checks import whole_number
 from atlaslab.errors import AtlasError
 from atlaslab.ir.bodies import reach
 from atlaslab.kernels.capture import loop_of
-from atlaslab.kernels.capture.rerun import program_of, whole_number
+from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.kernel import Kernel
 
 if TYPE_CHECKING:

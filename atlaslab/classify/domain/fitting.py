@@ -3,11 +3,11 @@
 import numpy as np
 
 from atlaslab import progress
+from atlaslab.checks import require_torch
 from atlaslab.classify.domain.corpus import Samples
 from atlaslab.classify.domain.features import pooled
 from atlaslab.classify.domain.models import Weights, standardised
 from atlaslab.classify.domain.result import DOMAINS
-from atlaslab.classify.precision.extra import require_torch
 
 _HIDDEN, _EPOCHS, _BATCH = 128, 35, 64
 

@@ -10,11 +10,11 @@ import click
 import numpy as np
 
 from atlaslab import progress
+from atlaslab.checks import require_torch
 from atlaslab.classify.domain import corpus
 from atlaslab.classify.domain.corpus import Samples
 from atlaslab.classify.domain.fitting import fit_baseline, fit_lstm
 from atlaslab.classify.domain.models import FILE, Weights, probabilities, softmax
-from atlaslab.classify.precision.extra import require_torch
 from atlaslab.errors import AtlasError
 
 Fit = Callable[[Samples], Weights]

@@ -2,11 +2,11 @@
 
 import math
 from itertools import pairwise
-from numbers import Real
 from types import MappingProxyType
 
 import numpy as np
 
+from atlaslab.checks import share, whole_number
 from atlaslab.classify.phases.boundaries import (
     FEWEST_WINDOWS,
     find_boundaries,
@@ -18,8 +18,6 @@ from atlaslab.classify.phases.features import describe, loop_depths, window_mix
 from atlaslab.classify.phases.mix import KINDS, node_mix
 from atlaslab.classify.phases.result import Phase, Phases, Window
 from atlaslab.classify.phases.windows import Windows, cut
-from atlaslab.errors import AtlasError
-from atlaslab.kernels.capture.rerun import whole_number
 from atlaslab.kernels.find import find_kernels
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.trace.run import Run
@@ -36,8 +34,7 @@ def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.0
     place of the default ones.
     """
     most = whole_number("windows", windows, MOST_WINDOWS)
-    if not isinstance(shortest, Real) or not 0 <= float(shortest) <= 1:
-        raise AtlasError(f"shortest is {shortest!r}. Give a share of the run, from 0 to 1.")
+    shortest = share("shortest", shortest)
     kernels = run if isinstance(run, Kernels) else find_kernels(run)
     run = kernels.run
     counted = cut(run, most)

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from numbers import Real
 
 from atlaslab import progress
+from atlaslab.checks import positive
 from atlaslab.classify.precision.result import Precision, Trial
 from atlaslab.classify.precision.search import Search
 from atlaslab.classify.precision.trials import Bench
@@ -31,9 +31,8 @@ def tune_kernel(
     flags: Sequence[str] | str | None = None,
     program: Program | None = None,
 ) -> Precision:
-    for name, value in (("error", error), ("seconds", seconds)):
-        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-            raise AtlasError(f"{name} is {value!r}. Give a finite number from 0 up.")
+    error = positive("error", error, or_zero=True)
+    seconds = positive("seconds", seconds, or_zero=True)
     given = list(inputs) if isinstance(inputs, Iterable) else [inputs]
     if not given or any(isinstance(each, str) for each in given):
         raise AtlasError(

@@ -10,6 +10,7 @@ import torch
 from torch.nn import functional
 
 from atlaslab import progress
+from atlaslab.checks import whole_number
 from atlaslab.classify.precision.decisions import LADDER, Engine, moved
 from atlaslab.classify.precision.history import (
     FULL,
@@ -28,7 +29,6 @@ from atlaslab.classify.precision.learner import (
     examples_from,
 )
 from atlaslab.errors import AtlasError
-from atlaslab.kernels.capture.rerun import whole_number
 
 _REHEARSED = 4  # batches
 _PROBED = 512  # samples

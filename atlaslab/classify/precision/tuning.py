@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
-from atlaslab.classify.precision.extra import require_torch
+from atlaslab.checks import require_torch
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.trace.program import Program

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from atlaslab import progress
-from atlaslab.errors import AtlasError
+from atlaslab.checks import require_torch
 from atlaslab.frames.grams import Grams
 from atlaslab.frames.predictors.model import NO_FRAME, SILENT, Guesses, Model, Targets
 from atlaslab.frames.stream import Piece, Stream
@@ -120,14 +120,8 @@ def _train(
     examples: np.ndarray, counts: np.ndarray, vocabulary: int, size: int, epochs: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Fit the vectors, the matrix and its bias by cross-entropy over the cosines."""
-    try:
-        import torch
-        from torch.nn import functional
-    except ImportError:
-        raise AtlasError(
-            'model="cbow" needs PyTorch. Install it with `pip install torch`, '
-            'or use model="table", which does not.'
-        ) from None
+    torch = require_torch('model="cbow"', 'use model="table", which does not')
+    from torch.nn import functional
 
     random = torch.Generator().manual_seed(seed)
     width = (examples.shape[1] - 1) * size

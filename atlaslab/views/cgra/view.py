@@ -16,7 +16,7 @@ from atlaslab.cgra import Cgra, Mapping, map_to_cgra
 from atlaslab.cgra.architecture import PRESETS
 from atlaslab.cgra.simulation import Simulation
 from atlaslab.errors import AtlasError
-from atlaslab.views import export
+from atlaslab.files import write_file
 from atlaslab.views.base import View, request, slow_request
 from atlaslab.views.cgra import messages, movie
 from atlaslab.views.cgra.diagram import lay_out
@@ -202,7 +202,7 @@ class Animation(View):
         suffix = movie_suffix(path)
         if suffix == ".html":
             return self.save_html(path)
-        return export.write_file(path, self._movie(suffix, mode or self.mode))
+        return write_file(path, self._movie(suffix, mode or self.mode))
 
     def _movie(self, suffix: str, mode: str) -> bytes:
         if mode not in MODES:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import traitlets
 
+from atlaslab.checks import share
 from atlaslab.errors import AtlasError
 from atlaslab.frames.evaluation import TRAINING_NOTE, Outcome, check_run
 from atlaslab.frames.extraction import extract
 from atlaslab.frames.miner import TOGETHER
 from atlaslab.frames.mining import SAMPLE_NOTE, Frame, Frames, mine_frames
-from atlaslab.frames.options import share
 from atlaslab.frames.prediction import MODELS, check_model, train_predictor
 from atlaslab.frames.regions import regions_of
 from atlaslab.frames.scoring import MODES

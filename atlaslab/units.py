@@ -1,0 +1,25 @@
+"""Times, energies and amounts of memory as text, to three figures."""
+
+_SMALL = (("", 1), ("m", 1e-3), ("µ", 1e-6), ("n", 1e-9), ("p", 1e-12), ("f", 1e-15))
+
+
+def format_seconds(seconds: float) -> str:
+    """12.3 ms"""
+    return _prefixed(seconds, "s", _SMALL[:4])
+
+
+def format_joules(joules: float) -> str:
+    """4.5 pJ"""
+    return _prefixed(joules, "J", _SMALL)
+
+
+def format_bytes(size: int) -> str:
+    """1.05 MB"""
+    return _prefixed(size, "B", (("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1)))
+
+
+def _prefixed(amount: float, unit: str, scales: tuple[tuple[str, float], ...]) -> str:
+    # Rounding comes first, so that 999.6 ms is 1 s.
+    amount = float(f"{amount:.3g}")
+    prefix, scale = next((each for each in scales if abs(amount) >= each[1]), scales[-1])
+    return f"{amount / scale:,g} {prefix}{unit}"
