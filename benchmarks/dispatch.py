@@ -14,6 +14,7 @@ from statistics import geometric_mean
 import atlaslab as al
 from atlaslab.tune.noise import typical
 from atlaslab.tune.result import duration
+from atlaslab.tune.wrapper import build_alone
 
 # The inputs to tune on, and the mixed ones to judge by: below, between and beyond them.
 CASES = {
@@ -35,7 +36,7 @@ def judge(name: str, seconds: float) -> list[list[float]]:
     outline, dispatcher = tuning.outline, tuning.outline.build(list(tuning.parts))
     failed = {trial.variant for trial in tuning.trials if trial.status not in ("ok", "cut off")}
     builds = {
-        each.name: outline.build(each.c, each.flags)
+        each.name: build_alone(outline, each)
         for each in tuning.variants.values()
         if each.kind != "original" and each.name not in failed and not each.fixed
     } | {"original": outline.original}

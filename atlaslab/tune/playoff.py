@@ -164,7 +164,7 @@ class Playoff:
     def _caution(self, points: Sequence[Point]) -> list[Example]:
         """If time ran out before tiny calls were tried, they keep the loops as written."""
         smallest = min(points, key=lambda point: point.work)
-        if max(smallest.sizes.values(), default=0) <= _TINY:
+        if max(smallest.sizes.values(), default=0) < _TINY:
             return []
         seconds, variants = self._example(smallest).seconds, self._bench.variants
         plain = {n: each for n, each in seconds.items() if variants[n].kind in _PLAIN}
