@@ -122,8 +122,8 @@ class Generator:
             return f"#pragma GCC unroll {loop.unroll}" * bool(loop.unroll)
         links = (link for link, _ in self.schedule.carried(loop, sums=True))
         sums = sorted({link.dependence.array for link in links if reduces(self.schedule, link)})
-        # Tiles are few and long, and those of a triangle differ in length.
-        share = "dynamic" if loop.step >= 32 and not sums else "static"
+        # A triangle's tiles differ in length. `dynamic` needs a newer libomp than many have.
+        share = "static, 1" if loop.step >= 32 and not sums else "static"
         reduction = f" reduction(+: {', '.join(sums)})" * bool(sums)
         return f"#pragma omp parallel for schedule({share}){reduction}"
 

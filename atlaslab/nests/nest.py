@@ -32,6 +32,8 @@ USUAL_SIZE = 1000
 
 def read_nest(text: str, function: str | None = None, flags: Sequence[str] = ()) -> "Nest":
     """The model of a function in some C, by default of the last. It must return nothing."""
+    if not isinstance(text, str):
+        raise AtlasError(f"{text!r} is not C. Give a function's text, as al.outline(kernel).c is.")
     node = syntax.function(text, function, flags)
     assert node.body is not None
     try:

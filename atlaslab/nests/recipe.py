@@ -172,7 +172,8 @@ class Recipe(Displayed):
 
     def _then(self, on: Scope, *words: object) -> "Recipe":
         scope = on if isinstance(on, str) else " ".join(on)
-        return self + f"{scope}: {' '.join(str(word) for word in words if word is not None)}"
+        step = " ".join(str(word) for word in words if word is not None)
+        return self + (f"{scope}: {step}" if scope else step)
 
 
 def parse_affine(text: str, names: set[str]) -> Index:

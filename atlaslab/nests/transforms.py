@@ -29,6 +29,8 @@ from atlaslab.nests.sinking import around_leaves, around_runs, around_vectors
 
 MOST_WRITTEN_OUT = 256
 MOST_LEAVES = 200
+# Buffers are as large as tiles, and their sizes must not overflow.
+LARGEST_TILE = 2**40
 
 
 def transform(schedule: Schedule, step: Step) -> None:
@@ -64,6 +66,8 @@ class Transform:
                     raise IllegalRecipe(f"a tile of `{name}` must be a multiple of {loop.step}")
                 tile = self._fresh(f"{name}_tile", path, siblings[place])
                 siblings[place] = Loop(tile, loop.axis, [siblings[place]], size)
+        if any(math.prod(e.step for e in p) > LARGEST_TILE for _, p in self.schedule.leaves()):
+            raise IllegalRecipe("the tiles are larger than any memory")
 
     def split(self, name: str, *at: str) -> None:
         for path in self._bands([name]):

@@ -119,6 +119,7 @@ def test_a_refusal_names_the_dependence():
         (GEMM, "fuse i", "side by side"),
         (GEMM, "copy z before k", r"It reads c\[i\]\[j\], a"),
         (GEMM, "split i at n * m", "not affine"),
+        (GEMM, "tile i=999999999 k=999999999", "larger than any memory"),
         (GEMM, "vectorize j 3", "even"),
         (GEMM, "unroll j 5000", "more than 256 times"),
         (GEMM, "parallel i; parallel j", "inside another"),
