@@ -12,6 +12,7 @@ from ..errors import AtlasError
 from .architecture import Cgra
 from .graph import Dfg, read_dfg
 from .mapping import Mapping
+from .spelling import warn_of_unknown_operations
 
 if TYPE_CHECKING:
     from ..trace.program import Program
@@ -52,6 +53,7 @@ def map_to_cgra(
             f"{graph.name} has {len(graph.nodes):,} operations. Map from 1 to {MAX_NODES:,}."
         )
     cgra = cgra or (Cgra.preset("deepframe") if graph.once else Cgra())
+    warn_of_unknown_operations(cgra, graph)
 
     from .mapper.search import Searcher, warm_up
 

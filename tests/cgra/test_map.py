@@ -146,3 +146,15 @@ def test_it_shows_progress_and_can_be_cancelled():
     with progress.listen(hear, cancel), pytest.raises(KeyboardInterrupt):
         map_to_cgra(dot_product())
     assert titles[0] == "Mapping test on the 4×4 mesh"
+
+
+@pytest.mark.parametrize("setting", [{"latencies": {"mult": 3}}, {"operations": {"mult": "top"}}])
+def test_a_misspelt_operation_is_pointed_out(setting):
+    with pytest.warns(UserWarning, match=r"names 'mult', .* Did you mean 'mul'\?"):
+        map_to_cgra(dot_product(), Cgra(**setting))
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_graph_may_have_operations_of_its_own_and_lack_known_ones():
+    cgra = Cgra(latencies={"butterfly": 3, "sqrt": 9}, operations={"divide": "top"})
+    assert map_to_cgra(graph("butterfly", (0, 0, 1)), cgra).ii == 3
