@@ -10,6 +10,7 @@ from atlaslab.classify.precision.search import Search
 from atlaslab.classify.precision.trials import Bench
 from atlaslab.classify.precision.variables import Doubles, Group
 from atlaslab.errors import AtlasError
+from atlaslab.kernels.inputs import read_inputs
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.nests import syntax
 from atlaslab.outlining.call import Call
@@ -33,11 +34,7 @@ def tune_kernel(
 ) -> Precision:
     error = positive("error", error, or_zero=True)
     seconds = positive("seconds", seconds, or_zero=True)
-    given = list(inputs) if isinstance(inputs, Iterable) else [inputs]
-    if not given or any(isinstance(each, str) for each in given):
-        raise AtlasError(
-            f'inputs is {inputs!r}. Give lists of arguments, such as [["64"], ["999"]].'
-        )
+    given = read_inputs(inputs)
     outlined = outline(kernel, program)
     doubles = Doubles(syntax.parse(outlined.c, outlined.flags), outlined.name)
     kept = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]

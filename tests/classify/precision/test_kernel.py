@@ -98,7 +98,7 @@ def test_integer_results_must_not_change(kernels):
     [
         ({"error": -1}, "error is -1"),
         ({"keep": "nothing"}, "no double 'nothing'"),
-        ({"inputs": ["64"]}, "lists of arguments"),
+        ({"inputs": "64"}, "list of argument lists"),
         ({"epochs": 3}, "For a kernel it takes error"),
     ],
 )
