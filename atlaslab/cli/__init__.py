@@ -8,7 +8,7 @@ import click
 
 from atlaslab.errors import AtlasError
 
-_NOT_VERBS = {"options"}
+_NOT_VERBS = {"common", "options"}
 
 
 class _Verbs(click.Group):

@@ -10,6 +10,7 @@ import atlaslab as al
 from atlaslab.cgra.architecture import PRESETS
 from atlaslab.cgra.map import SECONDS
 from atlaslab.cgra.subjects import hottest_frame, innermost
+from atlaslab.cli.common import kernel_at, kernel_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 @threshold_options
 @click.option("--array", "-a", help=f"ROWSxCOLS, a JSON file, or one of {', '.join(PRESETS)}.")
 @click.option("--disable", multiple=True, metavar="ROW,COL", help="Take a tile away.")
-@click.option("--kernel", "-k", type=click.IntRange(0), help="Map this kernel, by its index.")
+@kernel_option("Map this kernel, by its index.")
 @click.option("--frame", type=click.IntRange(1), metavar="N", help="Map a frame of N paths.")
 @click.option("--all", "every", is_flag=True, help="Map every innermost loop that can be.")
 @click.option("--unroll", default=1, show_default=True, help="Iterations in one of the graph.")
@@ -116,11 +117,7 @@ def _graphs(
         return
     run = source.run()
     kernels = al.find_kernels(run, **thresholds.used())
-    if index is not None and index >= len(kernels):
-        raise al.AtlasError(
-            f"There is no kernel {index}. `atlaslab kernels` lists those there are."
-        )
-    chosen = None if index is None else kernels[index]
+    chosen = None if index is None else kernel_at(kernels, index)
     if frame:
         yield graph_of(hottest_frame(chosen or run, frame), unroll)
     elif chosen and not every:

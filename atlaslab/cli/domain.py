@@ -1,12 +1,13 @@
 import click
 
 import atlaslab as al
+from atlaslab.cli.common import json_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options
 
 
 @click.command("domain", cls=ProgramCommand)
 @run_options
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(source: Source, as_json: bool) -> None:
     """Guess which of PolyBench's six classes a program, or a saved run, is most like."""
     domain = al.find_domain(source.run())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import atlaslab as al
+from atlaslab.cli.common import json_option, kernel_at, kernel_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options
 from atlaslab.kernels.export import printable, table
 from atlaslab.toolchain.flags import split_words
@@ -20,9 +21,7 @@ if TYPE_CHECKING:
 @click.option("--top", default=5, show_default=True, help="How many frames.")
 @click.option("--max-operations", type=int, metavar="N", help="Leave out larger frames.")
 @click.option("--reversible", is_flag=True, help="Leave out frames that cannot be rolled back.")
-@click.option(
-    "--kernel", type=int, metavar="N", help="Mine only this kernel of `atlaslab kernels`."
-)
+@kernel_option("Mine only this kernel, by its index.")
 @click.option("--test", metavar="ARGS", help="Evaluate a predictor on a run with these arguments.")
 @click.option("--test-run", type=click.Path(path_type=Path), help="Or on this saved run.")
 @click.option("--model", help="table (the default), cbow, most-frequent or oracle.")
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 @click.option("--baselines", is_flag=True, help="Compare with superblocks and hyperblocks.")
 @click.option("--verify", is_flag=True, help="Run again with the frames switched in.")
 @click.option("--llvm", type=click.IntRange(0), metavar="RANK", help="Print only that frame's IR.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(
     source: Source,
     kernel: int | None,
@@ -54,10 +53,14 @@ def command(
     predict = model or test is not None or test_run or confidence is not None
     model = check_model(model or "table")
     run = other = source.run()
-    scope = run if kernel is None else _pick(al.find_kernels(run), kernel, "kernel")
+    scope = run if kernel is None else kernel_at(al.find_kernels(run), kernel)
     frames = al.mine_frames(scope, **mining)
     if llvm is not None:
-        click.echo(extract(_pick(frames, llvm, "frame")).llvm)
+        if llvm >= len(frames):
+            raise al.AtlasError(
+                f"There is no frame {llvm}. There are {len(frames)}, counted from 0."
+            )
+        click.echo(extract(frames[llvm]).llvm)
         return
 
     report: dict[str, Any] = {
@@ -86,12 +89,6 @@ def command(
     click.echo(json.dumps(report, indent=2) if as_json else "\n\n".join(text))
     if verify and not trial.matches:
         raise SystemExit(1)
-
-
-def _pick(items: Any, index: int, noun: str) -> Any:
-    if not 0 <= index < len(items):
-        raise al.AtlasError(f"There is no {noun} {index}. There are {len(items)}, counted from 0.")
-    return items[index]
 
 
 def _frames(frames: "Frames") -> str:

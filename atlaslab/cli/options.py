@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import atlaslab as al
+from atlaslab.cli.common import json_option
 from atlaslab.kernels.thresholds import METHODS, Thresholds
 
 if TYPE_CHECKING:
@@ -146,7 +147,7 @@ def threshold_options(command: Callback) -> Callback:
 def format_options(command: Callback) -> Callback:
     """Adds --json and --dot; passes "text", "json" or "dot" as `form`."""
 
-    @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+    @json_option
     @click.option("--dot", is_flag=True, help="Print a graph for Graphviz.")
     @functools.wraps(command)
     def gathered(as_json: bool, dot: bool, **options: Any) -> None:

@@ -1,6 +1,7 @@
 import click
 
 import atlaslab as al
+from atlaslab.cli.common import json_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
@@ -10,7 +11,7 @@ from atlaslab.kernels.thresholds import Thresholds
 @threshold_options
 @click.option("--windows", default=512, show_default=True, help="How many to cut the run into.")
 @click.option("--shortest", default=0.05, show_default=True, help="A phase's least share of it.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(
     source: Source, thresholds: Thresholds, windows: int, shortest: float, as_json: bool
 ) -> None:

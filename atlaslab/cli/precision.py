@@ -4,17 +4,17 @@ from typing import Any
 import click
 
 import atlaslab as al
+from atlaslab.cli.common import input_option, json_option, kernel_at, kernel_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
-from atlaslab.cli.widths import kernel_at
 from atlaslab.kernels.thresholds import Thresholds
 
 
 @click.command("precision", cls=ProgramCommand)
 @run_options
 @threshold_options
-@click.option("--kernel", "-k", type=click.IntRange(0), help="Its index; by default the largest.")
+@kernel_option()
 @click.option("--error", "-e", type=float, help="The relative error allowed.  [default: 1e-06]")
-@click.option("--input", "-i", "inputs", multiple=True, help='One run\'s arguments: -i "64 3".')
+@input_option
 @click.option("--calls", type=int, help="How many to capture from each run.  [default: 4]")
 @click.option("--keep", multiple=True, metavar="NAME", help="Leave this variable a double.")
 @click.option("--arrays/--no-arrays", default=None, help="Whether arrays passed in may change.")
@@ -22,7 +22,7 @@ from atlaslab.kernels.thresholds import Thresholds
 @click.option("--bits", type=int, help="For digits: one width for all layers, set by hand.")
 @click.option("--epochs", type=int, help="For digits: how many to train for.  [default: 15]")
 @click.option("--every", type=int, help="For digits: epochs between choices.  [default: 3]")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(
     source: Source, thresholds: Thresholds, kernel: int | None, as_json: bool, **options: Any
 ) -> None:
@@ -30,9 +30,6 @@ def command(
 
     `atlaslab precision digits` instead trains a small network at narrow widths, with PyTorch.
     """
-    from atlaslab.toolchain.flags import split_words
-
-    options["inputs"] = tuple(map(split_words, options["inputs"]))
     given = {name: value for name, value in options.items() if value not in (None, ())}
     if source.files == (Path("digits"),) and not source.files[0].exists():
         training = al.tune_precision("digits", **given)

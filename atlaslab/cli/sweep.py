@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import atlaslab as al
+from atlaslab.cli.common import json_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
@@ -21,7 +22,7 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 @click.option("--vary", "-v", multiple=True, required=True, metavar="NAME=A,B,C", help="An axis.")
 @click.option("--workers", type=int, help="Local processes: by default one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to use instead.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option("--html", type=click.Path(path_type=Path), help="Also save the plots as a page.")
 def command(

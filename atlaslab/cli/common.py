@@ -1,0 +1,58 @@
+"""Flags that mean the same in several verbs, and the values that they name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+import atlaslab as al
+
+if TYPE_CHECKING:
+    from atlaslab.cli.options import Callback
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+input_option = click.option(
+    "--input", "-i", "inputs", multiple=True, help='One run\'s arguments: -i "64 3".'
+)
+
+
+def kernel_option(
+    about: str = "Its index; by default the largest.",
+) -> Callable[[Callback], Callback]:
+    return click.option("--kernel", "-k", type=click.IntRange(0), metavar="N", help=about)
+
+
+def kernel_at(kernels: al.Kernels, index: int | None) -> al.Kernel:
+    """The one that --kernel names, or else the largest."""
+    if index is not None and index >= len(kernels):
+        raise al.AtlasError(
+            f"There is no kernel {index}. `atlaslab kernels` lists those there are."
+        )
+    if not kernels:
+        raise al.AtlasError("This run has no kernel. Give it a larger input, or lower --hot.")
+    return max(kernels.roots, key=lambda each: each.share) if index is None else kernels[index]
+
+
+def pairs(option: str, given: Iterable[str], form: str) -> dict[str, str]:
+    """The names and values of a repeated option. `form` shows how one is written."""
+    found = {}
+    for each in given:
+        name, equals, value = each.partition("=")
+        if not (name.strip() and equals):
+            raise al.AtlasError(f"{option} {each} needs a name and a value. Write it as {form}.")
+        found[name.strip()] = value
+    return found
+
+
+def named_numbers(option: str, given: Iterable[str]) -> dict[str, float]:
+    found = {}
+    for name, value in pairs(option, given, "NAME=NUMBER").items():
+        try:
+            found[name] = float(value)
+        except ValueError:
+            raise al.AtlasError(
+                f"{option} {name}={value} has no number. Write it as NAME=NUMBER."
+            ) from None
+    return found
