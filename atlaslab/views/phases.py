@@ -10,7 +10,7 @@ import numpy as np
 from atlaslab.views.cards import Bar, Nested, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
-from atlaslab.views.precision.panel import drawing, text
+from atlaslab.views.panel import drawing, text
 from atlaslab.views.wording import clip, compact, counted, percent
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from atlaslab.views.cards import card, note
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.palette import category_colour
-from atlaslab.views.precision.panel import Panel, legend, linear, logarithmic, text
+from atlaslab.views.panel import Panel, legend, linear, logarithmic, text
 from atlaslab.views.wording import clip
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from atlaslab.classify.precision.history import FULL, Epoch
 from atlaslab.views.cards import Bar, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
-from atlaslab.views.precision.panel import Axis, Panel, drawing, legend, linear, logarithmic, text
+from atlaslab.views.panel import Axis, Panel, drawing, legend, linear, logarithmic, text
 from atlaslab.views.wording import clip, counted
 
 if TYPE_CHECKING:
