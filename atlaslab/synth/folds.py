@@ -51,12 +51,13 @@ class Folder:
             for s in piece.vocabulary.spans
             if len(s.loops) == 1 and s.where == ONE and s.cost < 2 + (effort is not EFFORTS[0])
         ]
-        for form in ("sum", "up", "down", "mean", "root", "root mean"):
+        for form in ("sum", "most", "least", "up", "down", "mean", "root", "root mean"):
             for rank, span in enumerate(spans[: {"sum": 5, "up": 3}.get(form, 1)]):
                 steps = self._steps(piece, rank, span, form == "down")
-                if steps and (form in ("sum", "up", "down") or not self._whole):
+                if steps and not (self._whole and form in ("mean", "root", "root mean")):
                     solve = self._solver(piece, span, effort, (piece, rank, form))
                     method = self._folds if form in ("up", "down") else self._sums
+                    method = self._extremes if form in ("most", "least") else method
                     yield from method(span, steps, form, solve)
 
     @property
@@ -115,6 +116,16 @@ class Folder:
             total = loop.reduce("sum", body, initial)
             total = apply("div", total, tidy(loop.stop - loop.start)) if mean else total
             yield apply("sqrt", total) if power == 2 else total
+
+    def _extremes(self, span: Span, steps: Steps, form: str, solve: Callable) -> Iterator[Term]:
+        """If the result only ever moves one way, each move shows the body."""
+        moves = (steps.after - steps.before) * (1 if form == "most" else -1)
+        first, exact = steps.length == 1, np.zeros(len(moves))
+        if (moves < 0).mean() > 0.01 or (moves == 0).mean() < 0.2 or not first.any():
+            return
+        body = solve(self._goal(steps, moves > 0, steps.after, exact), True)
+        if body and (initial := solve(self._goal(steps, first, steps.before, exact), False)):
+            yield span.loops[0].reduce(form, body, initial)
 
     def _folds(self, span: Span, steps: Steps, form: str, solve: Callable) -> Iterator[Term]:
         (loop,), op = span.loops, "fold" if form == "up" else "fold_down"

@@ -103,7 +103,7 @@ class Printer:
                 if RUNNING in body.free
                 or initial.free
                 or initial.value not in (0, 1, np.inf, -np.inf)
-                or (term.op, initial.value) == ("most", 0)
+                or (term.op in ("most", "least") and abs(initial.value) < np.inf)
                 else ""
             )
             first = f", {self(initial)}" if term.op == "ranked" else first
