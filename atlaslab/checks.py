@@ -1,6 +1,8 @@
 """Checks on what a user passes, so that the same mistake reads the same everywhere."""
 
+import dataclasses
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,6 +29,13 @@ def share(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise AtlasError(f"{name} is {value!r}. Give a number from 0 to 1.")
     return float(value)
+
+
+def known_fields(subject: str, instance: Any, names: Iterable[str]) -> None:
+    """That each name is a field of a dataclass. `subject` starts the message: "A machine"."""
+    known = [each.name for each in dataclasses.fields(instance)]
+    if unknown := set(names).difference(known):
+        raise AtlasError(f"{subject} has no {min(unknown)!r}. Choose from {', '.join(known)}.")
 
 
 def require_torch(purpose: str, instead: str = "") -> Any:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from ..checks import whole_number
+from ..checks import known_fields, whole_number
 from ..errors import AtlasError
 from .alu import LIBM
 from .files import read_json
@@ -129,9 +129,7 @@ class Cgra:
 
     def replace(self, /, **changes: Any) -> Cgra:
         """A copy with these fields changed."""
-        known = [each.name for each in fields(self)]
-        for name in changes.keys() - known:
-            raise AtlasError(f"An array has no setting {name!r}. Choose from {', '.join(known)}.")
+        known_fields("An array", self, changes)
         return replace(self, **changes)
 
     def without(self, *tiles: Tile) -> Cgra:

@@ -55,7 +55,7 @@ def test_presets(tmp_path):
         ('{"disabled": [1, 1]}', "(row, col) pairs"),
         ('{"latencies": {"mul": 0}}', "latencies['mul']"),
         ('{"operations": ["mul"]}', "keys are operations"),
-        ('{"colums": 4}', "no setting 'colums'"),
+        ('{"colums": 4}', "has no 'colums'"),
         ('{"preset": "tpu"}', "deepframe"),
         ("[]", "one JSON object"),
         ("rows = 4", "not JSON"),

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 from atlaslab.cgra.architecture import MEMORY_OPS
 from atlaslab.cgra.graph import Edge, Node
 from atlaslab.cgra.mapping import Mapping
+from atlaslab.checks import known_fields
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 
@@ -90,9 +91,7 @@ class CostModel(Displayed):
 
     def replace(self, **changes: float) -> CostModel:
         """A copy with these parameters changed."""
-        known = [each.name for each in fields(self)]
-        for name in sorted(changes.keys() - known):
-            raise AtlasError(f"The cost model has no {name!r}. Choose from {', '.join(known)}.")
+        known_fields("The cost model", self, changes)
         return replace(self, **changes)
 
     @property
