@@ -19,5 +19,10 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
     return Markup(f"<{name}{written}>{inside}</{name}>")
 
 
+def xy(*points: complex) -> str:
+    """Points as an SVG path lists them, to the nearest pixel."""
+    return " ".join(f"{point.real:.0f} {point.imag:.0f}" for point in points)
+
+
 def _short(value: object) -> object:
     return round(value, 1) if isinstance(value, float) and abs(value) >= 1 else value

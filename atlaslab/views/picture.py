@@ -9,7 +9,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from atlaslab.views.markup import Content, tag
+from atlaslab.views.markup import Content, tag, xy
 from atlaslab.views.palette import category_colour, heat_colour
 from atlaslab.views.panes.outline import AGAIN, IN, OUT
 from atlaslab.views.wording import clip, percent
@@ -171,16 +171,12 @@ def _arrange(shapes: list[Figure], edges: list[dict[str, Any]], colour: str) -> 
     for key, (pair, edge) in enumerate(zip(ends, edges, strict=True)):
         tip, start, *curve = map(point, graph.get_edge(*pair, str(key)).attr["pos"].split())
         ink = colour if edge["to"] == AGAIN else EDGE
-        path = f"M{_xy(start)}C{_xy(*curve)}" + (f"L{_xy(tip)}" if edge["to"] == OUT else "")
+        path = f"M{xy(start)}C{xy(*curve)}" + (f"L{xy(tip)}" if edge["to"] == OUT else "")
         parts.append(tag("path", d=path, fill="none", stroke=ink, stroke_width=edge["width"]))
         if edge["to"] != OUT:
             base, side = curve[-1], (tip - curve[-1]) * 0.55j
-            parts.append(tag("path", d=f"M{_xy(tip, base + side, base - side)}z", fill=ink))
+            parts.append(tag("path", d=f"M{xy(tip, base + side, base - side)}z", fill=ink))
     for index, shape in enumerate(shapes):
         centre = point(graph.get_node(index).attr["pos"])
         parts.append(shape.at(centre.real - shape.width / 2, centre.imag - shape.height / 2))
     return Figure(max(right - left, WIDTH) + 2 * PADDING, top, parts)
-
-
-def _xy(*points: complex) -> str:
-    return " ".join(f"{point.real:.0f} {point.imag:.0f}" for point in points)

@@ -10,7 +10,7 @@ import numpy as np
 from atlaslab.kernels.dataflow import INCOMPLETE, KernelMemory, describe_dependence
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.units import format_bytes
-from atlaslab.views.markup import tag
+from atlaslab.views.markup import tag, xy
 from atlaslab.views.panes.listing import Listing
 from atlaslab.views.picture import (
     BORDER,
@@ -140,8 +140,8 @@ def _lay_out(tasks: list[Scene], flows: list[Scene]) -> Scene:
         tip, *curve = map(point, attributes["pos"].split())
         base = curve[-1 if pair[0] == flow["from"] else 0]
         side, at = (tip - base) * (0.3j + 0.07j * flow["width"]), point(attributes["lp"])
-        flow["path"] = f"M{_xy(curve[0])}C{_xy(*curve[1:])}"
-        flow["head"] = f"M{_xy(tip, base + side, base - side)}z"
+        flow["path"] = f"M{xy(curve[0])}C{xy(*curve[1:])}"
+        flow["head"] = f"M{xy(tip, base + side, base - side)}z"
         flow["x"], flow["y"] = round(at.real), round(at.imag) + 4
     boxes = []
     for holder in list(holders.values())[1:]:
@@ -151,10 +151,6 @@ def _lay_out(tasks: list[Scene], flows: list[Scene]) -> Scene:
             {"x": corner.real, "y": corner.imag, "width": far - left, "height": high - low}
         )
     return {"boxes": boxes, "width": right + 2 * MARGIN, "height": top + 2 * MARGIN}
-
-
-def _xy(*points: complex) -> str:
-    return " ".join(f"{point.real:.0f} {point.imag:.0f}" for point in points)
 
 
 def task_figure(scene: Scene) -> Figure:

@@ -2,12 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from atlaslab.views.markup import tag
+from atlaslab.views.markup import tag, xy
 from atlaslab.views.picture import INK, MONO
-
-
-def xy(*points: complex) -> str:
-    return " ".join(f"{point.real:.0f} {point.imag:.0f}" for point in points)
 
 
 def line(points: Sequence[complex], ink: str, **paint: object) -> str:

@@ -12,8 +12,8 @@ from atlaslab.cgra import Place
 from atlaslab.cgra.architecture import Tile
 from atlaslab.views.cgra.diagram import NODE_HEIGHT, NODE_WIDTH
 from atlaslab.views.cgra.film import Film, family, memory_tiles, short_name
-from atlaslab.views.cgra.shapes import box, ink_on, line, squares, text, xy
-from atlaslab.views.markup import tag
+from atlaslab.views.cgra.shapes import box, ink_on, line, squares, text
+from atlaslab.views.markup import tag, xy
 from atlaslab.views.palette import category_colour
 from atlaslab.views.picture import BORDER, EDGE, INK, MUTED, PANEL, TONES, Figure
 from atlaslab.views.wording import clip, counted
