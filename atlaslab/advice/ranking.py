@@ -1,24 +1,25 @@
 """`overview`: each large kernel's ways to be faster, and what they are worth to the program."""
 
-import contextlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 
 from atlaslab import progress
+from atlaslab.advice.loops import Copies, largest_loops
 from atlaslab.advice.result import Overview, Prospect, Way
 from atlaslab.advice.roofline import tuned_seconds
 from atlaslab.cgra import Cgra
 from atlaslab.cgra.cost import CostModel
 from atlaslab.classify.labels import UNKNOWN, label_all
 from atlaslab.errors import AtlasError
+from atlaslab.ir.bodies import reach
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.find import find_kernels
 from atlaslab.kernels.kernel import Kernel, Kernels
-from atlaslab.outlining import Outline
-from atlaslab.synth.matching.results import Match
+from atlaslab.outlining import Outline, outline
+from atlaslab.synth.matching.results import Match, place
 from atlaslab.trace.program import Program
 from atlaslab.trace.run import Run
 from atlaslab.tune.knowledge import KnowledgeBase, predict_time
@@ -74,16 +75,21 @@ def overview(
         prediction = predict_time(kernels.run, knowledge=base or False, program=program)
         cost = CostModel().replace(host_ghz=prediction.machine.ghz)
         on = Hardware(prediction, None, cgra or Cgra(), cost)
-        largest = sorted(stages.find_steps(kernels, program), key=prediction.seconds_in)
-        judge = _Judge(kernels, program, base, on, matches)
-        steps = stages.as_steps(largest[::-1][:MOST_KERNELS], program, judge.is_measured)
+        whole = prediction.seconds
+        loops = largest_loops(
+            kernels, program, lambda kernel: prediction.seconds_in(kernel) / whole, MOST_KERNELS
+        )
+        judge = _Judge(kernels, program, base, on, matches, {loop[0]: loop for loop in loops})
+        steps = stages.as_steps(list(judge.copies), program, judge.is_measured)
         tuned = judge.tune(steps, seconds) if seconds else {}
         prospects = []
         for step in steps:
             weighing.note(step.name)
             prospects.append(judge.prospect(step, tuned.get(step)))
     prospects.sort(key=lambda each: (-round(each.gain, 2), -each.share))
-    return Overview(kernels, tuple(prospects), _notes(prospects, prediction), matches)
+    return Overview(
+        kernels, tuple(prospects), _notes(prospects, prediction, program.is_python), matches
+    )
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,8 @@ class _Judge:
     base: KnowledgeBase | None
     on: Hardware
     matches: tuple[Match, ...]
+    #: A loop is judged by its slowest kernel, which stands for those in its other callers.
+    copies: Mapping[Kernel, Copies]
 
     @cached_property
     def _executed(self) -> Executed:
@@ -104,32 +112,43 @@ class _Judge:
     def _share(self, kernels: Iterable[Kernel]) -> float:
         return sum(map(self.on.prediction.seconds_in, kernels)) / self.on.prediction.seconds
 
+    def _all(self, step: stages.Step) -> list[Kernel]:
+        return [copy for kernel in step.kernels for copy in self.copies[kernel]]
+
+    def _like(self, kernel: Kernel, step: stages.Step) -> list[Kernel]:
+        """The kernels of that one's loop, wherever they are in the step."""
+        return [each for each in _within(self._all(step)) if place(each) == place(kernel)]
+
     def _way(self, of: Iterable[Kernel], speedup: float, basis: str, *words: str) -> Way:
         """`words` are the action, what it is about, and its code."""
-        share = self._share(of)
+        share = min(self._share(of), 1)
         return Way(*words, speedup=speedup, gain=1 / (1 - share + share / speedup), basis=basis)
 
     def tune(self, steps: list[stages.Step], seconds: float) -> dict[stages.Step, Way]:
         from atlaslab.tune import autotune
 
-        chosen = [s for s in steps if s.outline and self._share(s.kernels) >= _LEAST_TUNED_SHARE]
+        chosen = [s for s in steps if s.outline and self._share(self._all(s)) >= _LEAST_TUNED_SHARE]
         chosen, found = chosen[:_MOST_TUNED], {}
         for step in chosen:
             kernel, given = step.kernels[0], {"knowledge": self.base or False}
-            with contextlib.suppress(AtlasError):
+            try:
                 tuning = autotune(
                     kernel, None, seconds / len(chosen), program=self.program, **given
                 )
-                if tuning.interrupted:
-                    raise KeyboardInterrupt
-                inside = [tuning.kernel] if tuning.kernel.depth > kernel.depth else step.kernels
-                words = ("tune", f"Tuned for {tuning.seconds:.0f} s.", _tuning_code(kernel))
-                found[step] = self._way(inside, tuning.speedup, MEASURED, *words)
+            except AtlasError as why:
+                found[step] = Way("tune", str(why).splitlines()[0])
+                continue
+            if tuning.interrupted:
+                raise KeyboardInterrupt
+            is_inside = tuning.kernel.depth > kernel.depth
+            tuned = self._like(tuning.kernel, step) if is_inside else self._all(step)
+            words = ("tune", f"Tuned for {tuning.seconds:.0f} s.", _tuning_code(kernel))
+            found[step] = self._way(tuned, tuning.speedup, MEASURED, *words)
         return found
 
     def prospect(self, step: stages.Step, tuned: Way | None) -> Prospect:
         kernel = step.kernels[0]
-        label = label_all(self.kernels)[kernel.index].name
+        label = label_all([kernel])[0].name
         rows = self.base.believed(step.outline.c) if self.base and step.outline else []
         finder = Options(step, rows, self.on, self.program)
         original, *others = finder.all()
@@ -139,7 +158,9 @@ class _Judge:
             self._accelerating(step, original, others, finder.refusals.get("cgra", "")),
         )
         shown = "" if label == UNKNOWN else label
-        return Prospect(kernel, step.name, shown, self._share(step.kernels), ways)
+        callers = len(self.copies[kernel])
+        name = step.name + f", from {callers} places" * (callers > 1)
+        return Prospect(kernel, name, shown, self._share(self._all(step)), ways)
 
     def _tuning(self, step: stages.Step, original: Option, known: list[Option]) -> Way:
         code = _tuning_code(step.kernels[0])
@@ -147,26 +168,29 @@ class _Judge:
             best = min(known, key=lambda option: option.seconds)
             basis = MEASURED if best.basis == original.basis == MEASURED else MODELLED
             speedup, about = original.seconds / best.seconds, f"{best.variant}, from {best.source}."
-            return self._way(step.kernels, max(speedup, 1), basis, "tune", about, code)
+            return self._way(self._all(step), max(speedup, 1), basis, "tune", about, code)
         if step.nest:
             now = sum(map(self.on.prediction.seconds_in, step.kernels))
             then = tuned_seconds(step.nest, step.kernels, self._executed, self.on.prediction)
             about = "An affine nest. The figure is a rough one, from its arithmetic and accesses."
             return self._way(
-                step.kernels, max(now / (then or now), 1), MODELLED, "tune", about, code
+                self._all(step), max(now / (then or now), 1), MODELLED, "tune", about, code
             )
         if step.outline:
             return Way("tune", "Not affine, so only the compiler's options can be tried.", code)
         if self.program.is_python:
             return Way("tune", "Array code gains from fusing.", "fast = al.optimize(function)")
-        return Way("tune", "It cannot be made a C function of its own; al.outline says why.")
+        try:
+            outline(step.kernels[0], self.program)
+        except AtlasError as why:
+            return Way("tune", str(why).splitlines()[0])
+        return Way("tune", "It cannot be made a C function of its own.")
 
     def _replacing(self, step: stages.Step, label: str) -> Way:
-        inside = [m for m in self.matches if any(m.kernel.header in k.blocks for k in step.kernels)]
-        if inside:
-            best = max(inside, key=lambda m: self._share([m.kernel]) * (1 - 1 / m.speedup))
+        if inside := [(m, like) for m in self.matches if (like := self._like(m.kernel, step))]:
+            best, like = max(inside, key=lambda at: self._share(at[1]) * (1 - 1 / at[0].speedup))
             words = ("replace", f"{best.call}, tested and not proved.", 'matches.export("out")')
-            return self._way([best.kernel], best.speedup, MEASURED, *words)
+            return self._way(like, best.speedup, MEASURED, *words)
         if label in _LIBRARIES and step.outline:
             code = (
                 "model = al.synthesize(library, signature)\n"
@@ -185,20 +209,37 @@ class _Judge:
             return Way("accelerate", refusal)
         speedup = original.seconds / (mapped.seconds + mapped.loading_seconds)
         about = f"On a {mapped.hardware}: {mapped.variant}."
-        code = f"al.animate(kernels[{step.kernels[0].index}], al.{self.on.cgra!r})"
-        return self._way(step.kernels, speedup, MODELLED, "accelerate", about, code)
+        loops = sorted((k for k in _within(step.kernels) if not k.children), key=lambda k: -k.share)
+        loop = next((k for k in loops if f"line {k.line} " in mapped.variant), loops[0])
+        code = f"al.animate(kernels[{loop.index}], al.{self.on.cgra!r})"
+        return self._way(self._all(step), speedup, MODELLED, "accelerate", about, code)
+
+
+def _within(kernels: Iterable[Kernel]) -> list[Kernel]:
+    return reach(kernels, lambda kernel: kernel.children)
 
 
 def _tuning_code(kernel: Kernel) -> str:
     return f"tuning = al.autotune(kernels[{kernel.index}], seconds=60)"
 
 
-def _notes(prospects: list[Prospect], prediction: Prediction) -> tuple[str, ...]:
+def _notes(prospects: list[Prospect], prediction: Prediction, is_python: bool) -> tuple[str, ...]:
     notes = []
     if not prospects:
         notes.append("There is no large kernel. Lower `hot`, or give the program a larger input.")
+    elif (starting := prediction.system_seconds / prediction.seconds) > 0.25:
+        notes.append(
+            f"Starting the process and first touching its memory take {starting:.0%} of the time. "
+            "A longer run would say more about its kernels."
+        )
     elif (listed := sum(each.share for each in prospects)) < 0.8:
         notes.append(f"These kernels take {listed:.0%} of the time. The rest is spread thinly.")
+    unknown = (each for each in prospects if each.ways[0].code and each.ways[0].gain is None)
+    if (untried := sum(each.share for each in unknown)) >= 0.2 and not is_python:
+        notes.append(
+            f"{untried:.0%} of the time is in loops whose tuning cannot be modelled. "
+            "Measure it with seconds=30 (--seconds on the command line)."
+        )
     if prediction.run.seconds > 0.2 and prediction.seconds < prediction.run.seconds / 4:
         notes.append(
             "The run took far longer than its traced code explains. If that went on input, output "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
@@ -237,20 +237,30 @@ def outline(
                 "it is Python, and only C is outlined. For NumPy code, try al.optimize"
             )
         project = project_of(program)
-        found = _outline(
-            kernel, project, find_region(project.sources, kernel, leading, trailing, siblings)
-        )
-        try:
-            found.original  # noqa: B018
-        except CompileError as error:
-            raise NotOutlinable(
-                f"it does not build by itself. Choose another loop.\n{error}"
-            ) from None
+        region = find_region(project.sources, kernel, leading, trailing, siblings)
+        return _remembered(kernel, project, region)
     except NotOutlinable as reason:
         raise NotOutlinable(
             f"{kernel.name} cannot be outlined: {str(reason).rstrip('.')}."
         ) from None
-    return found
+
+
+def _remembered(kernel: Kernel, project: Project, region: Region) -> Outline:
+    """A loop of the source is outlined once, however many kernels and steps ask for it."""
+    key = region.source, region.function, region.loop, region.statements, kernel.line
+    if key not in project.outlined:
+        try:
+            found = _outline(kernel, project, region)
+            found.original  # noqa: B018
+            # Without the kernel, which would keep its program alive.
+            project.outlined[key] = [getattr(found, f.name) for f in fields(found)[1:] if f.init]
+        except NotOutlinable as reason:
+            project.outlined[key] = str(reason)
+        except CompileError as error:
+            project.outlined[key] = f"it does not build by itself. Choose another loop.\n{error}"
+    if isinstance(known := project.outlined[key], str):
+        raise NotOutlinable(known)
+    return Outline(kernel, *known)
 
 
 def _outline(kernel: Kernel, project: Project, region: Region) -> Outline:

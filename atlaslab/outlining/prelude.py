@@ -153,6 +153,10 @@ class Prelude:
                     start, declaration = _whole_declaration(top)
                     file.taken[start] = tidy(declaration)
                     pending += sorted(words(declaration))
+                    for variable in _measured(file, top):
+                        line = f"extern {declare(variable.written_type, variable.name)};"
+                        file.taken.setdefault(variable.start, line)
+                        pending += sorted(words(variable.written_type))
 
     def text(self, function: str) -> str:
         """All that must stand before `function`."""
@@ -181,6 +185,12 @@ class Prelude:
         prototypes = self._prototypes if len(self._prototypes) > 1 else []
         groups = [includes, [*types, *local], pointers, prototypes, *([text] for text in code)]
         return "".join("\n".join(group) + "\n\n" for group in groups if group)
+
+
+def _measured(file: _File, top: Node) -> Iterator[Node]:
+    """The globals that a type names, as in `enum { N = sizeof table / sizeof *table }`."""
+    for use in filter(is_variable, top.walk()):
+        yield from (node for node in file.declared.get(use.name, ()) if node.id == use.target)
 
 
 def _text_of(source: Source, function: str) -> list[bytes]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from atlaslab import progress
@@ -53,6 +53,8 @@ class Project:
         paths = [*(file for each in self.sources for file in each.files), *build.files]
         #: Each of the user's files as it is now, so that later edits do not reach an outline.
         self.texts = {path: read_source(path) for path in dict.fromkeys(paths)}
+        #: For each region that has been tried, its outline's fields or why it has none.
+        self.outlined: dict[tuple[object, ...], list[Any] | str] = {}
         for path in self.texts:
             if (
                 (was := build.texts.get(str(path)))

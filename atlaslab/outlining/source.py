@@ -24,6 +24,8 @@ _MARKER = re.compile(rb'(?m)^# (\d+) "((?:\\.|[^"\\])*)"(.*)$')
 _PUNCTUATION = re.compile(LITERAL + rb"|[{};]")
 _NOT_A_FUNCTION = re.compile(rb"=|\b(?:struct|union|enum)\s*__attribute__\s*\(\(.*\)\)$", re.S)
 _WORD = re.compile(r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|\b\d[\w.]*|([^\W\d][\w$]*)""")
+_INITIALISED = re.compile(rb"(?<![\w$])([A-Za-z_$][\w$]*)\s*(?:\[[^][]*\]\s*)*=\s*$")
+_LARGE_TABLE = 2000  # bytes of C
 _SYSTEM = ("/usr/include/", "/usr/local/include/", "/usr/lib")
 
 
@@ -146,6 +148,19 @@ class Source:
         found.pop("__attribute__", None)
         return found
 
+    @cached_property
+    def _tables(self) -> list[tuple[bytes, int, int]]:
+        """Each global with a large initialiser, and where that is, inside its braces."""
+        found, depth, opened = [], 0, 0
+        for token in _PUNCTUATION.finditer(self.text):
+            depth += (token[0] == b"{") - (token[0] == b"}")
+            if (token[0], depth) == (b"{", 1):
+                opened = token.start()
+            elif (token[0], depth) == (b"}", 0) and token.start() - opened > _LARGE_TABLE:
+                name = _INITIALISED.search(self.text, max(opened - 500, 0), opened)
+                found += [(name[1], opened + 1, token.start())] if name else []
+        return found
+
     def callees(self, names: Iterable[str]) -> list[str]:
         """These functions, and all of the user's that they may name in turn."""
 
@@ -157,13 +172,20 @@ class Source:
         return reach(list(names), named)
 
     def tree(self, functions: Iterable[str]) -> Node:
-        """The syntax tree with all other functions emptied, since whole it can take gigabytes."""
+        """The syntax tree with all other functions emptied, since whole it can take gigabytes.
+
+        So are the large tables that nothing else names.
+        """
         wanted = frozenset(functions)
         if wanted not in self._trees:
             kept = {span for name in wanted for span in self.bodies.get(name, ())}
             text = bytearray(self.text)
             for start, stop in {span for spans in self.bodies.values() for span in spans} - kept:
                 text[start:stop] = b" " * (stop - start)
+            for name, start, stop in self._tables:
+                uses = re.finditer(rb"%s\b" % re.escape(name), text)
+                if sum(not text[use.start() - 1 : use.start()].isalnum() for use in uses) == 1:
+                    text[start:stop] = b"0".ljust(stop - start)
             self._trees[wanted] = syntax.parse(bytes(text), ["-x", "cpp-output", *self.dialect])
         return self._trees[wanted]
 

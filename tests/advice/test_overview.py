@@ -78,6 +78,33 @@ def test_tuning_and_matching_give_measured_figures(kernels, tmp_path):
     assert replace.speedup == matches[0].speedup
 
 
+CALLERS = """#include <stdio.h>
+double x[512], y[512];
+__attribute__((noinline)) void scale(int n) {
+  for (int r = 0; r < n; r++)
+    for (int i = 0; i < 512; i++) y[i] += x[i] * r;
+}
+int main(void) {
+  x[5] = 1;
+  scale(900); scale(1000); scale(1100);
+  for (int i = 0; i < 20000; i++) printf("%g", y[i % 512]);
+}
+"""
+
+
+def test_a_loop_has_one_row_for_all_its_callers_and_its_next_step_runs(tmp_path):
+    (tmp_path / "callers.c").write_text(CALLERS)
+    kernels = al.find_kernels(al.load(tmp_path / "callers.c").run())
+    overview, prediction = al.overview(kernels), al.predict_time(kernels.run)
+    copies = [kernel for kernel in kernels.roots if kernel.function == "scale"]
+    [row] = (each for each in overview if each.kernel.function == "scale")
+    assert len(copies) == 3 and row.name == "scale at callers.c:4, from 3 places"
+    assert row.share == pytest.approx(sum(map(prediction.seconds_in, copies)) / prediction.seconds)
+    assert "printf" in by_function(overview)["main"].ways[0].about
+    mapped = eval(row.ways[2].code.replace("animate", "map_to_cgra"))
+    assert mapped.simulate().matches_native
+
+
 def test_the_command_prints_json(source):
     answer = CliRunner().invoke(main, ["overview", str(source), "--json", "--array", "2x2"])
     [first, *_] = json.loads(answer.stdout)["kernels"]

@@ -212,3 +212,21 @@ def test_a_replacement_compiles_only_the_files_that_change(tmp_path):
     assert found.replace(found.c).build.files[1:] == (other,)
     other.write_text("int size(void) { return 7; }")
     assert found.replace(found.c).program.run().stdout == "210"
+
+
+def test_a_large_table_is_parsed_only_for_a_loop_that_names_it(kernels_of):
+    numbers = ", ".join(map(str, range(1000)))
+    [kernel] = kernels_of(
+        f"""#include <stdio.h>
+        static const struct {{ int step, at[1000]; }} spare = {{ 1, {{ {numbers} }} }};
+        static const int used[] = {{ {numbers} }}, sized[] = {{ {numbers} }};
+        enum {{ N = sizeof sized / sizeof (int) }};
+        int other(int i) {{ return spare.at[i]; }}
+        int main(int argc, char **argv) {{ int s = 0;
+          for (int i = 0; i < N; i++) s += used[i * argc];
+          printf("%d", s); }}"""
+    )
+    found = al.outline(kernel)
+    assert found.replace(found.c).program.run().stdout == "499500"
+    tree = found.project.sources[0].tree(["main"])
+    assert sum(node.kind == "IntegerLiteral" for node in tree.walk()) < 2500
