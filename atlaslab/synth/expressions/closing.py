@@ -97,7 +97,7 @@ class Closer:
 
     def _products(self, bank: Features, helpers: np.ndarray) -> Iterator[Term]:
         """c f^a g^b h^d, with powers that are halves."""
-        rows = np.flatnonzero(self.target != 0)
+        rows = np.flatnonzero(np.abs(self.target) > 1e-30)
         if len(rows) < 12:
             return
         logs, wanted = np.log(np.abs(bank.values[:, rows])), np.log(np.abs(self.target[rows]))

@@ -1,6 +1,6 @@
 """What an expression may be made of: values at hand, and reductions over ranges of others."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -92,7 +92,9 @@ class Vocabulary:
             if leaf.name == read.name and any(name.startswith("#") for name in leaf.free)
         ]
         means = [centre for span in self.spans[:1] for _, centre in _centres(span, points, whole)]
-        extra = dict.fromkeys((*centred[:2], *means[:1], *self._ranked()), 2)
+        extra = dict.fromkeys((*centred[:2], *means[:1], *self._ranked()), 2) | _scaled(
+            centred[:2], whole
+        )
         parts = [Features.of(points, {**self.leaves, **self.constants, **extra})]
         for span in (span for span in self.spans if span.affordable(points)):
             inside = span.inside(points)
@@ -144,7 +146,7 @@ class Vocabulary:
             term: cost + (term != ZERO and span.where == ONE)
             for term, cost in self.constants.items()
         }
-        return {**span.reads, **outer, **turns, **constants, **centred}
+        return {**span.reads, **outer, **turns, **constants, **centred, **_scaled(centred, whole)}
 
     def _reduced(
         self, span: Span, points: Points, inside: tuple, bodies: Features
@@ -203,6 +205,12 @@ def _centres(span: Span, points: Points, whole: bool) -> Iterator[tuple[Term, Te
             exact = not whole or read.name in points.table.reals
             yield read, apply("div" if exact else "quot", span.reduction(("sum",), read), count)
             yield read, span.reduction(("most",), read)
+
+
+def _scaled(centred: Iterable[Term], whole: bool) -> dict[Term, int]:
+    """Careful code takes the largest element off before exp, which would otherwise overflow."""
+    below = [term for term in centred if term.args[1].op == "most" and not whole]
+    return {apply("exp", term): 3 for term in below}
 
 
 def cheapest(*costs: Costs) -> dict[Term, int]:
