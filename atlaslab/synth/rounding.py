@@ -31,6 +31,8 @@ class Value(NamedTuple):
 
 def magnitude_of(term: Term, values: np.ndarray, args: list[Value], tolerance: float) -> np.ndarray:
     op, size = term.op, np.abs(values)
+    if not any(arg.real for arg in args):
+        size[np.isinf(size)] = 0  # The largest of no integers is no overflow.
     a, b = args[0], args[-1]
     if op == "select":
         chosen = np.where(a.values == 0, b.magnitude, args[1].magnitude)

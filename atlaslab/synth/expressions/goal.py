@@ -54,6 +54,10 @@ class Goal:
         magnitude = got.magnitude + self.magnitude
         return agrees(got.values, magnitude, self.target, self.kind, self.points.table)
 
+    def excuses(self, term: Term) -> int:
+        """At how many points overflow or a close call would excuse any value."""
+        return int((self.points.evaluate(term).magnitude == np.inf).sum())
+
     def is_met_by(self, term: Term) -> bool:
         if not self.matches(term).all():
             return False

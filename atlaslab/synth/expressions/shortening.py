@@ -21,7 +21,8 @@ def shorten(term: Term, goal: Goal, journal: Journal) -> Term:
     for _ in range(MOST_TRIES):
         journal.check()
         shorter = sorted(dict.fromkeys(_cuts(term)), key=lambda each: each.weight)[:MOST_TRIES]
-        found = next((each for each in shorter if goal.is_met_by(each)), None)
+        allowed = goal.excuses(term)
+        found = next((t for t in shorter if goal.is_met_by(t) and goal.excuses(t) <= allowed), None)
         if found is None:
             break
         term = found
