@@ -21,6 +21,7 @@ from atlaslab.tune.wrapper import build_alone
 OK, CUT_OFF, WRONG, CRASHED, NOT_BUILT = "ok", "cut off", "wrong", "crashed", "not built"
 # Enough to rank variants. Winners are timed for longer.
 _GLANCE_SECONDS = 0.01
+_LONG_SECONDS = 0.2
 _CUDA_PATIENCE = 3
 
 
@@ -59,13 +60,18 @@ class Bench:
         self.narrow: dict[str, Trial] = {}
         # Whether the original agrees with itself. That is asked once a variant seems wrong.
         self.is_steady: bool | None = None
+        # Samples leave out the time that other processes took. This many times theirs goes by.
+        self.load = 1.0
 
     def admit(self, point: Point, timeout: float) -> str:
         """Run the original on a call and keep the call. Returns why not, if it cannot be kept."""
+        start = self.clock.elapsed
         try:
             expected = self.outline.expected(point.call, timeout=timeout)
         except AtlasError as error:
             return str(error)
+        if expected.seconds > _LONG_SECONDS:
+            self.load = max((self.clock.elapsed - start) / expected.seconds, 1)
         point.samples[ORIGINAL] = expected.samples.tolist()
         try:
             for name in self.own.features:

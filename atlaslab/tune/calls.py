@@ -64,7 +64,7 @@ def gather(bench: Bench, subject: Subject, inputs: Sequence[Input], notes: list[
 def _admit(bench: Bench, subject: Subject, point: Point, notes: list[str]) -> None:
     """A call that is too slow to run whole is stood in for by a smaller one."""
     clock = bench.clock
-    limit = max(min(_ONE_CALL * clock.seconds, 0.4 * clock.left), 0.5)
+    limit = max(min(_ONE_CALL * clock.seconds, 0.4 * clock.left) / bench.load, 0.5)
     last, why = None, ""
     for step in _steps(subject, point):
         sized = point if step == 1 else point.resized(point.scaled(1 / step))

@@ -64,7 +64,7 @@ def _holds(bench: Bench, built: Built, point: Point, verdict: Verdict, waiting: 
         return False
     original, tuned = point.samples[ORIGINAL], checked.samples.tolist()
     allowed = max(0.8 * bench.clock.left / waiting, _GRACE_SECONDS)
-    rounds = min(_ROUNDS, int(allowed / (point.original + checked.seconds)))
+    rounds = min(_ROUNDS, int(allowed / bench.load / (point.original + checked.seconds)))
     if point.original > 3 * checked.seconds:
         rounds = min(rounds, max(int(_GRACE_SECONDS / point.original), 1))
     timeout = 3 * max(point.original, checked.seconds) + 2

@@ -69,7 +69,7 @@ class Playoff:
         general = min(seconds for name, seconds in times.items() if not bench.variants[name].fixed)
         close = [name for name, seconds in times.items() if seconds < _HOPELESS * general]
         if len(close) > 1:
-            cost = sum(times[name] for name in close)
+            cost = bench.load * sum(times[name] for name in close)
             rounds = min(9, int(0.15 * bench.clock.left / cost))
             if rounds >= 2:
                 bench.race(close, point, _RACE_SECONDS, rounds)

@@ -112,7 +112,8 @@ class _Session:
         calls.gather(bench, self._subject, inputs, self._notes)
         if not self._calls:
             raise AtlasError(f"No call could be timed. {' '.join(self._notes[-1:])}")
-        slow = min(1.3 * sum(point.original for point in self._calls), 0.2 * clock.seconds)
+        originals = bench.load * sum(point.original for point in self._calls)
+        slow = min(1.3 * originals, 0.2 * clock.seconds)
         confirming = slow + min(0.1 * clock.seconds, 1.2 + 0.4 * len(self._calls))
         with clock.keeping(confirming + _PLAYOFF_SHARE * (clock.left - confirming)):
             self._search()
