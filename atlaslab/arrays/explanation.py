@@ -87,10 +87,10 @@ class Explanation(Displayed):
         return pd.DataFrame([vars(step) for step in self.steps]).set_index("name")
 
     def __repr__(self) -> str:
-        measured = f"{self.speedup:.3g}x as fast as the plain function" if self.speedup else None
+        measured = f"{self.speedup:.3g}× as fast as the plain function" if self.speedup else None
         lines = [f"{self.name}: {measured or 'counted, not timed; pass arguments to time it'}"]
         for step in self.steps:
-            timing = f"; {step.speedup:.3g}x (measured)" if step.changed and step.speedup else ""
+            timing = f"; {step.speedup:.3g}× (measured)" if step.changed and step.speedup else ""
             lines.append(f"  {step.name}: {step.saved}{timing}")
         lines += [f"  line {line} is left to Python: {reason}" for line, _, reason in self.left]
         return "\n".join(lines)

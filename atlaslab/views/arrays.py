@@ -3,6 +3,7 @@
 import difflib
 from typing import TYPE_CHECKING
 
+from atlaslab.units import format_seconds
 from atlaslab.views.cards import card, note
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.palette import category_colour
@@ -33,11 +34,6 @@ def show_explanation(shown: "Explanation") -> str:
     return card(shown.name, subtitle, columns, rows, chart, *left, *changes, hint)
 
 
-def _duration(seconds: float) -> str:
-    unit, size = next((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 0)) if seconds >= s)
-    return f"{float(f'{seconds / (size or 1e-6):.3g}'):g} {unit}"
-
-
 def _chart(shown: "Explanation") -> Content:
     """A bar for the time with each optimisation on top of those above it."""
     bars = [("plain Python", shown.plain_seconds or 0, "")]
@@ -56,7 +52,7 @@ def _chart(shown: "Explanation") -> Content:
         cells += [
             tag("div", name),
             tag("div", tag("div", style=style)),
-            tag("div", _duration(seconds), tag("span", gain, style="opacity: 0.7")),
+            tag("div", format_seconds(seconds), tag("span", gain, style="opacity: 0.7")),
         ]
     grid = "display: grid; grid-template-columns: max-content minmax(80px, 320px) max-content"
     return tag("div", cells, style=f"{grid}; gap: 2px 10px; align-items: center; margin: 8px")
