@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +18,33 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 input_option = click.option(
     "--input", "-i", "inputs", multiple=True, help='One run\'s arguments: -i "64 3".'
 )
+array_option = click.option(
+    "--array", "-a", help="The CGRA: ROWSxCOLS, a JSON file, or a preset such as mesh8."
+)
+knowledge_file_option = click.option(
+    "--knowledge",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Another knowledge base than yours.",
+)
+
+
+def base_options(command: Callback) -> Callback:
+    """Adds --knowledge and --no-knowledge; passes what the API takes as `knowledge`."""
+
+    @knowledge_file_option
+    @click.option("--no-knowledge", is_flag=True, help="Neither read nor write one.")
+    @functools.wraps(command)
+    def gathered(knowledge: Path | None, no_knowledge: bool, **options: Any) -> None:
+        command(knowledge=not no_knowledge and (knowledge or True), **options)
+
+    return gathered
+
+
+def array_from(text: str) -> al.Cgra:
+    rows, _, cols = text.lower().replace("×", "x").partition("x")
+    if rows.isdecimal() and cols.isdecimal():
+        return al.Cgra(int(rows), int(cols))
+    return al.Cgra.load(text) if Path(text).suffix else al.Cgra.preset(text)
 
 
 def kernel_option(

@@ -1,38 +1,31 @@
-import functools
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 import atlaslab as al
-from atlaslab.cli.options import Callback, ProgramCommand, Source, run_options
+from atlaslab.cli.common import (
+    base_options,
+    json_option,
+    kernel_at,
+    kernel_option,
+    knowledge_file_option,
+    named_numbers,
+)
+from atlaslab.cli.options import ProgramCommand, Source, run_options
 from atlaslab.kernels.export import printable, table
-from atlaslab.tune.knowledge.units import format_joules, format_seconds, format_sizes
+from atlaslab.tune.knowledge.records import format_sizes
+from atlaslab.units import format_joules, format_seconds
 
 if TYPE_CHECKING:
     from atlaslab.tune.knowledge import KnowledgeBase, Machine
 
-_FILE = click.Path(path_type=Path, dir_okay=False)
-_file_option = click.option("--knowledge", type=_FILE, help="Another knowledge base than yours.")
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 machine_option = click.option(
     "--machine",
     type=click.Path(path_type=Path, dir_okay=False, exists=True),
     help="A CPU to model in place of this one, as `calibrate --json` describes it.",
 )
-
-
-def base_options(command: Callback) -> Callback:
-    """Adds --knowledge and --no-knowledge; passes what the API takes as `knowledge`."""
-
-    @_file_option
-    @click.option("--no-knowledge", is_flag=True, help="Neither read nor write one.")
-    @functools.wraps(command)
-    def gathered(knowledge: Path | None, no_knowledge: bool, **options: Any) -> None:
-        command(knowledge=not no_knowledge and (knowledge or True), **options)
-
-    return gathered
 
 
 def machine_from(file: Path | None) -> "Machine | None":
@@ -45,7 +38,7 @@ def command() -> None:
 
 
 @command.command()
-@_file_option
+@knowledge_file_option
 @click.option("--json", "as_json", is_flag=True, help="Print every measurement, as JSON.")
 def show(knowledge: Path | None, as_json: bool) -> None:
     """List the kernels that have been timed, with the fastest variant of each."""
@@ -71,7 +64,7 @@ def _summary(base: "KnowledgeBase") -> str:
 
 @command.command()
 @base_options
-@_json_option
+@json_option
 def calibrate(knowledge: Path | bool, as_json: bool) -> None:
     """Measure this machine for the surrogate model."""
     machine = al.calibrate(knowledge)
@@ -85,7 +78,7 @@ def calibrate(knowledge: Path | bool, as_json: bool) -> None:
 @base_options
 @machine_option
 @click.option("--memory/--no-memory", default=True, help="Trace memory, for exact footprints.")
-@_json_option
+@json_option
 def predict(
     source: Source, knowledge: Path | bool, machine: Path | None, memory: bool, as_json: bool
 ) -> None:
@@ -110,8 +103,8 @@ def predict(
 
 @command.command(cls=ProgramCommand)
 @run_options
-@_file_option
-@click.option("--kernel", "-k", type=click.IntRange(0), help="Its index; by default the largest.")
+@knowledge_file_option
+@kernel_option()
 @click.option("--samples", default=100, show_default=True, help="How many sizes to time.")
 @click.option("--seconds", default=30.0, show_default=True, help="When to stop timing.")
 def learn(
@@ -119,27 +112,18 @@ def learn(
 ) -> None:
     """Time a kernel at many sizes, and fit a model of its time."""
     base, kernels = al.KnowledgeBase(knowledge), al.find_kernels(source.run())
-    if (kernel or 0) >= len(kernels):
-        raise al.AtlasError(f"The run has {len(kernels)} kernels. `atlaslab kernels` lists them.")
-    chosen = max(kernels, key=lambda each: each.share) if kernel is None else kernels[kernel]
+    chosen = kernel_at(kernels, kernel)
     click.echo(printable(repr(base.learn(chosen, samples, seconds)).strip("<>")))
 
 
 @command.command()
 @click.argument("kernel")
 @click.argument("sizes", nargs=-1, metavar="[NAME=NUMBER]...")
-@_file_option
+@knowledge_file_option
 @click.option("--variant", default="original", show_default=True, help="As `show` names it.")
 def model(kernel: str, sizes: tuple[str, ...], knowledge: Path | None, variant: str) -> None:
     """Model the time of a call of KERNEL, named as `show` does, at some sizes."""
     found = al.KnowledgeBase(knowledge).size_model(kernel, variant)
-    seconds = format_seconds(found.predict(named_numbers(sizes))) if sizes else None
+    seconds = format_seconds(found.predict(named_numbers("The size", sizes))) if sizes else None
     click.echo(printable(repr(found).strip("<>")))
     click.echo(f"{seconds}, modelled" if seconds else f"Its sizes are: {', '.join(found.names)}")
-
-
-def named_numbers(settings: tuple[str, ...]) -> dict[str, float]:
-    try:
-        return {name: float(value) for name, _, value in (s.partition("=") for s in settings)}
-    except ValueError:
-        raise al.AtlasError(f"Write each of {' '.join(settings)} as NAME=NUMBER.") from None

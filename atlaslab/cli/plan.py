@@ -3,8 +3,14 @@ from pathlib import Path
 import click
 
 import atlaslab as al
-from atlaslab.cli.cgra import _array
-from atlaslab.cli.knowledge import base_options, machine_from, machine_option, named_numbers
+from atlaslab.cli.common import (
+    array_from,
+    array_option,
+    base_options,
+    json_option,
+    named_numbers,
+)
+from atlaslab.cli.knowledge import machine_from, machine_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
@@ -19,8 +25,8 @@ from atlaslab.kernels.thresholds import Thresholds
     "--gpu-figure", "-g", "figures", multiple=True, metavar="NAME=NUMBER", help="Describe it."
 )
 @click.option("--cgra/--no-cgra", default=True, help="Whether a CGRA may be used.")
-@click.option("--array", "-a", help="The CGRA: ROWSxCOLS, a JSON file or a preset.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@array_option
+@json_option
 def command(
     source: Source,
     thresholds: Thresholds,
@@ -35,8 +41,8 @@ def command(
     """Assign a program's steps to CPU variants, a GPU or a CGRA, for the least modelled time."""
     from atlaslab.tune.knowledge import Gpu
 
-    described = Gpu().replace(**named_numbers(figures))
-    tiles = array and _array(array)
+    described = Gpu().replace(**named_numbers("--gpu-figure", figures))
+    tiles = array and array_from(array)
     on = {
         "gpu": gpu and described,
         "cgra": cgra and (tiles or True),

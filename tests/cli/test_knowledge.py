@@ -32,7 +32,7 @@ def test_show_and_model(tmp_path):
 def test_learn(tmp_path):
     words = ["knowledge", "learn", PIPELINE, "--knowledge", tmp_path / "k.db", "--samples", 3]
     assert "SizeModel of square" in atlaslab(*words, "-k", 2, "--", 48).stdout
-    assert "The run has" in atlaslab(*words, "-k", 99).stderr
+    assert "no kernel 99" in atlaslab(*words, "-k", 99).stderr
 
 
 def test_predict_on_a_described_machine(tmp_path):

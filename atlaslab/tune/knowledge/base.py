@@ -5,18 +5,18 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
+from atlaslab.checks import positive, whole_number
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError, path_from
 from atlaslab.tune.knowledge import host, queries, writing
 from atlaslab.tune.knowledge.database import insert, transaction
 from atlaslab.tune.knowledge.likeness import kernel_key
-from atlaslab.tune.knowledge.records import ORIGINAL, Measurement, WarmStart, is_number
+from atlaslab.tune.knowledge.records import ORIGINAL, Measurement, WarmStart
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,8 +78,7 @@ class KnowledgeBase(Displayed):
 
     def warm_starts(self, source: str, most: int = 8) -> list[WarmStart]:
         """Variants to try first: this kernel's own winners, and those of kernels like it."""
-        if not (isinstance(most, Integral) and most >= 0):
-            raise AtlasError(f"most is {most!r}. Give a whole number of 0 or more.")
+        most = whole_number("most", most, least=0)
         with transaction(self.path) as db:
             return queries.warm_starts(db, source, most)
 
@@ -100,13 +99,11 @@ class KnowledgeBase(Displayed):
 
         The program is run again to capture a call, whose sizes are the largest that are timed.
         """
-        from atlaslab.kernels.capture.rerun import whole_number
         from atlaslab.outlining import outline
         from atlaslab.tune.knowledge import learning
 
         samples = whole_number("samples", samples, learning.MOST_SIZES)
-        if not (is_number(seconds) and seconds > 0):
-            raise AtlasError(f"seconds is {seconds!r}. Give a number above 0.")
+        seconds = positive("seconds", seconds)
         outlined = outline(kernel, program)
         where = {"program": kernel.run.name, "file": kernel.file, "line": kernel.line}
         self.record(outlined.c, kernel.name, learning.time_sizes(outlined, samples, seconds), where)

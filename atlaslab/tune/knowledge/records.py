@@ -63,6 +63,10 @@ class WarmStart:
     speedup: float
 
 
+def format_sizes(sizes: Mapping[str, float]) -> str:
+    return ", ".join(f"{name}={value:.10g}" for name, value in sizes.items())
+
+
 def is_number(value: object) -> bool:
     return isinstance(value, Real) and math.isfinite(value)
 

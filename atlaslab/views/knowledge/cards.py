@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from atlaslab.kernels.find import find_kernels
-from atlaslab.tune.knowledge.units import format_joules, format_seconds, format_sizes
+from atlaslab.tune.knowledge.records import format_sizes
+from atlaslab.units import format_joules, format_seconds
 from atlaslab.views.cards import Bar, Nested, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour

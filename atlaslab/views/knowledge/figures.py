@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from atlaslab.tune.knowledge.units import format_seconds
+from atlaslab.units import format_seconds
 from atlaslab.views.cards import card
 from atlaslab.views.knowledge.cards import DEVICE_COLOURS
 from atlaslab.views.markup import tag

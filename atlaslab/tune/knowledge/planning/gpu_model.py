@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
-from atlaslab.errors import AtlasError
+from atlaslab.checks import known_fields, positive
 from atlaslab.tune import gpu_device
-from atlaslab.tune.knowledge.records import is_number
 
 if TYPE_CHECKING:
     from atlaslab.nests.cuda.mapping import Work
@@ -32,15 +31,10 @@ class Gpu:
 
     def __post_init__(self) -> None:
         for name in (each.name for each in fields(self)[1:]):
-            value, may_be_zero = getattr(self, name), name.endswith("seconds")
-            if not is_number(value) or value < 0 or not (value or may_be_zero):
-                bound = "from" if may_be_zero else "above"
-                raise AtlasError(f"{name} is {value!r}. Give a number {bound} 0.")
+            positive(name, getattr(self, name), or_zero=name.endswith("seconds"))
 
     def replace(self, **changes: Any) -> "Gpu":
-        known = [each.name for each in fields(self)]
-        for name in sorted(changes.keys() - known):
-            raise AtlasError(f"A GPU has no {name!r}. Choose from {', '.join(known)}.")
+        known_fields("A GPU", self, changes)
         return replace(self, **changes)
 
     def seconds(self, kernels: Iterable["Work"]) -> float:

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
-from atlaslab.kernels.dataflow import format_bytes
 from atlaslab.kernels.export import printable, table
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.tune.knowledge.planning.problem import MODELLED, REST, Flow, Option, Problem
-from atlaslab.tune.knowledge.units import format_seconds
+from atlaslab.units import format_bytes, format_seconds
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from atlaslab.checks import known_fields
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.tune.knowledge.records import is_number
@@ -111,9 +112,7 @@ class Machine(Displayed):
 
     def replace(self, **changes: Any) -> "Machine":
         """A copy with these figures changed, which then no longer count as measured."""
-        known = [each.name for each in fields(self)]
-        for name in sorted(changes.keys() - known):
-            raise AtlasError(f"A machine has no {name!r}. Choose from {', '.join(known)}.")
+        known_fields("A machine", self, changes)
         kept = tuple(name for name in self.measured if name not in changes)
         named = f"{self.name.removesuffix(', changed')}, changed" if changes else self.name
         return replace(self, **{"measured": kept, "name": named, **changes})
