@@ -11,7 +11,7 @@ hold no class at all.
 import argparse
 import dataclasses
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -131,10 +131,6 @@ def ours(train: Sequence[Sample], test: Sequence[Sample]) -> tuple[list[str], li
     return [next(iter(each.probabilities)) for each in labels], []
 
 
-def predictions(train: Sequence[Sample], test: Sequence[Sample]) -> dict[str, Sequence[str]]:
-    return {OURS: ours(train, test)[0], **baselines(train, test)}
-
-
 def accuracy(test: Sequence[Sample], names: Sequence[str]) -> float:
     return float(np.mean([each.name == name for each, name in zip(test, names, strict=True)]))
 
@@ -169,37 +165,36 @@ def calibration(labels: Sequence[tuple[float, bool]]) -> None:
             row(f"{low} to {high} | {inside.sum()}", (chance[inside].mean(), right[inside].mean()))
 
 
-def on_the_corpus(samples: list[Sample]) -> None:
-    eight = [each for each in samples if each.name in CLASSES[:8]]
-    heading()
+def halved(eight: list[Sample]) -> None:
+    """The dissertation's protocol, under which near copies fall on both sides."""
     scores = []
     for seed in range(HALVINGS):
         order = np.random.default_rng(seed).permutation(len(eight))
         train, test = ([eight[at] for at in half] for half in np.array_split(order, 2))
-        scores.append([accuracy(test, names) for names in predictions(train, test).values()])
+        found = [ours(train, test)[0], *baselines(train, test).values()]
+        scores.append([accuracy(test, names) for names in found])
+    heading()
     row(f"8 classes, {len(eight):,} kernels halved at random: accuracy", np.median(scores, axis=0))
-    for title, some in (("8 classes", eight), ("12 classes and Unknown", samples)):
-        tested: list[Sample] = []
-        found: dict[str, list[str]] = {name: [] for name in (OURS, *BASELINES)}
-        chances: list[float] = []
-        for indices in training.folds(some):
-            train, test = ([some[at] for at in side] for side in indices)
-            names, sure = ours(train, test)
-            tested, chances = tested + test, chances + sure
-            for name, predicted in {OURS: names, **baselines(train, test)}.items():
-                found[name] += list(predicted)
-        row(
-            f"{title}, split by implementation: accuracy",
-            (accuracy(tested, n) for n in found.values()),
-        )
-    row("the same: macro F1", (macro_f1(tested, names) for names in found.values()), ".3f")
-    calibration(
-        [
-            (p, s.name == n)
-            for p, s, n in zip(chances, tested, found[OURS], strict=True)
-            if n != UNKNOWN
-        ]
+
+
+def by_implementation(title: str, samples: list[Sample], alone: bool) -> None:
+    tested: list[Sample] = []
+    found: dict[str, list[str]] = defaultdict(list)
+    chances: list[float] = []
+    for indices in training.folds(samples):
+        train, test = ([samples[at] for at in side] for side in indices)
+        names, sure = ours(train, test)
+        tested, chances = tested + test, chances + sure
+        for name, predicted in {OURS: names, **({} if alone else baselines(train, test))}.items():
+            found[name] += list(predicted)
+    heading()
+    row(
+        f"{title}, split by implementation: accuracy", (accuracy(tested, n) for n in found.values())
     )
+    row("the same: macro F1", (macro_f1(tested, names) for names in found.values()), ".3f")
+    if chances:
+        answers = zip(chances, tested, found[OURS], strict=True)
+        calibration([(p, each.name == name) for p, each, name in answers if name != UNKNOWN])
 
 
 def on_saved_runs(folder: Path, train: list[Sample]) -> None:
@@ -252,13 +247,18 @@ def duktape() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", action="store_true")
+    parser.add_argument("--alone", action="store_true", help="leave the baselines out of --corpus")
     parser.add_argument("--runs", nargs="+", type=Path, default=[])
     options = parser.parse_args()
     if not options.corpus and not options.runs:
         return duktape()
     samples = [each for run in corpus.corpus_runs() for each in samples_of(al.loops(run))]
     if options.corpus:
-        on_the_corpus(samples)
+        eight = [each for each in samples if each.name in CLASSES[:8]]
+        if not options.alone:
+            halved(eight)
+        by_implementation("8 classes", eight, options.alone)
+        by_implementation("12 classes and Unknown", samples, options.alone)
     for folder in options.runs:
         on_saved_runs(folder, samples)
     return None

@@ -34,6 +34,8 @@ _PATTERNS = {
         "copying or filling alone, elements moved unchanged, inner loops, indices made of bits",
     ],
     "a sum over roots of unity": [
+        "complex products, a factor that wraps round, a result used as an index, "
+        "recursion around it, not sums paired with differences",
         "complex products, a product of counters as an index, not factors with a loop each, "
         "not sums paired with differences",
         "functions of a counter, arrays read, multiplications, a result that is stored afterwards, "

@@ -92,6 +92,8 @@ def _sums(body: Body) -> Features:
         return any(len(each.moves_with(chain)) > 1 and not each.slides(chain) for each in factors)
 
     def placed(each: Product) -> bool:
+        if wraps(each):  # A table of twiddles, whose step comes from a plan.
+            return False
         return any("indirect" in end.motion.quirks for end in (*each.factors, *each.outputs[:1]))
 
     def summed_over(each: Product) -> bool:
@@ -99,7 +101,7 @@ def _sums(body: Body) -> Features:
         shared = each.factors[0].moves_with(chain) & each.factors[1].moves_with(chain)
         return any(not out.stride(one) for one in shared for out in each.outputs[:1] or [])
 
-    def diagonal(each: Product) -> bool:
+    def wraps(each: Product) -> bool:
         return any(side.stride(loop) and side.has("wrapped", loop) for side in each.factors)
 
     sliding = [each for each in sums if _windows(each, chain)]
@@ -131,7 +133,7 @@ def _sums(body: Body) -> Features:
     yield of_sums(
         "a factor that the outer loop rewrites", lambda a, b: {a.array, b.array} & rewritten
     )
-    yield "a factor that wraps round", share(sums, diagonal)
+    yield "a factor that wraps round", share(sums, wraps)
     yield "a factor that an array places", share(sums, placed)
     yield "a shared index that is summed over", share(sums, summed_over)
     yield (
