@@ -20,6 +20,7 @@ from atlaslab.synth.matching import glue
 from atlaslab.synth.matching.binding import Callee
 from atlaslab.synth.matching.confirming import confirm
 from atlaslab.synth.matching.exam import examine
+from atlaslab.synth.matching.halves import with_halves
 from atlaslab.synth.matching.results import Match, Matches, place
 from atlaslab.synth.matching.search import bindings
 from atlaslab.synth.matching.subject import NoMatch, Subject
@@ -127,12 +128,10 @@ def _added(found: list[Match], new: Match) -> list[Match]:
 
 def _match(kernel: Kernel, program: Program, callees: Sequence[Callee]) -> Match:
     reasons: list[str] = []
-    for leading, each in enumerate(_outlines(kernel, program)):
+    for each, leading in _outlines(kernel, program):
         try:
             with contextlib.closing(Subject(each)) as subject:
-                found = [
-                    m for c in callees if (m := _with_model(subject, c, bool(leading), reasons))
-                ]
+                found = [m for c in callees if (m := _with_model(subject, c, leading, reasons))]
         except NoMatch as reason:
             raise NoMatch(reasons[0] if reasons else str(reason)) from None
         if found:
@@ -142,16 +141,20 @@ def _match(kernel: Kernel, program: Program, callees: Sequence[Callee]) -> Match
     )
 
 
-def _outlines(kernel: Kernel, program: Program) -> Iterator[Outline]:
-    """The loop alone, then with the statement before it if that only sets its output."""
+def _outlines(kernel: Kernel, program: Program) -> Iterator[tuple[Outline, bool]]:
+    """The loop alone, then with the statement before it if that only sets its output, and then
+    with each array that it uses at two places as two.
+    """
     try:
-        yield (alone := outline(kernel, program))
+        yield (alone := outline(kernel, program)), False
     except NotOutlinable as refusal:
         raise NoMatch(refusal.reason) from None
     outputs = " ".join(each.argument for each in alone.parameters if each.written)
     if words(outputs) & alone.set_before:
         with contextlib.suppress(NotOutlinable):
-            yield outline(kernel, program, leading=1)
+            yield outline(kernel, program, leading=1), True
+    if halved := with_halves(alone):
+        yield halved, False
 
 
 def _with_model(

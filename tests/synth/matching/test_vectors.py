@@ -43,6 +43,7 @@ def test_calls(matches):
         "dot": "sum += dot(n, x, y)",
         "into_element": "y[row] += (-1) * dot(n, a + n * row, x)",
         "part": "axpy(to - from, -by[from], x + 2 * from, 2, y + from)",
+        "columns": "axpy(n, -by, a_2 + lda * j, 1, a + lda * k)",
         "rectify": "relu(n, x, out)",
         "sparse": "spmv(n, cols, nnz, start, column, value, x, y)",
         "cleared": "times(n, n, n, a, b, c)",

@@ -52,6 +52,10 @@ KERNEL void fixed(void) {
   FOR(i, 10) FOR(k, 12) FOR(j, 14) R[i][j] += P[i][k] * Q[k][j];
 }
 
+KERNEL void columns(double *a, int n, int lda, int j, int k, double by) {
+  FOR(i, n) a[i + k * lda] -= by * a[i + j * lda];
+}
+
 int main(int argc, char **argv) {
   int n = 299 + argc, column[900], start[301], whole[200], product[100];
   double x[1000], y[1000];
@@ -66,6 +70,8 @@ int main(int argc, char **argv) {
   into_element(n, argc + 1, x, y, y); // The sum changes one of its own terms.
   part(y, x, x + 5, argc + 2, n);
   near_inclusive(y, x, n);
+  columns(y, n, n, argc + 1, argc - 1, argc);
+  columns(y, n, argc, argc - 1, argc, -argc); // These overlap.
   printf("%g %g %g\n", y[1], y[2], y[77]);
   rectify(g, f, n), near_threshold(f, g, n);
   sparse(n, x, column, start, x, y);
