@@ -118,6 +118,10 @@ class Own:
     def _candidate(self, given: object) -> Variant:
         if not isinstance(given, Recipe):
             text = _text(given, "candidate")
+            if not text.strip():
+                raise AtlasError(
+                    f"The candidate {str(given)!r} is empty. Write a C function in it."
+                )
             given = text if "{" in text else Recipe(text)
         if isinstance(given, Recipe):
             return self._maker.by_hand(given)

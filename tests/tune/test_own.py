@@ -130,6 +130,7 @@ def test_an_algorithm_is_chosen_by_timing_a_subsample():
         ({"candidates": "void f(int size) {}"}, r"takes size.*int n"),
         ({"candidates": "void f(int n) { n = }"}, "does not compile"),
         ({"candidates": "absent.c"}, "Cannot read"),
+        ({"candidates": " "}, "empty"),
         ({"candidates": [5]}, "Give C as text"),
         ({"candidates": {"my own": BY_ROWS}}, "valid in C"),
         ({"candidates": [BY_ROWS, BY_ROWS]}, "Two variants"),
