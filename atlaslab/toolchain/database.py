@@ -16,10 +16,13 @@ from atlaslab.toolchain.unit import Unit, language_of
 NAME = "compile_commands.json"
 
 # The project builds with its own compiler, and GCC 13 and older only warn about these.
-_LENIENT = (
-    *("-Wno-implicit-function-declaration", "-Wno-implicit-int", "-Wno-int-conversion"),
-    *("-Wno-incompatible-pointer-types", "-Wno-return-mismatch", "-Wno-narrowing", "-Wno-register"),
-)
+_LENIENT = {
+    "c": (
+        *("-Wno-implicit-function-declaration", "-Wno-implicit-int", "-Wno-int-conversion"),
+        *("-Wno-incompatible-pointer-types", "-Wno-return-mismatch"),
+    ),
+    "c++": ("-Wno-return-mismatch", "-Wno-narrowing", "-Wno-register"),
+}
 _AGAIN = "Write it again with `cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON` or `bear -- make`."
 
 
@@ -70,7 +73,7 @@ def _unit(
     return Unit(
         source,
         language,
-        (*_LENIENT, *flags.compile, *_from_here(extra.compile)),
+        (*_LENIENT[language], *flags.compile, *_from_here(extra.compile)),
         directory if directory.is_dir() else source.parent,
         optional=True,
         foreign=True,
