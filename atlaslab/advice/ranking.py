@@ -9,7 +9,8 @@ from numbers import Real
 from atlaslab import progress
 from atlaslab.advice.loops import Copies, largest_loops
 from atlaslab.advice.result import Overview, Prospect, Way
-from atlaslab.advice.roofline import tuned_seconds
+from atlaslab.advice.roofline import costly_calls, tuned_seconds
+from atlaslab.advice.timings import timed_speedup
 from atlaslab.cgra import Cgra
 from atlaslab.cgra.cost import CostModel
 from atlaslab.classify.labels import UNKNOWN, label_all
@@ -26,6 +27,7 @@ from atlaslab.tune.knowledge import KnowledgeBase, predict_time
 from atlaslab.tune.knowledge.planning import steps as stages
 from atlaslab.tune.knowledge.planning.options import Hardware, Options
 from atlaslab.tune.knowledge.planning.problem import MEASURED, MODELLED, Option
+from atlaslab.tune.knowledge.queries import Row
 from atlaslab.tune.knowledge.surrogate.calibration import Knowledge
 from atlaslab.tune.knowledge.surrogate.executed import Executed
 from atlaslab.tune.knowledge.surrogate.prediction import Prediction
@@ -43,6 +45,10 @@ _LIBRARIES = {
     "Transpose": "BLAS",
     "Reduction": "BLAS",
 }
+_MATCHING = """\
+model = al.synthesize(library, signature)  # a shared library, and one of its C prototypes
+matches = al.match(kernels, [model])
+al.overview(kernels, matches=matches)"""
 
 
 def overview(
@@ -153,7 +159,7 @@ class _Judge:
         finder = Options(step, rows, self.on, self.program)
         original, *others = finder.all()
         ways = (
-            tuned or self._tuning(step, original, [o for o in others if o.device == "cpu"]),
+            tuned or self._tuning(step, original, [o for o in others if o.device == "cpu"], rows),
             self._replacing(step, label),
             self._accelerating(step, original, others, finder.refusals.get("cgra", "")),
         )
@@ -162,16 +168,23 @@ class _Judge:
         name = step.name + f", from {callers} places" * (callers > 1)
         return Prospect(kernel, name, shown, self._share(self._all(step)), ways)
 
-    def _tuning(self, step: stages.Step, original: Option, known: list[Option]) -> Way:
+    def _tuning(
+        self, step: stages.Step, original: Option, known: list[Option], rows: list[Row]
+    ) -> Way:
         code = _tuning_code(step.kernels[0])
-        if known and original.source != "the surrogate":
+        if known:
             best = min(known, key=lambda option: option.seconds)
             basis = MEASURED if best.basis == original.basis == MEASURED else MODELLED
             speedup, about = original.seconds / best.seconds, f"{best.variant}, from {best.source}."
+            if basis == MODELLED:  # Two size models differ by their errors too.
+                speedup = min(speedup, timed_speedup(rows))
             return self._way(self._all(step), max(speedup, 1), basis, "tune", about, code)
         if step.nest:
             now = sum(map(self.on.prediction.seconds_in, step.kernels))
             then = tuned_seconds(step.nest, step.kernels, self._executed, self.on.prediction)
+            if then is None:
+                about = "Each iteration may need the one before. A sum gains only if reordered."
+                return Way("tune", about, code.replace("60)", "60, reassociate=True)"))
             about = "An affine nest. The figure is a rough one, from its arithmetic and accesses."
             return self._way(
                 self._all(step), max(now / (then or now), 1), MODELLED, "tune", about, code
@@ -192,14 +205,13 @@ class _Judge:
             words = ("replace", f"{best.call}, tested and not proved.", 'matches.export("out")')
             return self._way(like, best.speedup, MEASURED, *words)
         if label in _LIBRARIES and step.outline:
-            code = (
-                "model = al.synthesize(library, signature)\n"
-                "matches = al.match(kernels, [model])\nal.overview(kernels, matches=matches)"
-            )
-            return Way(
-                "replace", f"It looks like {label}, which {_LIBRARIES[label]} may have.", code
-            )
-        return Way("replace", "No library is known to have it.")
+            about = f"It looks like {label}, which {_LIBRARIES[label]} may have."
+            return Way("replace", about, _MATCHING)
+        if step.nest and step.outline and not step.kernels[0].children:
+            elements = (each.element for each in step.outline.parameters if each.is_pointer)
+            if all(element is not None and element.kind == "f" for element in elements):
+                return Way("replace", "One loop over vectors, which BLAS may have.", _MATCHING)
+        return Way("replace", "Its label suggests no library. al.match tests one of your choice.")
 
     def _accelerating(
         self, step: stages.Step, original: Option, others: list[Option], refusal: str
@@ -212,6 +224,9 @@ class _Judge:
         loops = sorted((k for k in _within(step.kernels) if not k.children), key=lambda k: -k.share)
         loop = next((k for k in loops if f"line {k.line} " in mapped.variant), loops[0])
         code = f"al.animate(kernels[{loop.index}], al.{self.on.cgra!r})"
+        if calls := costly_calls([loop], self._executed):
+            about += f" No figure is given, since the model does {calls[0]} in a single operation."
+            return Way("accelerate", about, code)
         return self._way(self._all(step), speedup, MODELLED, "accelerate", about, code)
 
 
@@ -229,8 +244,8 @@ def _notes(prospects: list[Prospect], prediction: Prediction, is_python: bool) -
         notes.append("There is no large kernel. Lower `hot`, or give the program a larger input.")
     elif (starting := prediction.system_seconds / prediction.seconds) > 0.25:
         notes.append(
-            f"Starting the process and first touching its memory take {starting:.0%} of the time. "
-            "A longer run would say more about its kernels."
+            f"Starting up and first touching memory take {starting:.0%} of the time. "
+            "The run is short, or it allocates much."
         )
     elif (listed := sum(each.share for each in prospects)) < 0.8:
         notes.append(f"These kernels take {listed:.0%} of the time. The rest is spread thinly.")
@@ -242,7 +257,7 @@ def _notes(prospects: list[Prospect], prediction: Prediction, is_python: bool) -
         )
     if prediction.run.seconds > 0.2 and prediction.seconds < prediction.run.seconds / 4:
         notes.append(
-            "The run took far longer than its traced code explains. If that went on input, output "
-            "or libraries, the gains are smaller than these."
+            "The run took far longer than its traced code explains. Unless the machine was busy, "
+            "that went on input, output or libraries, and the gains are smaller than these."
         )
     return tuple(notes)

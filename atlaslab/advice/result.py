@@ -84,7 +84,8 @@ class Overview(Displayed, Sequence[Prospect]):
     @property
     def headline(self) -> str:
         if not any(each.best for each in self.prospects):
-            return "No gain was found within reach."
+            is_open = any(each.ways[0].code and not each.ways[0].gain for each in self.prospects)
+            return "No gain is known yet." if is_open else "No gain was found within reach."
         return f"The best way for each kernel gives {self.gain:.3g}x in all, modelled."
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -124,5 +125,7 @@ class Overview(Displayed, Sequence[Prospect]):
         lines = table(["#", "time", *ACTIONS, "kernel"], rows)
         legend = "Each way: the whole program's gain (the kernel's own). Times are modelled."
         steps = [f"Next: {each.best.code}" for each in self.prospects if each.best]
+        untried = (each.ways[0] for each in self.prospects if each.ways[0].gain is None)
+        steps += [f"Try: {way.code}" for way in untried if way.code]
         title = f"{printable(self.kernels.run.name)}: {self.headline}"
         return "\n".join([title, *([*lines, legend] if rows else []), *self.notes, *steps[:1]])

@@ -1,7 +1,8 @@
 """A rough time for an affine nest once it is tuned, before any search has been made."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from atlaslab.ir.operation import Operation
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.nests import Nest
 from atlaslab.nests.expressions import BYTES
@@ -9,6 +10,7 @@ from atlaslab.nests.machine import this_machine
 from atlaslab.trace.ragged import totals
 from atlaslab.tune.knowledge.surrogate.executed import Executed
 from atlaslab.tune.knowledge.surrogate.machine import LINE
+from atlaslab.tune.knowledge.surrogate.operations import family
 from atlaslab.tune.knowledge.surrogate.prediction import Prediction
 
 #: The part of the peak rate that tuned code reaches.
@@ -19,28 +21,24 @@ _REUSE = 4
 
 def tuned_seconds(
     nest: Nest, kernels: Iterable[Kernel], executed: Executed, prediction: Prediction
-) -> float:
+) -> float | None:
     """Its arithmetic and its accesses in whole vectors, at the rates of the machine's units.
 
     A nest with no loop to spare over its largest array uses each value once, and waits for memory.
+    There is no figure for one whose iterations may all depend on each other.
     """
     kernels = list(kernels)
     if not _has_free_loop(nest):
-        return sum(map(prediction.seconds_in, kernels))
-    machine, graph = prediction.machine, executed.graph
-    arithmetic = accesses = slow = 0.0
-    for kernel in kernels:
-        counts = totals(graph.block[kernel.nodes], graph.count[kernel.nodes], len(executed.counts))
-        for block in counts.nonzero()[0].tolist():
-            for operation in executed.operations(block):
-                callee = operation.function or ""
-                times = float(counts[block])
-                accesses += times * (operation.opcode in ("load", "store"))
-                arithmetic += times * (operation.opcode in ("fadd", "fsub", "fmul"))
-                arithmetic += times * 2 * callee.startswith("llvm.fmuladd")
-                slow += times * machine.float_divide_interval * (operation.opcode == "fdiv")
-                if callee and not callee.startswith("llvm."):
-                    slow += times * machine.library["exp"] * this_machine().vector_bytes / 8
+        return None
+    machine = prediction.machine
+    arithmetic = accesses = slow = calling = 0.0
+    for operation, times in _operations(kernels, executed):
+        accesses += times * (operation.opcode in ("load", "store"))
+        arithmetic += times * (operation.opcode in ("fadd", "fsub", "fmul"))
+        arithmetic += times * 2 * (operation.function or "").startswith("llvm.fmuladd")
+        slow += times * machine.float_divide_interval * (operation.opcode == "fdiv")
+        if (kind := family(operation.function or "")) != "other":
+            calling += times * machine.library[kind]  # Vectors of these would round differently.
     width = max(BYTES[array.element] for array in nest.arrays.values())
     lanes = this_machine().vector_bytes / width
     depth = max(len(statement.counters) for statement in nest.statements)
@@ -50,8 +48,30 @@ def tuned_seconds(
     # Sums and products have a unit each, of which `floats` counts one kind.
     cycles = max(arithmetic / (2 * machine.floats), accesses / machine.loads / _REUSE, slow) / lanes
     if depth <= rank:
-        cycles = max(cycles, accesses / 2 * width / LINE * machine.levels[-1].streaming)
-    return cycles / _EFFICIENCY / machine.ghz / 1e9
+        streamed = accesses / 2 * width
+        each_call = streamed / max(kernels[0].entries, 1)
+        # Other work between two calls is taken to empty the first cache.
+        holding = (level for level in machine.levels[1:] if level.bytes >= each_call)
+        cycles = max(cycles, streamed / LINE * next(holding, machine.levels[-1]).streaming)
+    return (cycles / _EFFICIENCY + calling) / machine.ghz / 1e9
+
+
+def costly_calls(kernels: Iterable[Kernel], executed: Executed) -> list[str]:
+    """The functions of libm, such as cos, that they call in most iterations."""
+    counted = list(_operations(kernels, executed))
+    often = max((times for _, times in counted), default=0) / 4
+    called = (operation.function or "" for operation, times in counted if times > often)
+    costly = (name for name in called if family(name) in ("exp", "log", "pow", "sin"))
+    return sorted({name.removeprefix("llvm.").partition(".")[0] for name in costly})
+
+
+def _operations(kernels: Iterable[Kernel], executed: Executed) -> Iterator[tuple[Operation, float]]:
+    """Each with how often it ran."""
+    graph = executed.graph
+    for kernel in kernels:
+        counts = totals(graph.block[kernel.nodes], graph.count[kernel.nodes], len(executed.counts))
+        for block in counts.nonzero()[0].tolist():
+            yield from ((each, float(counts[block])) for each in executed.operations(block))
 
 
 def _has_free_loop(nest: Nest) -> bool:

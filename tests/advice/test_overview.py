@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import atlaslab as al
+from atlaslab.advice.timings import timed_speedup
 from atlaslab.cli import main
 
 PIPELINE = """#include <stdio.h>
@@ -103,6 +104,38 @@ def test_a_loop_has_one_row_for_all_its_callers_and_its_next_step_runs(tmp_path)
     assert "printf" in by_function(overview)["main"].ways[0].about
     mapped = eval(row.ways[2].code.replace("animate", "map_to_cgra"))
     assert mapped.simulate().matches_native
+
+
+WAVES = """#include <math.h>
+#include <stdio.h>
+float wave[50000];
+int main(int argc, char **argv) {
+  for (int i = 0; i < 50000; i++) wave[i] = 0.5 - cos(i * 0.01 * argc);
+  double sum = 0;
+  for (int i = 0; i < 50000; i++) sum += wave[i];
+  printf("%g", sum);
+}
+"""
+
+
+def test_no_gain_is_promised_from_libm_or_from_a_sum_in_order(tmp_path):
+    (tmp_path / "waves.c").write_text(WAVES)
+    rows = {
+        each.kernel.line: each.ways for each in al.overview(al.load(tmp_path / "waves.c").run())
+    }
+    assert "BLAS" in rows[7][1].about
+    assert rows[5][0].speedup < 1.3
+    assert rows[5][2].gain is None and "cos" in rows[5][2].about
+    assert rows[7][0].gain is None and "reassociate=True" in rows[7][0].code
+
+
+def test_a_variant_that_was_timed_only_on_a_tiny_call_does_not_count():
+    def row(variant, n, seconds):
+        named = dict.fromkeys(("recipe", "flags", "compiler", "hardware"), "")
+        return named | {"device": "cpu", "variant": variant, "sizes": n, "seconds": seconds}
+
+    rows = [row(name, n, n / by) for name, by in (("original", 1), ("a", 2)) for n in (1, 9, 99)]
+    assert timed_speedup([*rows, row("lucky", 1, 0.1)]) == 2
 
 
 def test_the_command_prints_json(source):
