@@ -13,8 +13,8 @@ from statistics import geometric_mean
 
 import atlaslab as al
 from atlaslab.tune.noise import typical
-from atlaslab.tune.result import duration
 from atlaslab.tune.wrapper import build_alone
+from atlaslab.units import format_seconds
 
 # The inputs to tune on, and the mixed ones to judge by: below, between and beyond them.
 CASES = {
@@ -55,7 +55,7 @@ def judge(name: str, seconds: float) -> list[list[float]]:
         ours, *others = (typical(each.samples) for each in raced)
         times = dict(zip(names, others, strict=True))
         rows.append([ours / min(map(times.get, near)), ours / min(others), ours / others[0]])
-        cells = [name, words, duration(ours), *(f"{ratio:.2f}" for ratio in rows[-1])]
+        cells = [name, words, format_seconds(ours), *(f"{ratio:.2f}" for ratio in rows[-1])]
         print(f"| {' | '.join(cells)} |", flush=True)
     return rows
 

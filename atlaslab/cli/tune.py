@@ -5,6 +5,14 @@ from typing import Any
 import click
 
 import atlaslab as al
+from atlaslab.cli.common import (
+    base_options,
+    input_option,
+    json_option,
+    kernel_at,
+    kernel_option,
+    pairs,
+)
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
@@ -14,8 +22,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.command("tune", cls=ProgramCommand)
 @run_options
 @threshold_options
-@click.option("--kernel", "-k", type=click.IntRange(0), help="Its index; by default the largest.")
-@click.option("--input", "-i", "inputs", multiple=True, help='One run\'s arguments: -i "64 3".')
+@kernel_option()
+@input_option
 @click.option("--seconds", default=60.0, show_default=True, help="How long to tune for.")
 @click.option("--candidate", "candidates", multiple=True, type=_FILE, help="A C file of your own.")
 @click.option("--recipe", "recipes", multiple=True, help='A recipe: "permute i k j; tile j=64".')
@@ -24,11 +32,10 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--tolerance", type=float, help="The relative error allowed in results.")
 @click.option("--threads", default=1, show_default=True, help="How many a variant may use.")
 @click.option("--trials", type=int, help="The most variants to generate.")
-@click.option("--knowledge", type=Path, help="Keep the measurements in this knowledge base.")
-@click.option("--no-knowledge", is_flag=True, help="Neither read nor keep measurements.")
+@base_options
 @click.option("--export", type=Path, metavar="FOLDER", help="Write the tuned program there.")
 @click.option("--overwrite", is_flag=True, help="Let --export replace files.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(
     source: Source,
     thresholds: Thresholds,
@@ -37,8 +44,6 @@ def command(
     candidates: tuple[Path, ...],
     recipes: tuple[str, ...],
     features: tuple[str, ...],
-    knowledge: Path | None,
-    no_knowledge: bool,
     export: Path | None,
     overwrite: bool,
     as_json: bool,
@@ -49,24 +54,16 @@ def command(
     The kernels are found in a run with the arguments after --. It is tuned on each --input, or
     else on that run.
     """
-    if unnamed := [feature for feature in features if "=" not in feature]:
-        raise al.AtlasError(f"--feature {unnamed[0]} has no name. Write it as NAME=EXPRESSION.")
+    named = pairs("--feature", features, "NAME=EXPRESSION")
     # Better said now than after a minute's tuning.
     if export and not overwrite and export.exists() and (export.is_file() or any(export.iterdir())):
         raise al.AtlasError(f"{export} is not empty. Name another folder, or add --overwrite.")
     kernels = al.find_kernels(source.run(), **thresholds.used())
-    if not kernels:
-        raise al.AtlasError("This run has no kernel. Give it a larger input, or lower --hot.")
-    if kernel is not None and kernel >= len(kernels):
-        raise al.AtlasError(
-            f"There is no kernel {kernel}. `atlaslab kernels` lists those there are."
-        )
     tuning = al.autotune(
-        max(kernels.roots, key=lambda each: each.share) if kernel is None else kernels[kernel],
+        kernel_at(kernels, kernel),
         inputs or None,
         candidates=[*candidates, *map(al.Recipe, recipes)],
-        features=dict(feature.split("=", 1) for feature in features),
-        knowledge=False if no_knowledge else knowledge or True,
+        features=named,
         **options,
     )
     click.echo(json.dumps(tuning.to_dict()) if as_json else repr(tuning))

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from atlaslab.errors import AtlasError
+from atlaslab.kernels.inputs import Input
 from atlaslab.trace.run import Run
 from atlaslab.tune.bench import Bench
-from atlaslab.tune.options import Input
 from atlaslab.tune.points import MOST_RECURRING, Point
 from atlaslab.tune.subject import Subject
 

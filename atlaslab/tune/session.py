@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.capture.rerun import program_of
+from atlaslab.kernels.inputs import Input, read_inputs
 from atlaslab.tune import calls, gpu_device, memory, points, subject, wrapper
 from atlaslab.tune.bench import Bench, Trial
 from atlaslab.tune.clock import Clock
 from atlaslab.tune.confirm import Verdict, confirm
 from atlaslab.tune.knowledge import KnowledgeBase
 from atlaslab.tune.noise import typical
-from atlaslab.tune.options import Input, Options, read_inputs
+from atlaslab.tune.options import Options
 from atlaslab.tune.own import Own, named
 from atlaslab.tune.playoff import Playoff, choice
 from atlaslab.tune.result import Size, Tuning

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from atlaslab.tune.bench import CUT_OFF, Trial
-from atlaslab.tune.result import Size, Tuning, duration
+from atlaslab.tune.result import Size, Tuning
 from atlaslab.tune.tree import ORIGINAL
+from atlaslab.units import format_seconds
 from atlaslab.views.palette import category_colour
 from atlaslab.views.wording import clip
 
@@ -117,7 +118,7 @@ def size_chart(tuning: Tuning, colours: Mapping[str, str]) -> dict[str, Any]:
         if along - last > 0.11:
             plot.tick(
                 last := along,
-                f"{value:.6g}" if across in tuning.sizes[0].features else duration(value),
+                f"{value:.6g}" if across in tuning.sizes[0].features else format_seconds(value),
             )
     for name, line in lines.items():
         plot.legend[name] = colours[name]

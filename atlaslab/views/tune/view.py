@@ -13,7 +13,8 @@ from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.toolchain.flags import split_words
 from atlaslab.tune.bench import Trial
-from atlaslab.tune.result import Tuning, duration
+from atlaslab.tune.result import Tuning
+from atlaslab.units import format_seconds
 from atlaslab.views.base import View, request, slow_request
 from atlaslab.views.panes.syntax import Tokens, highlight_source
 from atlaslab.views.tune import charts
@@ -45,8 +46,8 @@ class TuningView(View):
             [
                 s.label,
                 f"{s.count:,}",
-                duration(s.original),
-                duration(s.tuned),
+                format_seconds(s.original),
+                format_seconds(s.tuned),
                 f"{s.speedup:.2f}×",
                 s.winner,
             ]
