@@ -43,6 +43,7 @@ def _options(**options: Any) -> None:
 
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:
+    """What `%load_ext atlaslab` calls."""
     explorers: dict[str, Explorer] = {}
 
     def atlas(line: str, cell: str) -> "Explorer | None":

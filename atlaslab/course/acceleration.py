@@ -1,4 +1,4 @@
-"""Exercises on frames, mapping, tuning, labels, synthesis and array code."""
+"""Exercises on frames and on mapping."""
 
 import math
 

@@ -1,7 +1,6 @@
 """A program, built with probes and ready to run."""
 
 import math
-import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from atlaslab import ir, progress, toolchain
+from atlaslab import checks, ir, progress, toolchain
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
 from atlaslab.ir.edit import expose_tail_calls
@@ -128,8 +127,8 @@ class Program(Displayed):
         limit: int = DEFAULT_LIMIT,
     ) -> Run:
         """`run`, with what an earlier run was given."""
-        _check_positive("timeout", math.inf if timeout is None else timeout, "seconds")
-        _check_positive("limit", limit, "bytes")
+        checks.positive("timeout", math.inf if timeout is None else timeout, or_infinite=True)
+        checks.positive("limit", limit, or_infinite=True)
         if memory and not trace:
             raise AtlasError("memory=True needs the trace. Leave out trace=False.")
         if not trace:
@@ -203,8 +202,3 @@ def _python_in(sources: object) -> Callable[..., object] | Path | None:
     if isinstance(only, str | os.PathLike) and os.fspath(only).lower().endswith(".py"):
         return Path(only).expanduser().absolute()
     return only if callable(only) else None
-
-
-def _check_positive(name: str, value: object, unit: str) -> None:
-    if not isinstance(value, numbers.Real) or not float(value) > 0:
-        raise AtlasError(f"{name} is {value!r}, but must be a number of {unit} above 0.")

@@ -29,6 +29,14 @@ ANSWERS = {
         ("al.Cgra(3, 4)", "al.Cgra(3, 4, memory=[(0, 0)])"),
         ("5", "3"),
     ],
+    "09_tuning": [("min(front.kernels[front.coverage >= 0.9])", "6"), ("'j'", "'k'")],
+    "10_labels": [("'transpose'", "'FFT'"), ("([20], [20])", "([2, 3], [4, 5, 6])")],
+    "11_arrays": [("len(set(zip(*places)))", "words * count"), ("3", "6")],
+    "12_phases": [("4", "2"), ("'total'", "'rate'")],
+    "13_planning": [
+        ("300 * 300 * 4 * 6", "300 * 300 * 4"),
+        ("prediction.seconds / (prediction.seconds - prediction.seconds_in(mix))", "100"),
+    ],
 }
 BLANK = "answer = ..."
 

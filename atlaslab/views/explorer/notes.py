@@ -1,8 +1,10 @@
 """What the explorer adds after its first picture: labels and matches on kernels, and phases."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.views.explorer.overlay import Overlay
 from atlaslab.views.wording import clip, percent
@@ -18,10 +20,12 @@ def tags(overlay: Overlay, matches: Sequence["Match"]) -> list[dict[str, Any]]:
     """For the kernels that the table lists."""
     from atlaslab.classify.labels import UNKNOWN, label_all
 
-    labels, found = label_all(overlay.kernels), []
+    labels, found = None, []
+    with contextlib.suppress(AtlasError):  # A run that 0.1.0 saved lacks what labels need.
+        labels = label_all(overlay.kernels)
     for row in overlay.rows():
         kernel, on = overlay.kernels[row["index"]], {"loop": row["loop"], "nth": row["nth"]}
-        if (label := labels[kernel.index]).name != UNKNOWN:
+        if labels and (label := labels[kernel.index]).name != UNKNOWN:
             reasons = "; ".join(reason.text for reason in label.reasons[:MOST_REASONS])
             about = f"Labelled with a probability of {percent(label.probability)}: {reasons}."
             found.append(on | {"kind": "label", "text": label.name, "about": about})

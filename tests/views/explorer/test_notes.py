@@ -1,6 +1,10 @@
 """Labels, matches and phases in the explorer, and Python cells in it."""
 
+from pathlib import Path
+
 from playwright.sync_api import expect
+
+import atlaslab as al
 
 STAGES = """#include <stdio.h>
 #include <stdlib.h>
@@ -68,3 +72,9 @@ def test_a_function_of_a_cell_is_shown_with_that_cells_lines(notebook):
     view.get_by_role("tab", name="Dataflow").click()
     view.get_by_role("button", name="Run").click()
     expect(view.get_by_role("tabpanel", name="Dataflow")).to_contain_text("smooth")
+
+
+def test_a_run_from_the_first_release_has_phases_and_no_complaint():
+    explorer = al.explore(Path(__file__).parents[2] / "trace" / "version1.atlas", hot=1)
+    assert explorer.tags(explorer.settings, 0) == []
+    assert explorer.phases(explorer.settings)[-1]["span"][1] == explorer.run.instructions
