@@ -3,13 +3,7 @@ from pathlib import Path
 import click
 
 import atlaslab as al
-from atlaslab.cli.common import (
-    array_from,
-    array_option,
-    base_options,
-    json_option,
-    named_numbers,
-)
+from atlaslab.cli.common import array_from, array_option, base_options, json_option, named_numbers
 from atlaslab.cli.knowledge import machine_from, machine_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds

@@ -4,20 +4,7 @@ from pathlib import Path
 import click
 
 import atlaslab as al
-
-
-def _pairs(option: str, given: tuple[str, ...], example: str) -> dict[str, str]:
-    for each in given:
-        if "=" not in each:
-            raise click.UsageError(f"{option} {each} needs a name and a value, as in {example}.")
-    return {name.strip(): value for name, _, value in (each.partition("=") for each in given)}
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise click.UsageError(f"--fixed needs a number, and {text!r} is not one.") from None
+from atlaslab.cli.common import named_numbers, pairs
 
 
 @click.command("synthesize")
@@ -74,14 +61,16 @@ def command(
     """
     if llvm and as_json:
         raise click.UsageError("Give --llvm or --json, not both.")
-    bounds = _pairs("--range", ranges, "at=0:n-1")
+    if save and save.suffix.lower() != ".json":
+        raise click.BadParameter(f"{save} must end in .json.", param_hint="--save")
+    bounds = pairs("--range", ranges, "NAME=LOW:HIGH")
     model = al.synthesize(
         library,
         signature,
-        _pairs("--size", sizes, "a=m*n"),
+        pairs("--size", sizes, "ARRAY=FORMULA"),
         outputs or None,
         seconds,
-        fixed={name: _number(text) for name, text in _pairs("--fixed", fixed, "order=101").items()},
+        fixed=named_numbers("--fixed", fixed),
         ranges={name: [end or None for end in text.split(":")] for name, text in bounds.items()},
         ascending=ascending,
         seed=seed,

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from atlaslab.displayed import Displayed
-from atlaslab.errors import AtlasError, path_from
+from atlaslab.errors import AtlasError
+from atlaslab.files import write_file
 from atlaslab.synth.calls import Batch, Table
 from atlaslab.synth.evaluation import cells_of
 from atlaslab.synth.inputs.space import Space
@@ -167,12 +168,7 @@ class Model(Displayed):
         """As JSON, for `read_model` and `atlaslab match`."""
         from atlaslab.synth.files import to_json
 
-        try:
-            path_from(path).write_text(json.dumps(to_json(self), indent=1) + "\n", encoding="utf-8")
-        except OSError as error:
-            raise AtlasError(
-                f"Cannot write {path}: {error.strerror}. Choose another place."
-            ) from None
+        write_file(path, (json.dumps(to_json(self), indent=1) + "\n").encode())
 
 
 def _spelled(bound: Term | None) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from atlaslab import progress
-from atlaslab.errors import AtlasError
+from atlaslab.checks import positive, whole_number
 from atlaslab.synth.calls import Table
 from atlaslab.synth.exam import Exam
 from atlaslab.synth.inputs.annotations import Annotations, annotate
@@ -54,14 +54,7 @@ def synthesize(
 
     Raises NotFound, with the nearest miss, if no program passes within `seconds`.
     """
-    if (
-        isinstance(seconds, bool)
-        or not isinstance(seconds, int | float)
-        or not 0 < seconds < math.inf
-    ):
-        raise AtlasError(f"seconds is {seconds!r}. Give a positive number.")
-    if not isinstance(seed, int) or seed < 0:
-        raise AtlasError(f"seed is {seed!r}. Give a whole number that is not negative.")
+    seconds, seed = positive("seconds", seconds), whole_number("seed", seed, least=0)
     notes = annotate(parse_signature(signature), sizes, outputs, fixed, ranges, ascending)
     patience = min(PATIENCE_SECONDS, max(seconds / 2, 0.5))
 

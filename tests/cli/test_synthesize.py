@@ -32,3 +32,9 @@ def test_mistakes_are_one_line():
     assert "needs a name and a value" in synthesize("--size", "x").stderr
     result = synthesize("--size", "y=n")
     assert result.exit_code == 1 and "It can name x" in result.stderr
+
+
+def test_saving_never_writes_over_a_source(tmp_path):
+    (source := tmp_path / "pick.c").write_text("int mine;")
+    assert "must end in .json" in synthesize("--save", source).stderr
+    assert source.read_text() == "int mine;"

@@ -52,7 +52,7 @@ def test_arrays_and_python_s_keywords_can_be_named():
         ({"outputs": ["n"]}, "outputs names 'n'"),
         ({"fixed": {"n": 1.5}}, "fits its type"),
         ({"ranges": {"a": (2, 1)}}, "is empty"),
-        ({"seconds": 0}, "positive number"),
+        ({"seconds": 0}, "number above 0"),
     ],
 )
 def test_a_wrong_annotation_is_named(options, told):
