@@ -8,6 +8,7 @@ from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.nests import read_nest
 from atlaslab.outlining import Outline, outline
+from atlaslab.outlining.project import project_of
 from atlaslab.synth.matching.results import place
 from atlaslab.trace.program import Program
 
@@ -37,14 +38,19 @@ def largest_loops(
     def drives(loop: Copies) -> bool:
         inside = largest((child for kernel in loop for child in kernel.children), place)
         part = sum(map(share, inside)) / share(loop)
-        if loop[0].kind != "loop" or part < _HALF:
+        if part < _HALF:
             return False
         first = inside[0][0]
         is_pair = len(inside) == 1 and first.function == loop[0].function and not first.children
         if outlined := _outlined(loop[0], program):
-            return part >= _NEARLY_ALL and not is_pair and not _is_affine(outlined)
+            is_driver = loop[0].kind == "loop" and part >= _NEARLY_ALL and not is_pair
+            return is_driver and not _is_affine(outlined)
         return not is_pair
 
+    if not program.is_python:
+        with contextlib.suppress(AtlasError):
+            large = (kernel for kernel in kernels if kernel.share >= _LEAST_SHARE / 4)
+            project_of(program).read_ahead(kernel.function for kernel in large)
     front = list(kernels.roots)
     while drivers := {k for loop in largest(front, place) if drives(loop) for k in loop}:
         front = [each for k in front for each in (k.children if k in drivers else [k])]

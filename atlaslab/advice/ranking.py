@@ -128,7 +128,8 @@ class _Judge:
     def _way(self, of: Iterable[Kernel], speedup: float, basis: str, *words: str) -> Way:
         """`words` are the action, what it is about, and its code."""
         share = min(self._share(of), 1)
-        return Way(*words, speedup=speedup, gain=1 / (1 - share + share / speedup), basis=basis)
+        action, about, code = words
+        return Way(action, about, code, speedup, 1 / (1 - share + share / speedup), basis)
 
     def tune(self, steps: list[stages.Step], seconds: float) -> dict[stages.Step, Way]:
         from atlaslab.tune import autotune
@@ -136,10 +137,10 @@ class _Judge:
         chosen = [s for s in steps if s.outline and self._share(self._all(s)) >= _LEAST_TUNED_SHARE]
         chosen, found = chosen[:_MOST_TUNED], {}
         for step in chosen:
-            kernel, given = step.kernels[0], {"knowledge": self.base or False}
+            kernel, each = step.kernels[0], seconds / len(chosen)
             try:
                 tuning = autotune(
-                    kernel, None, seconds / len(chosen), program=self.program, **given
+                    kernel, None, each, program=self.program, knowledge=self.base or False
                 )
             except AtlasError as why:
                 found[step] = Way("tune", str(why).splitlines()[0])

@@ -14,6 +14,7 @@ from atlaslab.outlining.text import Edit, edited, tidy
 from atlaslab.outlining.types import declare, is_constant, pointer_to
 from atlaslab.outlining.uses import decays, is_loaded, is_variable, user
 
+MOST_HELPERS = 200
 _TYPES = ("TypedefDecl", "RecordDecl", "EnumDecl")
 
 
@@ -46,7 +47,7 @@ class Prelude:
         self._region, self._find = region, find
         called = {node.name for node in region.nodes if _is_function(node)}
         own = called & region.source.bodies.keys()
-        tree = region.source.tree(region.source.callees(own) or [region.function.name])
+        tree = region.source.tree(_callees(region.source, own) or [region.function.name])
         self._files = [_File(region.source, tree)]
         self._headers: dict[str, None] = {}
         self._prototypes: list[str] = []
@@ -85,7 +86,7 @@ class Prelude:
                 self._homes[name] = source
                 home = file
                 if source is not file.source:
-                    self._files.append(home := _File(source, source.tree(source.callees([name]))))
+                    self._files.append(home := _File(source, source.tree(_callees(source, [name]))))
                 helper = definition(home.tree, name)
                 assert helper
                 self.helpers.append(helper)
@@ -96,7 +97,8 @@ class Prelude:
 
     def _home_of(self, file: _File, name: str) -> Source | None:
         """Where the user's program defines the function, if it does."""
-        if (own := definition(file.tree, name)) is not None:
+        declared = (node for node in file.declared.get(name, ()) if node.kind == "FunctionDecl")
+        if own := next((node for node in declared if node.body), None):
             return None if file.source.stretch(own.start).header else file.source
         return None if file.header_of(name) or name.startswith("__builtin") else self._find(name)
 
@@ -185,6 +187,12 @@ class Prelude:
         prototypes = self._prototypes if len(self._prototypes) > 1 else []
         groups = [includes, [*types, *local], pointers, prototypes, *([text] for text in code)]
         return "".join("\n".join(group) + "\n\n" for group in groups if group)
+
+
+def _callees(source: Source, functions: Iterable[str]) -> list[str]:
+    if len(found := source.callees(functions)) > MOST_HELPERS:
+        raise NotOutlinable(f"it leads to over {MOST_HELPERS} functions. Choose a loop inside it")
+    return found
 
 
 def _measured(file: _File, top: Node) -> Iterator[Node]:

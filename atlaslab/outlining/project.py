@@ -63,6 +63,13 @@ class Project:
             ):
                 raise NotOutlinable(f"{path.name} has changed since it was loaded. Load it again")
 
+    def read_ahead(self, functions: Iterable[str]) -> None:
+        """One parse for all of these costs little more than one for each."""
+        wanted = set(functions)
+        for source in self.sources:
+            if source.unit.language == "c" and len(own := wanted & source.bodies.keys()) > 1:
+                source.tree(own)
+
     def defining(self, function: str) -> Source | None:
         """The C file that defines a function for others to call."""
         for source in self.sources:

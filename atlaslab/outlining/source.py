@@ -174,9 +174,10 @@ class Source:
     def tree(self, functions: Iterable[str]) -> Node:
         """The syntax tree with all other functions emptied, since whole it can take gigabytes.
 
-        So are the large tables that nothing else names.
+        So are the large tables that nothing else names. An earlier tree serves if it has them.
         """
         wanted = frozenset(functions)
+        wanted = next((known for known in self._trees if known >= wanted), wanted)
         if wanted not in self._trees:
             kept = {span for name in wanted for span in self.bodies.get(name, ())}
             text = bytearray(self.text)

@@ -230,3 +230,13 @@ def test_a_large_table_is_parsed_only_for_a_loop_that_names_it(kernels_of):
     assert found.replace(found.c).program.run().stdout == "499500"
     tree = found.project.sources[0].tree(["main"])
     assert sum(node.kind == "IntegerLiteral" for node in tree.walk()) < 2500
+
+
+def test_a_loop_that_leads_to_much_of_the_program_is_refused(kernels_of):
+    chain = "".join(f"int f{n + 1}(int x) {{ return f{n}(x) + 1; }}\n" for n in range(200))
+    kernels = kernels_of(
+        f"int f0(int x) {{ return x % 7; }}\n{chain}"
+        "int main(int n, char **v) { for (int i = 0; i < 99; i++) n += f200(n); return !n; }"
+    )
+    with pytest.raises(al.AtlasError, match="over 200 functions"):
+        al.outline(kernels[0])
