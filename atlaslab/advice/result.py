@@ -33,7 +33,7 @@ class Way:
     basis: str = ""  # of `speedup`: "measured" or "modelled"
 
     def __str__(self) -> str:
-        return f"{self.gain:.2f}x ({self.speedup:.3g}x {self.basis})" if self.gain else "-"
+        return f"{self.gain:.2f}× ({self.speedup:.3g}× {self.basis})" if self.gain else "-"
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Overview(Displayed, Sequence[Prospect]):
         if not any(each.best for each in self.prospects):
             is_open = any(each.ways[0].code and not each.ways[0].gain for each in self.prospects)
             return "No gain is known yet." if is_open else "No gain was found within reach."
-        return f"The best way for each kernel gives {self.gain:.3g}x in all, modelled."
+        return f"The best way for each kernel gives {self.gain:.3g}× in all, modelled."
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd

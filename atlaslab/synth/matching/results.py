@@ -78,7 +78,7 @@ class Match(Displayed):
         return {name: (own | place).get(name, getattr(self, name, None)) for name in COLUMNS}
 
     def __str__(self) -> str:
-        return f"{self.kernel.name} is {self.call}, {self.speedup:.3g}x as fast"
+        return f"{self.kernel.name} is {self.call}, {self.speedup:.3g}× as fast"
 
     def __repr__(self) -> str:
         return f"<Match: {self}>"
@@ -112,7 +112,7 @@ class Matches(Displayed, Sequence[Match]):
     def marks(self) -> list[tuple[Kernel, str]]:
         """A short label for each kernel of the run that is one of the replaced loops."""
         return [
-            (kernel, f"{each.model.symbol}, {each.speedup:.3g}x")
+            (kernel, f"{each.model.symbol}, {each.speedup:.3g}×")
             for each in self.found
             for kernel in each.kernel.kernels
             if place(kernel) == place(each.kernel)

@@ -51,7 +51,7 @@ class Trial:
         times = f"{self.original_seconds:.3g} s before and {self.seconds:.3g} s after"
         return (
             f"The output is {self.output}{skipped}{shown}. "
-            f"The program takes {times}: {self.speedup:.3g}x as fast."
+            f"The program takes {times}: {self.speedup:.3g}× as fast."
         )
 
     def __repr__(self) -> str:
