@@ -1,18 +1,16 @@
 """`overview`: each large kernel's ways to be faster, and what they are worth to the program."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 
 from atlaslab import progress
 from atlaslab.advice.loops import Copies, largest_loops
 from atlaslab.advice.result import Overview, Prospect, Way
-from atlaslab.advice.roofline import costly_calls, tuned_seconds
-from atlaslab.advice.timings import timed_speedup
+from atlaslab.advice.roofline import tuned_seconds
 from atlaslab.cgra import Cgra
 from atlaslab.cgra.cost import CostModel
+from atlaslab.checks import positive
 from atlaslab.classify.labels import UNKNOWN, label_all
 from atlaslab.errors import AtlasError
 from atlaslab.ir.bodies import reach
@@ -27,7 +25,6 @@ from atlaslab.tune.knowledge import KnowledgeBase, predict_time
 from atlaslab.tune.knowledge.planning import steps as stages
 from atlaslab.tune.knowledge.planning.options import Hardware, Options
 from atlaslab.tune.knowledge.planning.problem import MEASURED, MODELLED, Option
-from atlaslab.tune.knowledge.queries import Row
 from atlaslab.tune.knowledge.surrogate.calibration import Knowledge
 from atlaslab.tune.knowledge.surrogate.executed import Executed
 from atlaslab.tune.knowledge.surrogate.prediction import Prediction
@@ -72,8 +69,7 @@ def overview(
     matches = tuple(matches) if isinstance(matches, Iterable) else (matches,)
     if odd := [m for m in matches if not isinstance(m, Match) or m.kernel.run is not kernels.run]:
         raise AtlasError(f"{odd[0]!r} is no match in this run. Pass what al.match returns for it.")
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 <= seconds < math.inf:
-        raise AtlasError(f"seconds is {seconds!r}. Give 0, or the time to spend on tuning.")
+    positive("seconds", seconds, or_zero=True)
     if not isinstance(cgra, Cgra | None):
         raise AtlasError(f"cgra is {cgra!r}. Give an al.Cgra(...), or leave it out.")
     base, program = KnowledgeBase.choose(knowledge), program_of(kernels.run, program)
@@ -160,7 +156,7 @@ class _Judge:
         finder = Options(step, rows, self.on, self.program)
         original, *others = finder.all()
         ways = (
-            tuned or self._tuning(step, original, [o for o in others if o.device == "cpu"], rows),
+            tuned or self._tuning(step, original, [o for o in others if o.device == "cpu"]),
             self._replacing(step, label),
             self._accelerating(step, original, others, finder.refusals.get("cgra", "")),
         )
@@ -169,16 +165,12 @@ class _Judge:
         name = step.name + f", from {callers} places" * (callers > 1)
         return Prospect(kernel, name, shown, self._share(self._all(step)), ways)
 
-    def _tuning(
-        self, step: stages.Step, original: Option, known: list[Option], rows: list[Row]
-    ) -> Way:
+    def _tuning(self, step: stages.Step, original: Option, known: list[Option]) -> Way:
         code = _tuning_code(step.kernels[0])
         if known:
             best = min(known, key=lambda option: option.seconds)
             basis = MEASURED if best.basis == original.basis == MEASURED else MODELLED
             speedup, about = original.seconds / best.seconds, f"{best.variant}, from {best.source}."
-            if basis == MODELLED:  # Two size models differ by their errors too.
-                speedup = min(speedup, timed_speedup(rows))
             return self._way(self._all(step), max(speedup, 1), basis, "tune", about, code)
         if step.nest:
             now = sum(map(self.on.prediction.seconds_in, step.kernels))
@@ -225,9 +217,6 @@ class _Judge:
         loops = sorted((k for k in _within(step.kernels) if not k.children), key=lambda k: -k.share)
         loop = next((k for k in loops if f"line {k.line} " in mapped.variant), loops[0])
         code = f"al.animate(kernels[{loop.index}], al.{self.on.cgra!r})"
-        if calls := costly_calls([loop], self._executed):
-            about += f" No figure is given, since the model does {calls[0]} in a single operation."
-            return Way("accelerate", about, code)
         return self._way(self._all(step), speedup, MODELLED, "accelerate", about, code)
 
 

@@ -56,15 +56,6 @@ def tuned_seconds(
     return (cycles / _EFFICIENCY + calling) / machine.ghz / 1e9
 
 
-def costly_calls(kernels: Iterable[Kernel], executed: Executed) -> list[str]:
-    """The functions of libm, such as cos, that they call in most iterations."""
-    counted = list(_operations(kernels, executed))
-    often = max((times for _, times in counted), default=0) / 4
-    called = (operation.function or "" for operation, times in counted if times > often)
-    costly = (name for name in called if family(name) in ("exp", "log", "pow", "sin"))
-    return sorted({name.removeprefix("llvm.").partition(".")[0] for name in costly})
-
-
 def _operations(kernels: Iterable[Kernel], executed: Executed) -> Iterator[tuple[Operation, float]]:
     """Each with how often it ran."""
     graph = executed.graph

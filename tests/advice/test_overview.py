@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 import atlaslab as al
-from atlaslab.advice.timings import timed_speedup
 from atlaslab.cli import main
+from atlaslab.tune.knowledge.planning.timings import timed_speedup
 
 PIPELINE = """#include <stdio.h>
 #include <stdlib.h>

@@ -3,10 +3,12 @@
 import json
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from atlaslab.cgra import Cgra, map_to_cgra
+from atlaslab.cgra import Cgra, Dfg, map_to_cgra
+from atlaslab.cgra.alu import LIBM
 from atlaslab.cgra.cost import CostModel, estimate
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernel
@@ -16,9 +18,11 @@ from atlaslab.tune.knowledge.learning import complexity_of, model_of
 from atlaslab.tune.knowledge.planning.gpu_model import Gpu
 from atlaslab.tune.knowledge.planning.problem import MEASURED, MODELLED, Option
 from atlaslab.tune.knowledge.planning.steps import Step
+from atlaslab.tune.knowledge.planning.timings import timed_speedup
 from atlaslab.tune.knowledge.queries import Row, identity
 from atlaslab.tune.knowledge.records import ORIGINAL
 from atlaslab.tune.knowledge.size_model import Complexity
+from atlaslab.tune.knowledge.surrogate.operations import family
 from atlaslab.tune.knowledge.surrogate.prediction import Prediction
 
 MOST_VARIANTS = 3
@@ -61,6 +65,12 @@ class Options:
         surrogate = Option("cpu", machine, ORIGINAL, self._modelled, MODELLED, "the surrogate")
         original = next((each for each in known if each.variant == ORIGINAL), surrogate)
         on_cpu = [each for each in known if each.device == "cpu" and each.variant != ORIGINAL]
+        # Two size models differ by their errors too, so a gain is held to one that was timed.
+        least = original.seconds / timed_speedup(self.rows)
+        on_cpu = [
+            each if each.basis == MEASURED else replace(each, seconds=max(each.seconds, least))
+            for each in on_cpu
+        ]
         found = [original, *on_cpu[:MOST_VARIANTS]]
         for device, wanted in (("gpu", self.on.gpu), ("cgra", self.on.cgra)):
             try:
@@ -163,6 +173,7 @@ class Options:
                 mapping = map_to_cgra(
                     loop, self.on.cgra, seconds=_MAPPING_SECONDS, program=self.program
                 )
+                _refuse_unmodelled(mapping.graph, mapping.cgra)
             except AtlasError as why:
                 refusal = why
                 continue
@@ -178,6 +189,15 @@ class Options:
         if not found:
             raise refusal
         return min(found, key=lambda option: option.seconds)
+
+
+def _refuse_unmodelled(graph: Dfg, cgra: Cgra) -> None:
+    for op in sorted({node.op for node in graph.nodes} & LIBM):
+        if family(op) in ("exp", "log", "pow", "sin") and cgra.latency(op) == 1:
+            raise AtlasError(
+                f"No figure is given, since the array would do {op} in one cycle. "
+                "Give it a latency with al.Cgra(latencies=...)."
+            )
 
 
 def _innermost(kernel: Kernel) -> list[Kernel]:
