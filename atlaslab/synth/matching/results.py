@@ -109,15 +109,6 @@ class Matches(Displayed, Sequence[Match]):
         """Write that program's sources, and a Makefile that builds them without AtlasLab."""
         return self.replacement.export(folder, overwrite)
 
-    def marks(self) -> list[tuple[Kernel, str]]:
-        """A short label for each kernel of the run that is one of the replaced loops."""
-        return [
-            (kernel, f"{each.model.symbol}, {each.speedup:.3g}×")
-            for each in self.found
-            for kernel in each.kernel.kernels
-            if place(kernel) == place(each.kernel)
-        ]
-
     def to_pandas(self) -> pd.DataFrame:
         import pandas as pd
 

@@ -60,8 +60,6 @@ def test_results(matches):
     table = matches.to_pandas()
     assert list(table["function"]) == [each.kernel.function for each in matches]
     assert (table["speedup"] == table["original_seconds"] / table["seconds"]).all()
-    marked = [kernel.function for kernel, _ in matches.marks()]
-    assert sorted(marked) == sorted([*table["function"], "by_rows", "sometimes_aliased"])
     html = matches._repr_mimebundle_()["text/html"]
     assert "7 of 14 kernels matched" in html
     assert "i &lt; (m)" in html
