@@ -10,12 +10,12 @@ import atlaslab as al
 from atlaslab.cgra.architecture import PRESETS
 from atlaslab.cgra.map import SECONDS
 from atlaslab.cgra.subjects import hottest_frame, innermost
-from atlaslab.cli.common import kernel_at, kernel_option
+from atlaslab.cli.common import array_from, kernel_at, kernel_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
 if TYPE_CHECKING:
-    from atlaslab.cgra import Cgra, Dfg, Mapping
+    from atlaslab.cgra import Dfg, Mapping
 
 
 @click.command("cgra", cls=ProgramCommand)
@@ -61,7 +61,7 @@ def command(
         from atlaslab.views.cgra.view import movie_suffix
 
         movie_suffix(output)
-    cgra = _array(array or ("deepframe" if frame else "mesh4")).without(*map(_tile, disable))
+    cgra = array_from(array or ("deepframe" if frame else "mesh4")).without(*map(_tile, disable))
     sound = True
     for graph in _graphs(source, thresholds, kernel, frame, every, unroll):
         try:
@@ -83,13 +83,6 @@ def command(
             click.echo(f"Saved {view.save(output)}", err=True)
     if not sound:
         raise SystemExit(1)
-
-
-def _array(text: str) -> Cgra:
-    rows, _, cols = text.lower().replace("×", "x").partition("x")
-    if rows.isdecimal() and cols.isdecimal():
-        return al.Cgra(int(rows), int(cols))
-    return al.Cgra.load(text) if Path(text).suffix else al.Cgra.preset(text)
 
 
 def _tile(text: str) -> tuple[int, int]:

@@ -3,8 +3,7 @@ from pathlib import Path
 import click
 
 import atlaslab as al
-from atlaslab.cli.cgra import _array
-from atlaslab.cli.knowledge import base_options
+from atlaslab.cli.common import array_from, array_option, base_options, json_option
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
@@ -17,8 +16,8 @@ from atlaslab.kernels.thresholds import Thresholds
 @click.option(
     "--model", "models", multiple=True, type=Path, help="From `synthesize`, to match and measure."
 )
-@click.option("--array", "-a", help="The CGRA: ROWSxCOLS, a JSON file or a preset.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@array_option
+@json_option
 def command(
     source: Source,
     thresholds: Thresholds,
@@ -29,7 +28,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Rank kernels by the gain within reach: what to tune, replace or accelerate."""
-    cgra, learned = _array(array) if array else None, list(map(al.read_model, models))
+    cgra, learned = array_from(array) if array else None, list(map(al.read_model, models))
     kernels = al.find_kernels(source.run(), **thresholds.used())
     matches = al.match(kernels, learned, trial=False) if learned else ()
     found = al.overview(kernels, matches=matches, seconds=seconds, cgra=cgra, knowledge=knowledge)
