@@ -6,16 +6,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from atlaslab.checks import positive, whole_number
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError, CompileError
 from atlaslab.kernels.capture.calls import MOST_CALLS
-from atlaslab.kernels.capture.rerun import program_of, whole_number
+from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.outlining import capturing
 from atlaslab.outlining.boundary import Boundary
@@ -92,8 +92,7 @@ class Outline(Displayed):
         expressions of the parameters that also tell calls apart, and may use `prelude`.
         """
         calls = whole_number("calls", calls, MOST_CALLS)
-        if not isinstance(seconds, Real) or not float(seconds) >= 0:
-            raise AtlasError(f"seconds is {seconds!r}. Give a number from 0 up.")
+        positive("seconds", seconds, or_zero=True, or_infinite=True)
         invocation = (inputs if isinstance(inputs, Run) else self.kernel.run).invocation
         if isinstance(inputs, Sequence):
             invocation = replace(invocation, args=invocation_of((), inputs, None, None, None).args)
@@ -162,7 +161,7 @@ class Outline(Displayed):
         env: Mapping[str, str] | None = None,
     ) -> list[Measurement]:
         """Times them in turns in one process, so that noise falls on all alike."""
-        return execute(builds, call, seconds, whole_number("rounds", rounds), timeout, env)
+        return execute(builds, call, seconds, whole_number("rounds", rounds, 1 << 62), timeout, env)
 
     def expected(
         self, call: Call, reference: Built | None = None, timeout: float | None = None

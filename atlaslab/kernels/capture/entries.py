@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from atlaslab.checks import whole_number
 from atlaslab.errors import AtlasError
 from atlaslab.ir.types import integer
 from atlaslab.kernels.capture.loop import Exit, Live, Loop, natural_loop
 from atlaslab.kernels.capture.probes import Point, Probes, Use, after_phis, before_branch
-from atlaslab.kernels.capture.rerun import Plan, bodies_of, program_of, rerun, whole_number
+from atlaslab.kernels.capture.rerun import Plan, bodies_of, program_of, rerun
 from atlaslab.kernels.capture.snapshot import Ending, Record, Snapshot
 from atlaslab.kernels.kernel import Kernel
 
@@ -25,6 +26,9 @@ def loop_of(kernel: Kernel, program: Program | None = None) -> Loop | None:
     body = bodies[piece.function.name]
     blocks = natural_loop(body, piece.block.label) if piece.part == 0 else []
     return Loop(bodies, body, tuple(blocks)) if blocks else None
+
+
+_MOST = 1 << 62  # The runtime counts in 64 bits.
 
 
 def capture(
@@ -46,8 +50,8 @@ def capture(
         raise AtlasError(f"This needs one kernel, not {type(kernel).__name__}. Pass `kernels[0]`.")
     run, program = kernel.run, program_of(kernel.run, program)
     what = f"the loop in {kernel.name}"
-    wanted = whole_number("entries", entries)
-    budget = 1 << 62 if iterations is None else whole_number("iterations", iterations)
+    wanted = whole_number("entries", entries, _MOST)
+    budget = _MOST if iterations is None else whole_number("iterations", iterations, _MOST)
     loop = loop or loop_of(kernel, program)
     if loop is None:
         raise AtlasError(f"{kernel!r} is not a loop with one way in. Capture a kernel that is.")

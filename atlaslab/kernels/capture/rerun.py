@@ -6,7 +6,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import IO, NamedTuple
 from weakref import WeakKeyDictionary
@@ -53,13 +52,6 @@ def bodies_of(program: Program) -> Bodies:
     if program not in _bodies:
         _bodies[program] = Bodies(program.module)
     return _bodies[program]
-
-
-def whole_number(name: str, value: object, most: int = 1 << 62) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        bound = f"from 1 to {most}" if most < 1 << 62 else "above 0"
-        raise AtlasError(f"{name} is {value!r}. Give a whole number {bound}.")
-    return int(value)
 
 
 def run_again(

@@ -11,8 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from atlaslab import progress
+from atlaslab.checks import whole_number
 from atlaslab.errors import AtlasError, CompileError
-from atlaslab.kernels.capture.rerun import program_of, whole_number
+from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.outlining import NotOutlinable, Outline, outline
 from atlaslab.outlining.source import words
