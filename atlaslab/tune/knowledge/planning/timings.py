@@ -1,5 +1,6 @@
 """What earlier tuning showed, without a model in between."""
 
+import math
 from collections.abc import Iterable
 
 from atlaslab.tune.knowledge.queries import Row, identity
@@ -16,4 +17,5 @@ def timed_speedup(rows: Iterable[Row]) -> float:
             pairs.setdefault(identity(row), []).append((original[row["sizes"]], row["seconds"]))
     most = max(map(len, pairs.values()), default=0)
     finalists = (each for each in pairs.values() if 2 * len(each) > most)
-    return max((sum(a for a, _ in each) / sum(b for _, b in each) for each in finalists), default=1)
+    ratios = (sum(a for a, _ in each) / sum(b for _, b in each) for each in finalists)
+    return max(ratios, default=math.inf)  # With no size in common, nothing is known.
