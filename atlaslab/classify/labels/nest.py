@@ -109,6 +109,8 @@ class Nest:
                 others = [term for term in parts if term.op == "phi" and term.level == loop.level]
                 if phi.kind != "float" and stepping and others == [phi]:
                     found.add(phi)
+            # A compiler may keep a counter's last value beside it.
+            found.update([phi for phi in loop.phis if phi.following in found & {*loop.phis}])
         return found
 
     @cached_property

@@ -130,3 +130,12 @@ def test_odd_code_is_read_and_has_no_class(opt):
     # `total` adds up its arguments, and a loop repeats it.
     assert [each.name for each in labels if each.name != UNKNOWN] == ["Reduction"] * 2
     assert all(each.reasons for each in labels)
+
+
+@pytest.mark.parametrize("opt", [0, 2])
+def test_triangles_bands_and_generic_sorts(opt):
+    run = al.load(HERE / "shapes.c", opt=opt).run()
+    kernels, regions = al.find_kernels(run), al.find_regions(run)
+    largest = [max(region.kernels(kernels), key=lambda k: k.share) for region in regions]
+    assert len(regions) == 5
+    assert [each.name for each in al.label(largest)] == [r.name.split("/")[0] for r in regions]

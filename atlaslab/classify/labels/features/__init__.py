@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from atlaslab.classify.labels.body import SAMPLE, Body
 from atlaslab.classify.labels.features import accesses, products, recurrences, structure
-from atlaslab.classify.labels.features.patterns import FEEDBACK, FEEDFORWARD, PATTERNS, patterns
+from atlaslab.classify.labels.features.patterns import (
+    FEEDBACK,
+    FEEDFORWARD,
+    PATTERNS,
+    SORTING,
+    patterns,
+)
 from atlaslab.classify.labels.features.structure import MOVES_ONLY
 from atlaslab.classify.labels.nest import Nest
 
@@ -41,6 +47,9 @@ class Description:
         elif self._only_moves(body):
             working = [o for o in self._relatives(body) if o.loads and not self._only_moves(o)]
             body = max(working, key=lambda o: o.loop.iterations * len(o.data), default=body)
+        elif own[MOVES_ONLY] and own["swaps"] and not own["floating point"]:
+            # A generic sort exchanges its elements piece by piece.
+            body = next((o for o in self._relatives(body) if self._own(o)[SORTING]), body)
         if any(self._own(body)[name] for name in FEEDFORWARD):
             body = next(self._feeding_back(body), body)
         # A loop around it would only tell it of itself, unless that one moves elements.

@@ -102,7 +102,8 @@ def _moves(body: Body) -> Features:
     yield "swaps", any(a != b and (b, a) in places for a, b in places)
     yield "elements shifted along", any(store.ahead(load, loop) for load, store in moves)
     pairs = [(load, store) for store, sources in body.sources.items() for load in sources[:2]]
-    yield "crossed strides", share(pairs, lambda pair: _crossed(body.chain, *pair))
+    crossed = share(pairs, lambda pair: _crossed(body.chain, *pair))
+    yield "crossed strides", crossed or _tiles_cross(body)
     differ = share(pairs, lambda pair: _far(pair[0], loop) != _far(pair[1], loop))
     yield "a load and its store at different strides", differ
     counted = {t for t in body.nest.indices if t.op == "load" and t.level == loop.level}
@@ -177,6 +178,16 @@ def _crossed(chain: Sequence[Loop], load: Access, store: Access) -> bool:
         if diagonal or (known and (read[0] - read[1]) * (written[0] - written[1]) < 0):
             return True
     return False
+
+
+def _tiles_cross(body: Body) -> bool:
+    """Whether it only moves elements, and the loops inside it put tiles at mirrored places."""
+    nest = body.nest
+    inner = [store for o in nest.loops if o.parent is body.loop for store in nest.writes[o]]
+    pairs = ((load, store) for load in body.loads[:2] for store in inner[:SAMPLE])
+    return not body.operations and any(
+        load.array is store.array and _crossed(body.chain, load, store) for load, store in pairs
+    )
 
 
 GROUPS = (_strides, _neighbours, _moves, _comparisons)

@@ -5,7 +5,10 @@ They decide nothing themselves: the model weighs them with the rest.
 
 from collections.abc import Mapping
 
-_SLIDING = "sums of products, a sliding factor, not a window that slides in two dimensions"
+_BAND = "fresh weights at each place of a window"
+_SLIDING = (
+    f"sums of products, a sliding factor, not a window that slides in two dimensions, not {_BAND}"
+)
 _FORWARD = f"{_SLIDING}, not a factor fed by its own sum, not a factor that an array places"
 _LAGGED = f"{_FORWARD}, not factors that run in opposite directions"
 _DENSE = (
@@ -80,17 +83,30 @@ _PATTERNS = {
         "an array updated by each outer iteration",
         "an array of state that is scaled, floating point, not a factor in rows, "
         "not stores far apart, not a span that doubles or halves",
-        "a factor fed by its own sum, not a factor in rows, a sliding factor, not stores far apart",
+        "a factor fed by its own sum, not a factor in rows, a sliding factor, "
+        "not stores far apart, not a triangular nest",
         "a factor fed by its own sum, not a factor in rows, not factors with a loop each, "
-        "not bounds that an outer loop moves, not stores far apart",
+        "not bounds that an outer loop moves, not stores far apart, not a triangular nest",
     ],
     "rows multiplied by columns": [
         f"{_DENSE}, not a factor fed by its own sum, a shared index that is summed over",
-        f"{_DENSE}, not products that are subtracted, a shared index that is summed over",
+        f"{_DENSE}, not products that are subtracted, a shared index that is summed over, "
+        "not factors from one array, not a sum that is subtracted afterwards",
+        f"{_BAND}, not a factor fed by its own sum, not a factor that an array places, "
+        "not a window that slides in two dimensions, not sums paired with differences",
+    ],
+    "a table built from its own entries": [
+        "the best of sums written back to their table, not swaps, not elements shifted along",
+        "a triangular nest, neighbouring elements, writing in place, not crossed strides, "
+        "not comparisons of elements, not copying or filling alone, not sums of products",
+        "a triangular nest, a factor fed by its own sum, not a factor in rows",
     ],
     "elimination or substitution": [
         "a factor fed by its own sum, a factor in rows, products that are subtracted, "
         "not sums paired with differences",
+        "a factor fed by its own sum, a factor in rows, a triangular nest, factors from one array",
+        "a factor fed by its own sum, a factor in rows, a triangular nest, "
+        "a sum that is subtracted afterwards",
     ],
     "an array filled from a generator": [
         f"mixing without input, a recurrence that is stored as it goes, {_DRAWN}, "
@@ -166,6 +182,9 @@ _PATTERNS = {
 PATTERNS = (*_PATTERNS, "none of the usual patterns")
 # Most loops fold or combine elements, so these hold only where nothing else does.
 _GENERAL = ("elements folded into one value", "element-wise arithmetic")
+# Dynamic programming reads neighbours, compares and folds, and is none of those classes.
+_TABLE = "a table built from its own entries"
+SORTING = "elements compared and moved"
 FEEDBACK = "outputs fed back with fixed weights"
 FEEDFORWARD = ("a short table of weights slid along a signal", "weights applied to a delay line")
 
@@ -183,6 +202,8 @@ CONDITIONS = [(name, *_conditions(way)) for name, ways in _PATTERNS.items() for 
 def patterns(features: Mapping[str, float]) -> dict[str, float]:
     held = {name for name, value in features.items() if value}
     found = {name for name, present, absent in CONDITIONS if present <= held and not absent & held}
+    if _TABLE in found:
+        found = {_TABLE}
     if features["tangled control"]:  # Such code has a little of everything.
         found = set()
     found = found.difference(_GENERAL) or found or {PATTERNS[-1]}

@@ -55,6 +55,10 @@ def _windows(product: Product, chain: list[Loop]) -> list[tuple[Access, tuple[Lo
     return [(access, pair) for access in ends for pair in access.slides(chain)]
 
 
+def _picked(access: Access) -> bool:
+    return bool(access.motion.quirks.keys() & {"divided", "indirect", "bits", "conditional"})
+
+
 def _window_to_slide(product: Product, chain: list[Loop]) -> float:
     """The length of the factor that stays, over the number of places that it is laid on."""
     for sliding, (inner, outer) in _windows(product, chain):
@@ -104,6 +108,12 @@ def _sums(body: Body) -> Features:
     def wraps(each: Product) -> bool:
         return any(side.stride(loop) and side.has("wrapped", loop) for side in each.factors)
 
+    def banded(each: Product) -> bool:
+        """A filter uses its weights again at every place, and a band matrix does not."""
+        plain = [a for a in each.factors if not a.slides(chain) and not _picked(a)]
+        pairs = (set(pair) for _, pair in _windows(each, chain))
+        return any(pair <= factor.moves_with(chain) for pair in pairs for factor in plain)
+
     sliding = [each for each in sums if _windows(each, chain)]
     # Mirrored factors are a convolution, whichever is the longer.
     ratios = (-4 if mirrored(*each.factors) else _window_to_slide(each, chain) for each in sliding)
@@ -115,7 +125,9 @@ def _sums(body: Body) -> Features:
     yield "products of elements", bool(body.products)
     yield "sums of products", bool(sums)
     yield "products that are subtracted", share(sums, lambda each: each.negative)
+    yield "a sum that is subtracted afterwards", any(_is_deducted(body, each) for each in sums[:2])
     yield "a sliding factor", len(sliding) / max(1, len(sums))
+    yield "fresh weights at each place of a window", share(sliding, banded)
     yield "a window as long as its slide", bool(sliding) and ratio > -2.2
     yield "a window's length against its slide", max(-4, min(4, round(ratio)))
     yield of_sums("factors that run in opposite directions", mirrored)
@@ -153,6 +165,13 @@ def _sums(body: Body) -> Features:
             for term in terms
         ),
     )
+
+
+def _is_deducted(body: Body, product: Product) -> bool:
+    """As in `b[i] - sum`, which is how many solvers are written."""
+    onward = set(body.nest.onward([product.term]))
+    later = (t for t in onward if t.op == "sub" and t.count * 2 < product.term.count)
+    return any(term.args[1] in onward and term.args[0] in body.nest.reads for term in later)
 
 
 def _feeds_back(body: Body, product: Product) -> bool:

@@ -132,4 +132,16 @@ def _state_arrays(body: Body) -> Features:
     )
 
 
-GROUPS = (_carried, _state_arrays)
+def _best_choices(body: Body) -> Features:
+    def scored(choice: Term) -> bool:
+        if any(arg.level < body.loop.level for arg in choice.args):  # A clamp, or a threshold.
+            return False
+        read = body.reads_in(arg for arg in choice.args if arg.op in ("add", "sub", "mul"))
+        written = body.sinks(choice.args) if read else []
+        return any(a.array is b.array and a.motion != b.motion for a in read for b in written)
+
+    choices = [term for term in body.operations if term.op in ("order", "extreme")]
+    yield "the best of sums written back to their table", any(map(scored, choices[:SAMPLE]))
+
+
+GROUPS = (_carried, _state_arrays, _best_choices)

@@ -4,6 +4,7 @@ from collections import Counter
 
 from atlaslab.classify.labels.body import Body
 from atlaslab.classify.labels.features.measures import Features, share, size
+from atlaslab.classify.labels.reading.motion import Motion
 
 MOVES_ONLY = "copying or filling alone"
 _MIX = {
@@ -34,8 +35,18 @@ def _loops(body: Body) -> Features:
     outer = [each for each in bounds if each.strides and loop.level not in each.strides]
     yield "bounds read from an array", any("indirect" in each.quirks for each in outer)
     yield "bounds that an outer loop moves", bool(outer)
+    yield "a triangular nest", _is_triangular(body, bounds)
     motions = [*outer, *(access.motion for access in accesses)]
     yield "a span that doubles or halves", any("geometric" in each.quirks for each in motions)
+
+
+def _is_triangular(body: Body, bounds: list[Motion]) -> bool:
+    """Whether an outer loop moves one end of its range, so that it turns about half as often."""
+    loop, motions = body.loop, body.nest.motions
+    starts = (motions[phi.args[0].index] for phi in body.made_of(loop.exits) if phi in loop.phis)
+    ends = [each for each in (*bounds, *starts) if loop.level not in each.strides]
+    moving = {level for each in ends if not each.quirks for level in each.strides}
+    return any(o.level in moving and 0.28 < loop.trips / o.trips < 0.72 for o in loop.chain[1:])
 
 
 def _operations(body: Body) -> Features:

@@ -1,5 +1,6 @@
 """LLVM's pure instructions as terms of a few operations, which say little about types."""
 
+import re
 from collections.abc import Sequence
 from functools import reduce
 
@@ -29,6 +30,8 @@ _INTRINSICS = _table(
     same="expect threadlocal ssa", pairs="pmadd",
 )  # fmt: skip
 _PREDICATES = _table(equal="eq ne oeq one ueq une", defined="ord uno")
+# Vector libraries write these in assembly, to fix the order of their operands.
+_ASSEMBLY = re.compile(r'"v?(max|min)[ps][sd] ')
 
 
 class Arithmetic:
@@ -54,6 +57,8 @@ class Arithmetic:
         if (name := operation.function or "").startswith("llvm."):
             return self._intrinsic(name.split("."), kind, given, len(lanes))
         if operation.callee and operation.callee.kind == "other":  # Assembly, mostly a barrier.
+            if len(given) == 2 and (found := _ASSEMBLY.search(operation.callee.text)):
+                return self._each("extreme", kind, given, len(lanes), found[1])
             return _spread([lane for value in given for lane in value], len(lanes))
         return self._rearranged(operation, given, len(lanes))
 
@@ -64,6 +69,9 @@ class Arithmetic:
         if op == "xor" and given[1][0].number == -1:
             op, given = "sub", given[::-1]
         if width == 1:
+            first, last = given[0][0], given[-1][0]
+            if op == "shr" and first.op == "shl" and first.args[1].number == last.number == 32:
+                return first.args[:1]  # It only extends the sign.
             return (make(op, kind, *[value[0] for value in given], variety=variety),)
         columns = zip(*(_spread(value, width) for value in given), strict=True)
         return tuple(make(op, kind, *args, variety=variety) for args in columns)

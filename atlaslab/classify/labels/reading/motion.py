@@ -61,12 +61,44 @@ def find_motions(terms: Sequence[Term], loops: Sequence[Loop]) -> list[Motion]:
         exact = None if same or term.kind == "float" else calculate(term.op, term.detail, given)
         numbers.append(numbers[same.index] if same else term.number if exact is None else exact)
     motions: list[Motion] = []
+    shears: dict[Loop, dict[int, int]] = {}
     for term in terms:
         if term.op == "phi" and term.kind != "float":
-            motions.append(_of_phi(term, loops[term.level], numbers, motions[term.args[0].index]))
+            loop = loops[term.level]
+            if loop not in shears:
+                shears[loop] = _shear(loop, numbers, motions)
+            motion = _of_phi(term, loop, numbers, motions[term.args[0].index])
+            motions.append(_straightened(motion, loop, shears[loop]))
         else:
             motions.append(_of_operation(term, [motions[arg.index] for arg in term.args]))
     return motions
+
+
+def _shear(loop: Loop, numbers: Sequence[int], motions: Sequence[Motion]) -> dict[int, int]:
+    """For `k = i; k < n`, the level of `i`, with the iterations that each of its own skips."""
+    for test in loop.exits:
+        if test.op not in ("equal", "order"):
+            continue
+        bound, moving = sorted(test.args, key=lambda arg: arg.level)[:2]
+        for phi in reach([moving], lambda term: inputs(term, loop.level)):
+            if phi not in loop.phis or phi.args[0].index >= len(motions):
+                continue
+            step = numbers[(phi.following or phi).index] - numbers[phi.index]
+            start = motions[phi.args[0].index]
+            levels = [at for at, by in start.strides.items() if abs(by) == abs(step)]
+            if levels and min(levels) > bound.level and not start.quirks:
+                return {at: start.strides[at] // step for at in levels}
+    return {}
+
+
+def _straightened(motion: Motion, loop: Loop, shear: Mapping[int, int]) -> Motion:
+    """In an upper triangle `a[k]` stays put as `i` turns, just as it does in a lower one."""
+    step = motion.strides.get(loop.level, 0)
+    if not shear or not step:
+        return motion
+    moved = {level: motion.strides.get(level, 0) - by * step for level, by in shear.items()}
+    strides = {level: stride for level, stride in {**motion.strides, **moved}.items() if stride}
+    return motion._replace(strides=strides)
 
 
 def _of_phi(phi: Term, loop: Loop, numbers: Sequence[int], start: Motion) -> Motion:
