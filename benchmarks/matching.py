@@ -17,7 +17,7 @@ from pathlib import Path
 import atlaslab as al
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.synth.model import Model
-from atlaslab.tune.result import duration
+from atlaslab.units import format_seconds
 
 GEMM = """void cblas_dgemm(int order, int ta, int tb, int m, int n, int k, double alpha,
     const double *a, int lda, const double *b, int ldb, double beta, double *c, int ldc)"""
@@ -83,12 +83,12 @@ def speedups(folder: Path, gemm: Model, size: int) -> None:
         assert trial
         cells = [
             f"{order}, n={size}",
-            duration(found.original_seconds),
+            format_seconds(found.original_seconds),
             f"{found.original_seconds / native:.2g}x",
             f"{found.speedup:.3g}x",
             f"{trial.speedup:.3g}x",
             trial.output,
-            duration(seconds),
+            format_seconds(seconds),
         ]
         print(f"| {' | '.join(cells)} |")
 

@@ -5,6 +5,9 @@ from pathlib import Path
 import click
 
 import atlaslab as al
+from atlaslab.cli.common import (
+    json_option,
+)
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
@@ -28,7 +31,7 @@ from atlaslab.kernels.thresholds import Thresholds
     "--export", type=click.Path(path_type=Path), help="Write the new sources to this folder."
 )
 @click.option("--overwrite", is_flag=True, help="Let --export write over files that differ.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(
     source: Source,
     thresholds: Thresholds,

@@ -14,6 +14,7 @@ from atlaslab.displayed import Displayed
 from atlaslab.tune.playoff import with_product
 from atlaslab.tune.shortcut import with_shortcut
 from atlaslab.tune.tree import ORIGINAL, Tree
+from atlaslab.units import format_seconds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -127,7 +128,7 @@ class Tuning(Displayed):
     def __repr__(self) -> str:
         lines = [f"Tuning of {self.kernel.name}: {self.headline}"]
         lines += [
-            f"  {s.label}: {duration(s.original)} to {duration(s.tuned)}, "
+            f"  {s.label}: {format_seconds(s.original)} to {format_seconds(s.tuned)}, "
             f"{s.speedup:.2f}× with {s.winner}"
             for s in self.sizes
             if s.count
@@ -135,12 +136,3 @@ class Tuning(Displayed):
         lines += ["Dispatch", *(f"  {line}" for line in repr(self.tree).splitlines()), "Variants"]
         lines += [f"  {name}: {self.variants[name].description}" for name in self.tree.variants]
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
-
-
-def duration(seconds: float) -> str:
-    """12.3 ms"""
-    for unit in ("s", "ms", "µs"):
-        if seconds >= 0.9995:
-            return f"{seconds:.3g} {unit}"
-        seconds *= 1000
-    return f"{seconds:.3g} ns"

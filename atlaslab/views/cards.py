@@ -80,6 +80,12 @@ def listing(title: str, text: str) -> Content:
     return tag("div", note(title), tag("pre", text, style=style))
 
 
+def folded(title: str, *content: Content) -> str:
+    """Shown only once its title is clicked."""
+    summary = tag("summary", title, style="cursor: pointer; display: list-item")
+    return tag("details", summary, *content)
+
+
 def _cell(cell: object) -> Content:
     if isinstance(cell, Bar):
         fill = f"linear-gradient(90deg, {cell.colour}66 {cell.share:.1%}, #8881 0)"

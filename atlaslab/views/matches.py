@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from atlaslab.tune.result import duration
-from atlaslab.views.cards import Bar, card, listing, note
+from atlaslab.units import format_seconds
+from atlaslab.views.cards import Bar, card, folded, listing, note
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.wording import counted
 
@@ -32,10 +32,10 @@ def show_matches(shown: "Matches") -> str:
             "Times are for one captured call. The new program is .program, and .export() saves it."
         ),
         [
-            _folded(f"The code for {each.kernel.name}", _evidence(each), listing("", each.c))
+            folded(f"The code for {each.kernel.name}", _evidence(each), listing("", each.c))
             for each in shown
         ],
-        _folded("Why the others did not match", *misses) if misses else None,
+        folded("Why the others did not match", *misses) if misses else None,
     )
 
 
@@ -46,7 +46,7 @@ def show_match(shown: "Match") -> str:
 
 
 def _row(each: "Match") -> tuple[object, ...]:
-    times = map(duration, (each.original_seconds, each.seconds))
+    times = map(format_seconds, (each.original_seconds, each.seconds))
     return each.kernel.name, Bar(each.kernel.share), *times, f"{each.speedup:.3g}×", each.call
 
 
@@ -56,10 +56,4 @@ def _evidence(each: "Match") -> Content:
     return note(
         f"It agrees with the model on {counted(each.tests, 'random call')}, and with the library "
         f"{exactly} on {counted(each.captured, 'captured call')}.{previous}"
-    )
-
-
-def _folded(title: str, *content: Content) -> str:
-    return tag(
-        "details", tag("summary", title, style="cursor: pointer; display: list-item"), *content
     )

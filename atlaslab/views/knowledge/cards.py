@@ -7,8 +7,7 @@ from markupsafe import Markup
 from atlaslab.kernels.find import find_kernels
 from atlaslab.tune.knowledge.records import format_sizes
 from atlaslab.units import format_joules, format_seconds
-from atlaslab.views.cards import Bar, Nested, card, note
-from atlaslab.views.markup import tag
+from atlaslab.views.cards import Bar, Nested, card, folded, note
 from atlaslab.views.palette import category_colour
 from atlaslab.views.wording import clip, compact, counted
 
@@ -50,7 +49,7 @@ def show_machine(shown: "Machine") -> str:
     measured = sum(row[-1] == "measured" for row in rows)
     table = card("", "", ("figure", "value", "of", ""), rows)
     subtitle = f"{shown.ghz:.3g} GHz; {measured} of its {len(rows)} figures are measured"
-    return card(shown.name, subtitle, (), (), _folded("The figures", table))
+    return card(shown.name, subtitle, (), (), folded("The figures", Markup(table)))
 
 
 def show_prediction(shown: "Prediction") -> str:
@@ -100,10 +99,9 @@ def show_plan(shown: "Plan") -> str:
         ]
         weighed += [(Nested(name, 1), why, "", "", "") for name, why in step.refusals.items()]
     options = card("", "", ("", "how", "time", "", "from"), weighed)
-    remarks = [*map(note, shown.notes), _folded("What was weighed", options) if weighed else None]
+    remarks = [
+        *map(note, shown.notes),
+        folded("What was weighed", Markup(options)) if weighed else None,
+    ]
     columns = ("", "on", "how", "time", "share", "")
     return card(f"Plan for {shown.name}", shown.summary, columns, rows, *remarks)
-
-
-def _folded(title: str, html: str) -> str:
-    return tag("details", tag("summary", title, style="cursor: pointer"), Markup(html))

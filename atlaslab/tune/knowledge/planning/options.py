@@ -67,10 +67,11 @@ class Options:
         on_cpu = [each for each in known if each.device == "cpu" and each.variant != ORIGINAL]
         # Two size models differ by their errors too, so a gain is held to one that was timed.
         least = original.seconds / timed_speedup(self.rows)
-        on_cpu = [
-            each if each.basis == MEASURED else replace(each, seconds=max(each.seconds, least))
-            for each in on_cpu
-        ]
+        shared = {row["sizes"] for row in self.rows if row["variant"] == ORIGINAL}
+        compared = {_label(row) for row in self.rows if row["sizes"] in shared}
+        for at, each in enumerate(on_cpu):
+            if each.basis == MODELLED and each.variant in compared:
+                on_cpu[at] = replace(each, seconds=max(each.seconds, least))
         found = [original, *on_cpu[:MOST_VARIANTS]]
         for device, wanted in (("gpu", self.on.gpu), ("cgra", self.on.cgra)):
             try:
