@@ -66,8 +66,14 @@ class Recorder:
         pool = self._cleanup.enter_context(ThreadPoolExecutor(workers))
         # All but the first wait for a backlog, which means that the program is about to stall
         # and leave its core idle.
-        self._workers = [pool.submit(self._work, _BACKLOG // 2 * (n > 0)) for n in range(workers)]
-        return self
+        patience = [_BACKLOG // 2 * (n > 0) for n in range(workers)]
+        try:
+            self._workers = [pool.submit(self._work, each) for each in patience]
+            return self
+        except BaseException:  # An interrupt here would leave a worker that nothing stops.
+            self._over.set()
+            self._cleanup.close()
+            raise
 
     def __exit__(self, *_: object) -> None:
         self._over.set()

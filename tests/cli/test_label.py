@@ -36,3 +36,9 @@ def test_training_and_using_a_model(tmp_path):
     assert trained.count("Histogram") == 3
     assert verb(source, "--model", model).stdout.count("Histogram") == 3
     assert "not both" in verb(source, "--model", model, "--train", model).output
+
+
+def test_training_never_writes_over_a_source(tmp_path):
+    (helper := tmp_path / "helper.c").write_text("int help;")
+    assert "must end in .npz" in verb("--train", helper, HISTOGRAMS).output
+    assert helper.read_text() == "int help;"

@@ -30,7 +30,10 @@ def start(tmp_path):
 
 
 def answer(process):
-    output, errors = process.communicate()
+    try:
+        output, errors = process.communicate(timeout=900 if THOROUGH else 300)
+    finally:
+        process.kill()
     assert process.returncode == 0 and "Traceback" not in errors, errors
     return json.loads(output.splitlines()[-1])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import zipfile
 import zlib
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from atlaslab.errors import AtlasError, path_from
+from atlaslab.files import write_file
 
 CLASSES = (
     "Correlator", "FFT", "FIR", "IIR", "MatrixMultiply", "RandInit", "Transpose", "ZIP",
@@ -68,13 +70,9 @@ class LabelModel:
         """Write a NumPy archive, which holds numbers and names and no code."""
         arrays = {name: getattr(self, name).astype(np.float16) for name in _ARRAYS}
         arrays |= {"classes": np.array(self.classes), "features": np.array(self.features)}
-        try:
-            with path_from(path).open("wb") as file:
-                np.savez_compressed(file, version=VERSION, temperature=self.temperature, **arrays)
-        except OSError as error:
-            raise AtlasError(
-                f"Cannot save {path}: {error.strerror}. Choose another place."
-            ) from None
+        archive = io.BytesIO()
+        np.savez_compressed(archive, version=VERSION, temperature=self.temperature, **arrays)
+        write_file(path, archive.getvalue())
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> LabelModel:
