@@ -1,6 +1,7 @@
 """Settings and fixtures that all tests share."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,9 @@ os.environ["ATLASLAB_CACHE"] = str(Path(__file__).parents[1] / ".build_cache")
 
 _knowledge = tempfile.TemporaryDirectory(prefix="atlaslab-tests-")
 os.environ["ATLASLAB_KNOWLEDGE"] = str(Path(_knowledge.name, "knowledge.sqlite"))
+
+# A shell's background job ignores Ctrl-C, and so would the children that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _patient = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("quick", _patient, max_examples=50, derandomize=True)

@@ -33,7 +33,7 @@ def safe_confidence(answer: float, train: Run, test: Run) -> bool:
 def memory_bound(answer: int, mapping: Mapping) -> bool:
     """Each kind of unit gives such a bound, and the largest is the resource bound."""
     accesses = sum(node.op in MEMORY_OPS for node in mapping.graph.nodes)
-    return answer == math.ceil(accesses / len(mapping.cgra.memory))
+    return answer == math.ceil(accesses / len(list(mapping.cgra.memory)))
 
 
 @exercise("Add up the latencies round the cycle that leads from a value back to itself.")

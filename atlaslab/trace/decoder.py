@@ -152,7 +152,8 @@ class Replayer(NamedTuple):
     def totals(self) -> Iterator[tuple[Ints, Ints]]:
         """For each tallied part, steps and their counts. A step may be listed more than once."""
         for moved, counts in self.tallies.parts:
-            steps, times = self.steps_of.reshape(-1, 2)[moved].ravel(), counts.ravel()
+            steps = self.steps_of.reshape(-1, 2)[moved].ravel().astype(np.int64)
+            times = counts.ravel()
             plain, played = (steps >= 0) & (steps < self.first_script), steps >= self.first_script
             if not played.any():
                 yield steps[plain], times[plain]

@@ -27,7 +27,8 @@ class OverviewView(View):
 
     def __init__(self, kernels: Kernels, found: Overview | None = None) -> None:
         self.matches: tuple[Match, ...] = ()
-        self._kernels, self.overview, self._step = kernels, found, None
+        self._kernels, self.overview = kernels, found
+        self._step: View | None = None
         super().__init__(title=f"Overview of {kernels.run.name}")
         if found is None:
             self._weigh()
