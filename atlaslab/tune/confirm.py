@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _MOST_ATTEMPTS = 3
 _ROUNDS = 15
+# With fewer rounds than this, the samples from before the race count too.
+_ROUNDS_ALONE = 3
 _RACE_SECONDS = 0.2
 # However late it is, each call gets this long.
 _GRACE_SECONDS = 0.3
@@ -67,11 +69,16 @@ def _holds(bench: Bench, built: Built, point: Point, verdict: Verdict, waiting: 
     rounds = min(_ROUNDS, int(allowed / bench.load / (point.original + checked.seconds)))
     if point.original > 3 * checked.seconds:
         rounds = min(rounds, max(int(_GRACE_SECONDS / point.original), 1))
+    if name != ORIGINAL and not is_faster(tuned + point.samples.get(name, []), than=original):
+        rounds = max(rounds, 1)  # However late: one sample proves only a very large gain.
     timeout = 3 * max(point.original, checked.seconds) + 2
     if rounds:
         builds, seconds = [bench.outline.original, built], min(_RACE_SECONDS, allowed)
         raced = bench.in_turn(builds, point, seconds, rounds, timeout, gpu)
-        original, tuned = (each.samples.tolist() for each in raced)
+        earlier = (original, tuned) if rounds < _ROUNDS_ALONE else ([], [])
+        original, tuned = (
+            [*old, *new.samples.tolist()] for old, new in zip(earlier, raced, strict=True)
+        )
     elif name != ORIGINAL:
         tuned += point.samples.get(name, [])
         verdict.notes.append(f"There was no time to run the original again on {point.label}.")
