@@ -87,7 +87,7 @@ def test_bad_models_are_refused(tmp_path):
             al.LabelModel.open(tmp_path / "bad.npz")
     with pytest.raises(al.AtlasError, match="Cannot open"):
         al.LabelModel.open(tmp_path / "absent.npz")
-    with pytest.raises(al.AtlasError, match="Cannot save"):
+    with pytest.raises(al.AtlasError, match="Cannot write"):
         shipped().save(tmp_path / "absent" / "model.npz")
     np.savez(tmp_path / "old.npz", **good | {"features": ["gone", *good["features"][1:]]})
     with pytest.raises(al.AtlasError, match="Train it again"):
