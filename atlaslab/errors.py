@@ -1,7 +1,12 @@
 """The errors that a user can cause."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+
+_in_shell = ContextVar("in_shell", default=False)
 
 
 class AtlasError(Exception):
@@ -21,3 +26,17 @@ def path_from(given: object) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise AtlasError(f"{given!r} is not a path. Give a file's name, as a string or a Path.")
     return Path(given).expanduser()
+
+
+def worded(python: str, *, shell: str) -> str:
+    """Advice in the words that the user can type: `worded("memory=True", shell="--memory")`."""
+    return shell if _in_shell.get() else python
+
+
+@contextmanager
+def shell_wording() -> Iterator[None]:
+    token = _in_shell.set(True)
+    try:
+        yield
+    finally:
+        _in_shell.reset(token)

@@ -1,6 +1,17 @@
-"""Times, energies and amounts of memory as text, to three figures."""
+"""Counts, speed-ups, times, energies and amounts of memory as text."""
 
 _SMALL = (("", 1), ("m", 1e-3), ("µ", 1e-6), ("n", 1e-9), ("p", 1e-12), ("f", 1e-15))
+
+
+def counted(count: int, noun: str) -> str:
+    """1 block, 1,200 blocks"""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_speedup(ratio: float) -> str:
+    """0.85×, 1.00×, 12.6×, 1,423×"""
+    size = float(f"{ratio:.3g}")
+    return f"{ratio:,.{2 if size < 10 else 1 if size < 100 else 0}f}×"
 
 
 def format_seconds(seconds: float) -> str:

@@ -9,6 +9,7 @@ def command(source: Source, thresholds: Thresholds) -> None:
 
 import dataclasses
 import functools
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +19,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import atlaslab as al
+from atlaslab.checks import positive
 from atlaslab.cli.common import json_option
+from atlaslab.errors import shell_wording
 from atlaslab.kernels.thresholds import METHODS, Thresholds
 
 if TYPE_CHECKING:
@@ -37,6 +40,10 @@ class ProgramCommand(click.Command):
         end = args.index("--") if "--" in args else len(args)
         ctx.meta[_ARGS] = tuple(args[end + 1 :])
         return super().parse_args(ctx, args[:end])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with shell_wording():
+            return super().invoke(ctx)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- ARGS...]"]
@@ -92,7 +99,7 @@ class Source:
         if unnamed := [setting for setting in self.env if "=" not in setting[1:]]:
             raise al.AtlasError(f"--env {unnamed[0]} has no value. Write it as NAME=VALUE.")
         if self.limit is not None:
-            options["limit"] = int(self.limit * 1e6)
+            options["limit"] = math.ceil(positive("--limit", self.limit) * 1e6)
         stdin = sys.stdin.buffer.read() if self.stdin == Path("-") else self.stdin
         env = dict(setting.split("=", 1) for setting in self.env)
         values = (*first, *program.values_from(self.args))
