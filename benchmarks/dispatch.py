@@ -25,13 +25,22 @@ CASES = {
     "jacobi-2d": (["24 20", "500 20"], ["6 4", "14 30", "50 6", "110 40", "260 10", "700 8"]),
     "mvt": (["32", "1000"], ["4", "10", "50", "150", "420", "1400"]),
 }
+# For each row's name, its program and the function that is tuned. "fill" has very short calls.
+KERNELS = {
+    "gemm": ("gemm", "gemm"),
+    "jacobi-2d": ("jacobi-2d", "relax"),
+    "mvt": ("mvt", "both_ways"),
+    "fill": ("mvt", "filled"),
+}
 RIVALS, RACE_SECONDS, ROUNDS = 3, 0.6, 9
 
 
 def judge(name: str, seconds: float) -> list[list[float]]:
-    tuned_on, unseen = CASES[name]
-    run = al.load(al.examples.data("kernels") / f"{name}.c").run("64")
-    kernel = max(al.find_kernels(run).roots, key=lambda each: each.share)
+    program, function = KERNELS[name]
+    tuned_on, unseen = CASES[program]
+    run = al.load(al.examples.data("kernels") / f"{program}.c").run("64")
+    loops = (each for each in al.find_kernels(run).roots if each.function == function)
+    kernel = max(loops, key=lambda each: each.share)
     tuning = al.autotune(kernel, tuned_on, seconds, knowledge=False)
     outline, dispatcher = tuning.outline, tuning.outline.build(list(tuning.parts))
     failed = {trial.variant for trial in tuning.trials if trial.status not in ("ok", "cut off")}
@@ -62,7 +71,7 @@ def judge(name: str, seconds: float) -> list[list[float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(CASES))
+    parser.add_argument("names", nargs="*", default=list(KERNELS))
     parser.add_argument("--seconds", type=float, default=20)
     options = parser.parse_args()
     print("| kernel | arguments | dispatcher | ÷ best finalist | ÷ best of all | ÷ original |")

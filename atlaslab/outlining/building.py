@@ -17,6 +17,8 @@ from atlaslab.toolchain.compiler import SYSTEM_LIBRARY_FOLDERS, bundled, choose,
 from atlaslab.toolchain.process import messages, run_tool
 
 NATIVE = ("-O3", "-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
+#: Short loops gain or lose a tenth by where they lie, so code lies alike wherever it is linked.
+ALIGNED = "-falign-functions=64"
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,7 @@ def capture(
     seconds: float,
     features: Mapping[str, str],
     prelude: str,
+    timeout: float | None,
 ) -> Capture:
     kernel, parameters = outline.kernel, outline.parameters
     executable = _executable(outline, features, prelude)
@@ -74,17 +75,18 @@ def capture(
     request = Request(len(parameters) + len(features), calls, seconds, entries=entries)
     arguments = "" if is_own else f" with {' '.join(invocation.args) or 'no arguments'}"
     title = f"Running {kernel.run.name} again{arguments} to capture the calls of {kernel.name}"
-    patience = 10 + 100 * kernel.run.seconds if is_own else 600
+    patience = timeout or (10 + 100 * kernel.run.seconds if is_own else 600)
     census = capture_calls(executable, invocation, title, request, patience)
     copies = {copy.key: copy for copy in census.copies}
     chosen = _choose(census.sizes, calls) if seconds else list(copies)
-    if missing := [key for key in chosen if key not in copies and not census.too_large]:
+    missing = [key for key in chosen if key not in copies and not census.too_large]
+    if missing and (not timeout or 4 * census.ending.seconds < timeout):
         request = request._replace(copies=len(missing), wanted=missing, entries=0)
         title = f"Running {kernel.run.name} once more{arguments} to capture other sizes"
         more = capture_calls(executable, invocation, title, request, patience + 2 * seconds)
         copies |= {copy.key: copy for copy in more.copies}
     if not copies:
-        raise AtlasError(_why_not(census, kernel, arguments))
+        raise AtlasError(_why_not(census, kernel, arguments, patience))
     kinds = {p.name: (at, p.element) for at, p in enumerate(parameters) if not p.is_pointer}
     kinds |= {name: (at, _FEATURE) for at, name in enumerate(features, len(parameters))}
     counts = dict(zip(census.sizes["key"].tolist(), census.sizes["count"].tolist(), strict=True))
@@ -185,11 +187,16 @@ def _role(parameter: Parameter) -> Role:
     return Role.SIZE if parameter.is_size else Role.PLAIN
 
 
-def _why_not(census: Census, kernel: Kernel, arguments: str) -> str:
+def _why_not(census: Census, kernel: Kernel, arguments: str, patience: float) -> str:
     if census.too_large:
         return (
             f"A call of {kernel.name} reaches {census.too_large / 2**30:.1f} GiB of memory, and "
             f"at most {MOST_BYTES >> 30} GiB are captured. Give the program a smaller input."
+        )
+    if census.ending.seconds > 0.95 * patience:
+        return (
+            f"Run again{arguments}, {kernel.run.name} had not reached {kernel.name} after "
+            f"{patience:.3g} s. Allow more seconds, or give it a smaller input."
         )
     code = census.ending.exit_code
     how = "was stopped" if code == -9 else f"ended with status {code}"

@@ -19,7 +19,7 @@ from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.outlining import capturing
 from atlaslab.outlining.boundary import Boundary
-from atlaslab.outlining.building import NATIVE, Built, Part, build_library, entry_point
+from atlaslab.outlining.building import ALIGNED, NATIVE, Built, Part, build_library, entry_point
 from atlaslab.outlining.call import Call, from_arguments
 from atlaslab.outlining.capturing import Capture
 from atlaslab.outlining.comparing import compare
@@ -84,15 +84,20 @@ class Outline(Displayed):
         seconds: float = 10,
         features: Mapping[str, str] | None = None,
         prelude: str = "",
+        timeout: float | None = None,
     ) -> Capture:
         """Runs the program again, counts this function's calls by size, and copies some.
 
         `inputs` are the program's arguments, or a run to take them from. Counting stops at the
         last call that the trace knows of, or `seconds` after the first. `features` are C
         expressions of the parameters that also tell calls apart, and may use `prelude`.
+        `timeout` is for all the running: the program is run a second time, for sizes that the
+        first did not copy, only if that fits in half of it.
         """
         calls = whole_number("calls", calls, MOST_CALLS)
         positive("seconds", seconds, or_zero=True, or_infinite=True)
+        if timeout is not None:
+            positive("timeout", timeout)
         invocation = (inputs if isinstance(inputs, Run) else self.kernel.run).invocation
         if isinstance(inputs, Sequence):
             invocation = replace(invocation, args=invocation_of((), inputs, None, None, None).args)
@@ -100,7 +105,7 @@ class Outline(Displayed):
             raise AtlasError(f'{inputs!r} is not a list of arguments. Give one, such as ["1000"].')
         request = invocation, calls, seconds, dict(features or {}), prelude
         if repr(request) not in self._captures:
-            self._captures[repr(request)] = capturing.capture(self, *request)
+            self._captures[repr(request)] = capturing.capture(self, *request, timeout)
         return self._captures[repr(request)]
 
     def call(self, /, **arguments: Any) -> Call:
@@ -138,7 +143,7 @@ class Outline(Displayed):
     @cached_property
     def original(self) -> Built:
         """`c`, built as the program is."""
-        return self.build(flags=self.original_flags)
+        return self.build(flags=(*self.original_flags, ALIGNED))
 
     def run(
         self,

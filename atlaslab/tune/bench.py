@@ -70,8 +70,10 @@ class Bench:
             expected = self.outline.expected(point.call, timeout=timeout)
         except AtlasError as error:
             return str(error)
+        taken = self.clock.elapsed - start
         if expected.seconds > _LONG_SECONDS:
-            self.load = max((self.clock.elapsed - start) / expected.seconds, 1)
+            self.load = max(taken / expected.seconds, 1)
+        point.setting_up = max(taken - self.load * expected.seconds, 0)
         point.samples[ORIGINAL] = expected.samples.tolist()
         try:
             for name in self.own.features:
@@ -141,13 +143,20 @@ class Bench:
     def on_gpu(self, names: Iterable[str]) -> bool:
         return any(self.variants[name].cuda for name in names)
 
-    def check(self, built: Built, point: Point, timeout: float, gpu: bool) -> Measurement:
+    def check(
+        self,
+        built: Built,
+        point: Point,
+        timeout: float,
+        gpu: bool,
+        seconds: float = _GLANCE_SECONDS,
+    ) -> Measurement:
         exact, tolerance = self.options.exact, self.options.tolerance or None
         if exact and not point.captured:
             # Data cut down to size may give NaNs, whose signs no compiler keeps.
             exact, tolerance = False, sys.float_info.min
         limit = timeout + _CUDA_PATIENCE * gpu
-        done = self.outline.measure(built, point.call, _GLANCE_SECONDS, limit, exact, tolerance)
+        done = self.outline.measure(built, point.call, seconds, limit, exact, tolerance)
         return self.in_turn([built], point, 0, 2, timeout, gpu)[0] if gpu and done.ok else done
 
     def in_turn(
@@ -177,7 +186,7 @@ class Bench:
 
     def verify(self, name: str, point: Point) -> bool:
         """Check a variant that has only been raced."""
-        done = self.check(self.built[name], point, self._patience(name, point), gpu=False)
+        done = self.check(self.built[name], point, self._patience(name, point), False, seconds=0)
         if not done.ok:
             self._refuse(name, point, done)
         return done.ok

@@ -19,21 +19,24 @@ if TYPE_CHECKING:
 # Shares of the whole time: for counting calls, for all capturing, and for one run of the original.
 _COUNTING, _CAPTURING, _ONE_CALL = 0.04, 0.5, 0.2
 _LEFT_TO_SEARCH = 0.4
+# A program gets this long to reach its kernel, however little time is left.
+_LEAST_TIMEOUT = 5
 _MANY_OPERATIONS = 2e8
 _STAND_IN_STEPS = (8, 4, 2, 1.4, 1)
 
 
 def gather(bench: Bench, subject: Subject, inputs: Sequence[Input], notes: list[str]) -> None:
-    """Put the calls of each input on the bench. Only the first may overrun its time."""
+    """Put the calls of each input on the bench. Until one has calls, all the time may be used."""
     clock, found, errors = bench.clock, list[Point](), list[AtlasError]()
     counting = min(_COUNTING * clock.seconds / len(inputs), 2)
 
     def capture(given: Input) -> None:
         source = _describe(given, subject.kernel.run)
         words = list(given) if isinstance(given, tuple) else given
+        timeout = max(clock.left, _LEAST_TIMEOUT)
         try:
             captured = subject.outline.capture(
-                words, MOST_RECURRING, counting, bench.own.expressions or None
+                words, MOST_RECURRING, counting, bench.own.expressions or None, timeout=timeout
             )
         except AtlasError as error:
             errors.append(error)
@@ -42,11 +45,11 @@ def gather(bench: Bench, subject: Subject, inputs: Sequence[Input], notes: list[
             found.extend(_point(subject, call, source) for call in captured.calls)
 
     for given in inputs:
-        if not found:
+        if not found and (clock.left > 0 or not errors):
             capture(given)
             continue
         before = len(found) + len(errors)
-        with clock.keeping((1 - _CAPTURING) * clock.seconds):
+        with clock.keeping(lambda: (1 - _CAPTURING) * clock.seconds):
             capture(given)
         if len(found) + len(errors) == before:
             source = _describe(given, subject.kernel.run)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from atlaslab import progress
@@ -27,12 +27,20 @@ class Clock:
         self._end = min(self._end, time.monotonic() + seconds)
 
     @contextmanager
-    def keeping(self, reserve: float) -> Iterator[None]:
-        """Leave the block, stopping its compiler or variant, when only `reserve` is left."""
-        over = threading.Event()
-        timer = threading.Timer(max(self.left - reserve, 0), over.set)
-        timer.daemon = True
-        timer.start()
+    def keeping(self, reserve: Callable[[], float]) -> Iterator[None]:
+        """Leave the block, stopping its compiler or variant, when only `reserve()` is left.
+
+        It is asked again, from another thread, when that time comes, so it may shrink meanwhile.
+        """
+        over, ended = threading.Event(), threading.Event()
+
+        def watch() -> None:
+            while (spare := self.left - reserve()) > 0:
+                if ended.wait(min(spare, threading.TIMEOUT_MAX)):
+                    return
+            over.set()
+
+        threading.Thread(target=watch, daemon=True).start()
         try:
             with progress.listen(lambda status: None, over):
                 yield
@@ -40,5 +48,5 @@ class Clock:
             if not over.is_set():
                 raise
         finally:
-            timer.cancel()
+            ended.set()
         progress.check()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,10 @@ _ROUNDS = 15
 _ROUNDS_ALONE = 3
 _RACE_SECONDS = 0.2
 # However late it is, each call gets this long.
-_GRACE_SECONDS = 0.3
+_GRACE_SECONDS = 0.05
+# Where the gain is plain, the original is run again for no longer than this, or once.
+_PLAIN_SECONDS = 0.3
+_BUILD_SECONDS, _MARGIN = 1.2, 1.15
 
 
 @dataclass
@@ -31,6 +34,13 @@ class Verdict:
     tree: Tree
     timings: dict[Point, tuple[list[float], list[float]]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+
+def seconds_to_confirm(bench: Bench, calls: Sequence[Point]) -> float:
+    """What `confirm` needs: a build, and on each call the best variant so far and the original."""
+    runs = sum(bench.load * (p.best + p.original) + 2 * p.setting_up for p in calls)
+    races = _BUILD_SECONDS + 2 * _RACE_SECONDS * len(calls)
+    return _MARGIN * runs + min(races, 0.1 * bench.clock.seconds)
 
 
 def confirm(bench: Bench, playoff: Playoff, parts_of: Callable[[Tree], list[Part]]) -> Verdict:
@@ -68,9 +78,7 @@ def _holds(bench: Bench, built: Built, point: Point, verdict: Verdict, waiting: 
     allowed = max(0.8 * bench.clock.left / waiting, _GRACE_SECONDS)
     rounds = min(_ROUNDS, int(allowed / bench.load / (point.original + checked.seconds)))
     if point.original > 3 * checked.seconds:
-        rounds = min(rounds, max(int(_GRACE_SECONDS / point.original), 1))
-    if name != ORIGINAL and not is_faster(tuned + point.samples.get(name, []), than=original):
-        rounds = max(rounds, 1)  # However late: one sample proves only a very large gain.
+        rounds = min(rounds, max(int(_PLAIN_SECONDS / point.original), 1))
     timeout = 3 * max(point.original, checked.seconds) + 2
     if rounds:
         builds, seconds = [bench.outline.original, built], min(_RACE_SECONDS, allowed)
@@ -81,7 +89,11 @@ def _holds(bench: Bench, built: Built, point: Point, verdict: Verdict, waiting: 
         )
     elif name != ORIGINAL:
         tuned += point.samples.get(name, [])
-        verdict.notes.append(f"There was no time to run the original again on {point.label}.")
+        if is_faster(tuned, than=original):
+            verdict.notes.append(f"There was no time to run the original again on {point.label}.")
+        else:  # However late: one sample of the original proves only a very large gain.
+            [again] = bench.in_turn([bench.outline.original], point, 0, 1, timeout, False)
+            original = [*original, *again.samples.tolist()]
     verdict.timings[point] = original, tuned
     if name == ORIGINAL or (tuned and not is_faster(original, than=tuned)):
         return True

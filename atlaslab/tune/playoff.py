@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 
@@ -18,13 +17,14 @@ _MOST_FINALISTS = 10
 _CLOSE = 0.95
 # A variant this much slower than the best needs no second look.
 _HOPELESS = 1.5
-_RACE_SECONDS = 0.06
+_RACE_SECONDS, _SPRINT_SECONDS = 0.06, 0.015
 _QUICK_SECONDS = 0.003
-_MOST_BISECTIONS = 8
+_BORDER_ROUNDS, _BORDERS_A_ROUND = 5, 4
 _CAPTURED_WEIGHT = 2
 # Added to every time, so that no branch is grown to save less than it costs.
-_BRANCH_SECONDS = 10e-9
-_CALL_SECONDS = 3e-9
+_BRANCH_SECONDS = 2e-9
+# What a variant pays over loops that stay in their place.
+_CALL_SECONDS = 1e-9
 _TINY = 4
 _PLAIN = ("original", "compiler")
 
@@ -68,6 +68,8 @@ class Playoff:
         times = {name: seconds for name in names if (seconds := bench.time(name, point))}
         general = min(seconds for name, seconds in times.items() if not bench.variants[name].fixed)
         close = [name for name, seconds in times.items() if seconds < _HOPELESS * general]
+        if ORIGINAL not in close and point.original < _RACE_SECONDS / 3:
+            close.append(ORIGINAL)  # Every gain is over its time, which may be one unlucky sample.
         if len(close) > 1:
             cost = bench.load * sum(times[name] for name in close)
             rounds = min(9, int(0.15 * bench.clock.left / cost))
@@ -80,7 +82,7 @@ class Playoff:
         bench = self._bench
         for name in (name for name in names if bench.variants[name].kind == "own"):
             bench.time(name, point)
-        bench.race([name for name in names if bench.usable(name, point)], point, _RACE_SECONDS, 7)
+        bench.race([name for name in names if bench.usable(name, point)], point, _SPRINT_SECONDS, 7)
         self._settled.append(point)
         for name in self._leaders(point, fixed=False):
             if bench.verify(name, point):
@@ -95,20 +97,15 @@ class Playoff:
             self._try(point, point.sizes)
         for base, sizes in sizing.ladder(bases, self._between):
             self._try(base, sizes)
-        tried = set()
-        for _ in range(_MOST_BISECTIONS * self._between):
-            tree, ranked = self.tree(), sorted(self._settled, key=lambda point: point.work)
-            gaps = [
-                (high.work / low.work, high, middle)
-                for low, high in itertools.pairwise(ranked)
-                if _leaf(tree, low) != _leaf(tree, high) and (middle := sizing.halfway(low, high))
-                if tuple(middle.values()) not in tried
-            ]
-            if not gaps:
+        tried = [point.sizes for point in self._settled]
+        for _ in range(_BORDER_ROUNDS * self._between):
+            tree = self.tree()
+            borders = sizing.borders({point: _leaf(tree, point) for point in self._settled}, bases)
+            if not (fresh := [rung for rung in borders if rung[1] not in tried]):
                 break
-            _, base, sizes = max(gaps, key=lambda gap: gap[0])
-            tried.add(tuple(sizes.values()))
-            self._try(base, sizes)
+            for base, sizes in fresh[:_BORDERS_A_ROUND]:
+                tried.append(sizes)
+                self._try(base, sizes)
 
     def _try(self, base: Point, sizes: Mapping[str, int]) -> None:
         bench = self._bench

@@ -25,10 +25,12 @@ _APART = 6
 _NEGLIGIBLE = 1e-3
 _RUNG = 1.6
 _MOST_RUNGS = 14
-_SCOUTS = (11, 37, 131)
+_SCOUTS = (3, 11, 37, 131)
 _THIN = 9
 _MOST_THIN_SCOUTS = 4
 _LOPSIDED = 24
+# Sizes that differ by less than this have nothing between them worth a trial.
+_NEXT_TO = 1.2
 
 
 @dataclass(eq=False)
@@ -43,6 +45,7 @@ class Point:
     features: dict[str, float] = field(default_factory=dict)  # the user's
     feature_seconds: dict[str, float] = field(default_factory=dict)
     samples: dict[str, list[float]] = field(default_factory=dict)
+    setting_up: float = 0  # the seconds that a process takes to get its memory ready
     refused: set[str] = field(default_factory=set)  # variants that failed or were cut off here
 
     @property
@@ -55,7 +58,8 @@ class Point:
 
     @property
     def seconds(self) -> dict[str, float]:
-        return {name: typical(samples) for name, samples in self.samples.items()}
+        # A copy, since the clock's thread reads it too.
+        return {name: typical(samples) for name, samples in self.samples.copy().items()}
 
     @property
     def original(self) -> float:
@@ -159,17 +163,41 @@ def _fresh(shapes: Sequence[dict[str, int]], points: Sequence[Point]) -> list[Ru
     found: list[Rung] = []
     for sizes in shapes:
         if sizes not in [*(point.sizes for point in points), *(known for _, known in found)]:
-            roomy = (p for p in points if all(p.sizes[name] >= n for name, n in sizes.items()))
-            found.append((min(roomy, key=lambda point: point.work), sizes))
+            found.append((min(_roomy(sizes, points), key=lambda point: point.work), sizes))
     return found
 
 
-def halfway(low: Point, high: Point) -> dict[str, int] | None:
-    """Sizes between two calls, if the second is the larger in every one and there is room."""
-    pairs = {name: (size, high.sizes[name]) for name, size in low.sizes.items()}
-    if any(a > b or a < 0 for a, b in pairs.values()) or all(
-        b < 1.15 * a + 2 for a, b in pairs.values()
-    ):
+def _roomy(sizes: Mapping[str, int], points: Sequence[Point]) -> list[Point]:
+    return [p for p in points if all(p.sizes[name] >= n for name, n in sizes.items())]
+
+
+def borders(winners: Mapping[Point, str], bases: Sequence[Point]) -> list[Rung]:
+    """Sizes halfway between neighbouring calls that have different winners, the most telling first.
+
+    Those are where the calls are far apart, and each loses much by the other's winner.
+    """
+    places = {p: [math.log(max(size, 1)) for size in p.sizes.values()] for p in winners}
+    seconds = {point: point.seconds for point in winners}
+
+    def loss(point: Point, other: Point) -> float:
+        times = seconds[point]
+        own, others = (times.get(winners[each], point.original) for each in (point, other))
+        return min(math.log(others / own), 1)
+
+    gaps = []
+    for point in winners:
+        rivals = [other for other in winners if winners[other] != winners[point]]
+        other = min(rivals, key=lambda rival: math.dist(places[point], places[rival]), default=None)
+        if other and (middle := _halfway(point, other)) and _roomy(middle, bases):
+            stake = loss(point, other) + loss(other, point)
+            gaps.append((stake * math.dist(places[point], places[other]), middle))
+    gaps.sort(key=lambda gap: -gap[0])
+    return _fresh([middle for worth, middle in gaps if worth > 0], bases)
+
+
+def _halfway(one: Point, other: Point) -> dict[str, int] | None:
+    pairs = {name: sorted((size, other.sizes[name])) for name, size in one.sizes.items()}
+    if any(low < 0 for low, _ in pairs.values()):
         return None
-    sizes = {name: round(math.sqrt(a * b)) for name, (a, b) in pairs.items()}
-    return None if sizes in (low.sizes, high.sizes) else sizes
+    has_room = any(high >= max(_NEXT_TO * low, low + 2) for low, high in pairs.values())
+    return {name: round(math.sqrt(a * b)) for name, (a, b) in pairs.items()} if has_room else None

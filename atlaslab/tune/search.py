@@ -16,7 +16,7 @@ from atlaslab.tune import points
 from atlaslab.tune.bench import Bench
 from atlaslab.tune.points import Point
 from atlaslab.tune.study import Proposal, Study
-from atlaslab.tune.variants import Maker
+from atlaslab.tune.variants import FOR_TINY_CALLS, Maker
 
 _MOST_AT_ONCE = 4
 # Building costs far more than timing a call this quick, so it gets every variant.
@@ -55,6 +55,7 @@ class Target:
             recipes = Study(CHOICES, plan, lambda recipe: maker.by_recipe(recipe, fixed))
             yield recipes.at({})
             yield compiler.at({})
+            yield None if fixed else compiler.at(FOR_TINY_CALLS)
             yield from (recipes.at(start["params"]) for start in self._starts if start["recipe"])
             yield from map(recipes.at, maker.planner.guesses(sizes))
             yield from iter(recipes.next, None)

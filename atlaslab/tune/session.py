@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextvars
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from atlaslab import progress
@@ -15,7 +15,7 @@ from atlaslab.kernels.inputs import Input, read_inputs
 from atlaslab.tune import calls, gpu_device, memory, points, subject, wrapper
 from atlaslab.tune.bench import Bench, Trial
 from atlaslab.tune.clock import Clock
-from atlaslab.tune.confirm import Verdict, confirm
+from atlaslab.tune.confirm import Verdict, confirm, seconds_to_confirm
 from atlaslab.tune.knowledge import KnowledgeBase
 from atlaslab.tune.noise import typical
 from atlaslab.tune.options import Options
@@ -113,10 +113,8 @@ class _Session:
         calls.gather(bench, self._subject, inputs, self._notes)
         if not self._calls:
             raise AtlasError(f"No call could be timed. {' '.join(self._notes[-1:])}")
-        originals = bench.load * sum(point.original for point in self._calls)
-        slow = min(1.3 * originals, 0.2 * clock.seconds)
-        confirming = slow + min(0.1 * clock.seconds, 1.2 + 0.4 * len(self._calls))
-        with clock.keeping(confirming + _PLAYOFF_SHARE * (clock.left - confirming)):
+        confirming, left = partial(seconds_to_confirm, bench, self._calls), clock.left
+        with clock.keeping(lambda: (1 - _PLAYOFF_SHARE) * confirming() + _PLAYOFF_SHARE * left):
             self._search()
         self._maker.planner.close()
         with clock.keeping(confirming):
@@ -128,7 +126,7 @@ class _Session:
         self._clock.shorten(_AFTER_INTERRUPT_SECONDS)
         self._bench.on_trial = lambda trial: None
         with progress.listen(lambda status: None):
-            with self._clock.keeping(_AFTER_INTERRUPT_SECONDS / 2):
+            with self._clock.keeping(lambda: _AFTER_INTERRUPT_SECONDS / 2):
                 self._playoff.settle_calls()
             return self._finish(interrupted=True)
 

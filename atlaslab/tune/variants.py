@@ -31,6 +31,13 @@ _REASSOCIATING = (
     "-fno-math-errno",
 )
 _SWITCHES = ("-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-falign-loops=64")
+#: The plainest machine code: no test for overlap, no remainder loop, and few registers to save.
+FOR_TINY_CALLS: Params = {
+    "instructions": processor.BASELINE,
+    "optimise": "-O2",
+    "unroll": 1,
+    "-fno-tree-vectorize": 1,
+}
 _PARALLEL = "#pragma omp parallel for"
 _LOOPS = ("ForStmt", "WhileStmt", "DoStmt")
 
@@ -158,8 +165,6 @@ class Maker:
 
 def _capped(text: str, threads: int) -> str:
     """Parallel loops take no more threads than were asked for, nor than OpenMP allows."""
-    # For a dynamic schedule the bundled clang calls a function that libomp lacks before LLVM 19.
-    text = text.replace("schedule(dynamic)", "schedule(static, 1)")
     if threads == 1 or _PARALLEL not in text:
         return text
     most = f"omp_get_max_threads() < {threads} ? omp_get_max_threads() : {threads}"

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Mapping
 
 from atlaslab.outlining import Built, Outline, Part
+from atlaslab.outlining.building import ALIGNED
 from atlaslab.tune import processor
 from atlaslab.tune.own import FEATURE_FLAGS, Own, arguments, feature_signature
 from atlaslab.tune.tree import ORIGINAL, Split, Tree
@@ -84,12 +85,12 @@ def dispatcher(outline: Outline, tree: Tree, variants: Mapping[str, Variant], ow
         body.append(f"{indent}if ({value} < {node.threshold:.15g}) {{")
         below, above = ((depth + 1, side, known | {feature}) for side in (node.below, node.above))
         waiting += [f"{indent}}}", above, f"{indent}}} else {{", below]
+    # Inlined, it would make every call save its registers, where a test and a jump will do.
+    original = "__attribute__((noinline))\n" + outline.renamed(f"{name}_{ORIGINAL}", static=True)
     pieces = [
         outline.prelude,
         processor.check(name) if level else "",
-        outline.renamed(f"{name}_{ORIGINAL}", static=True)
-        if tests or ORIGINAL in tree.variants
-        else "",
+        original if tests or ORIGINAL in tree.variants else "",
         *prototypes,
         f"{outline.signature}\n{{\n{textwrap.indent(chr(10).join(body), '    ')}\n}}",
     ]
@@ -97,7 +98,7 @@ def dispatcher(outline: Outline, tree: Tree, variants: Mapping[str, Variant], ow
 
 
 def _part(symbol: str, text: str, flags: tuple[str, ...]) -> Part:
-    return Part(re.sub(r"\W", "_", symbol, flags=re.ASCII) + ".c", text, flags)
+    return Part(re.sub(r"\W", "_", symbol, flags=re.ASCII) + ".c", text, (*flags, ALIGNED))
 
 
 def _comment(text: str) -> str:

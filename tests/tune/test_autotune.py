@@ -1,14 +1,16 @@
 import platform
+import re
 import shutil
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 import atlaslab as al
 from atlaslab import progress
 from atlaslab.outlining import Part
-from atlaslab.tune import planner
+from atlaslab.tune import calls, planner, wrapper
 from atlaslab.tune.knowledge import KnowledgeBase
 from atlaslab.tune.tree import Exact, Split, Tree
 from tests.tune.tuned import BY_ROWS, assert_same_output, kernel_of, printed, tune
@@ -155,3 +157,24 @@ def test_it_takes_one_kernel_and_never_runs_a_saved_run(tmp_path):
     kernel.run.save(tmp_path / "run.atlas")
     with pytest.raises(al.AtlasError, match="program="):
         tune(al.find_kernels(al.open(tmp_path / "run.atlas"))[kernel.index])
+
+
+def test_a_program_that_is_slow_to_reach_its_kernel_is_stopped_in_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(calls, "_LEAST_TIMEOUT", 0.2)
+    (tmp_path / "late.c").write_text(
+        "#include <unistd.h>\nint a[9999];\nint main(int n, char **v) {\n  if (n > 1) sleep(500);\n"
+        "  for (int i = 0; i < 9999; i++) a[i] += i * n;\n  return a[n] < 0;\n}\n"
+    )
+    [kernel] = al.find_kernels(al.load(tmp_path / "late.c").run())
+    with pytest.raises(al.AtlasError, match=r"had not reached .* Allow more seconds"):
+        tune(kernel, [["slowly"]], seconds=0.2)
+
+
+def test_a_call_reaches_its_variant_by_tests_and_a_jump_and_finds_it_aligned(tuning):
+    tree = Tree(Split("n", 12, "original", "v1"))
+    parts = wrapper.parts(tuning.outline, tree, tuning.variants, SimpleNamespace(features={}))
+    library, name = tuning.outline.build(parts).library, tuning.outline.name
+    code = printed("objdump", f"--disassemble={name}", "--no-show-raw-insn", library)
+    assert not re.search(r"\b(push|call)", code)
+    [address] = set(re.findall(rf"(\w+) <{name}_v1>", code))
+    assert int(address, 16) % 64 == 0
