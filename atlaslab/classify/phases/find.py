@@ -16,14 +16,14 @@ from atlaslab.classify.phases.boundaries import (
 from atlaslab.classify.phases.clustering import silhouette, squared_distances
 from atlaslab.classify.phases.features import describe, loop_depths, window_mix
 from atlaslab.classify.phases.mix import KINDS, node_mix
+from atlaslab.classify.phases.naming import listed, main_kernels
 from atlaslab.classify.phases.result import Phase, Phases, Window
 from atlaslab.classify.phases.windows import Windows, cut
 from atlaslab.kernels.find import find_kernels
-from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.kernels.kernel import Kernels
 from atlaslab.trace.run import Run
 
 MOST_WINDOWS = 4096
-_LEAST_KERNEL_SHARE = 0.05
 
 
 def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.05) -> Phases:
@@ -49,18 +49,23 @@ def find_phases(run: Run | Kernels, *, windows: int = 512, shortest: float = 0.0
     cuts = find_boundaries(rows, least, np.where(depths > max(2.5, depths.mean() - 0.5), 5, 1))
     clusters, edges = group_alike(rows, cuts), counted.edges.tolist()
 
+    # The windows at a boundary hold some of the neighbour's work.
+    cores = [(start + (start > 0), stop - (stop < len(counted))) for start, stop in pairwise(cuts)]
+    activity = np.array([_kernel_shares(kernels, counted, *core) for core in cores])
+    mains = main_kernels(kernels, activity, clusters)
+
     phases = []
-    for index, (start, stop) in enumerate(pairwise(cuts)):
-        # The windows at a boundary hold some of the neighbour's work.
-        first, last = start + (start > 0), stop - (stop < len(counted))
+    for index, (first, last) in enumerate(cores):
+        inside = listed(activity[index])
         operations = mix[first:last].sum(axis=0)
         typical = first + _most_typical(rows[first:last])
         shares = dict(zip(KINDS, (operations / operations.sum()).tolist(), strict=True))
         phases.append(
             Phase(
-                run, index, edges[start], edges[stop], clusters[index],
+                run, index, edges[cuts[index]], edges[cuts[index + 1]], clusters[index],
                 Window(edges[typical], edges[typical + 1]),
-                *_kernels_in(kernels, counted, first, last), MappingProxyType(shares),
+                tuple(kernels[at] for at in inside), tuple(activity[index, inside].tolist()),
+                mains[index], MappingProxyType(shares),
             )
         )  # fmt: skip
     points = smoothed(rows, least)
@@ -75,12 +80,8 @@ def _most_typical(rows: np.ndarray) -> int:
     return int((distances + np.abs(np.linspace(-1e-3, 1e-3, len(rows)))).argmin())
 
 
-def _kernels_in(
-    kernels: Kernels, windows: Windows, start: int, stop: int
-) -> tuple[tuple[Kernel, ...], tuple[float, ...]]:
+def _kernel_shares(kernels: Kernels, windows: Windows, start: int, stop: int) -> np.ndarray:
     graph = kernels.run.graph
     ran = windows.counted(start, stop, len(graph)) * graph.code.sizes[graph.block]
     own = np.bincount(kernels.owner + 1, ran, len(kernels) + 1)[1:]
-    shares = kernels.forest.inclusive(own) / ran.sum()
-    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares >= _LEAST_KERNEL_SHARE)]
-    return tuple(kernels[index] for index in order), tuple(shares[order].tolist())
+    return kernels.forest.inclusive(own) / ran.sum()

@@ -1,18 +1,19 @@
 """What `find_phases` returns."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from atlaslab.classify.phases.windows import Windows
-from atlaslab.displayed import Displayed
+from atlaslab.displayed import Displayed, Listed
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.trace.ragged import Ints
 from atlaslab.trace.run import Run
+from atlaslab.units import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +41,8 @@ class Phase(Displayed):
     #: Those that take at least 5% of it, children included. The largest are first.
     kernels: tuple[Kernel, ...]
     kernel_shares: tuple[float, ...]
+    #: The outermost of them that tells it apart from the phases of other clusters.
+    main_kernel: Kernel | None
     #: The share of each kind of operation.
     mix: Mapping[str, float] = field(compare=False)
 
@@ -54,14 +57,6 @@ class Phase(Displayed):
         """Of the run's instructions."""
         return (self.stop - self.start) / self.run.instructions
 
-    @property
-    def main_kernel(self) -> Kernel | None:
-        """The outermost of its kernels that ran mostly here, or else its largest."""
-        for kernel, share in zip(self.kernels, self.kernel_shares, strict=True):
-            if share >= 0.5 and share * self.share >= 0.9 * kernel.share:
-                return kernel
-        return self.kernels[0] if self.kernels else None
-
     def to_dict(self) -> dict[str, Any]:
         kernels = [
             {"index": kernel.index, "name": kernel.name, "share": share}
@@ -72,6 +67,7 @@ class Phase(Displayed):
             "share": self.share,
             "representative": self.representative._asdict(),
             "kernels": kernels,
+            "main_kernel": self.main_kernel.index if self.main_kernel else None,
             "mix": dict(self.mix),
         }
 
@@ -84,7 +80,7 @@ class Phase(Displayed):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Phases(Displayed, Sequence[Phase]):
+class Phases(Listed[Phase]):
     """The phases of a run, in order. They cover it without gaps."""
 
     kernels: Kernels
@@ -131,16 +127,10 @@ class Phases(Displayed, Sequence[Phase]):
         phases = [phase.to_dict() for phase in self]
         return json.dumps(about | {"silhouette": self.silhouette, "phases": phases}, indent=1)
 
-    @overload
-    def __getitem__(self, index: int) -> Phase: ...
-    @overload
-    def __getitem__(self, index: slice) -> tuple[Phase, ...]: ...
-    def __getitem__(self, index: int | slice) -> Phase | tuple[Phase, ...]:
-        return self.phases[index]
-
-    def __len__(self) -> int:
-        return len(self.phases)
+    @property
+    def _items(self) -> tuple[Phase, ...]:
+        return self.phases
 
     def __repr__(self) -> str:
-        heading = f"{self.run.name} has {len(self)} phase{'s' * (len(self) != 1)}"
+        heading = f"{self.run.name} has {counted(len(self), 'phase')}"
         return "\n".join([heading, *(f"  {phase}" for phase in self)])

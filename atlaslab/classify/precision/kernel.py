@@ -9,7 +9,7 @@ from atlaslab.classify.precision.result import Precision, Trial
 from atlaslab.classify.precision.search import Search
 from atlaslab.classify.precision.trials import Bench
 from atlaslab.classify.precision.variables import Doubles, Group
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.kernels.inputs import read_inputs
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.nests import syntax
@@ -42,7 +42,7 @@ def tune_kernel(
     if not reasons:
         raise AtlasError(
             f"{kernel.name} has no variable or array of doubles. Choose a kernel that has, or "
-            "try al.profile_widths for integers."
+            f"try {worded('al.profile_widths', shell='atlaslab widths')} for integers."
         )
     captured = [call for each in given for call in outlined.capture(each, calls).calls]
     _join_overlapping(doubles, captured)

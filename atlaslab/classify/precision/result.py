@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from atlaslab.displayed import Displayed
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
+from atlaslab.units import counted, format_speedup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,15 +72,16 @@ class Precision(Displayed):
         if self.replacement is None:
             raise AtlasError(
                 "Some arrays that the kernel is passed became floats, so the rest of the program "
-                "must change too. Do that by hand, or tune with arrays=False."
+                "must change too. Do that by hand, or tune with "
+                f"{worded('arrays=False', shell='--no-arrays')}."
             )
         return self.replacement.program
 
     @property
     def summary(self) -> str:
-        calls = f"{self.calls} captured call{'s' * (self.calls != 1)}"
+        calls = counted(self.calls, "captured call")
         count = f"{len(self.floats)} of {len(self.floats) + len(self.doubles)} doubles"
-        measured = f": error {self.error:.2g}, at {self.speedup:.2f}× the speed"
+        measured = f": error {self.error:.2g}, at {format_speedup(self.speedup)} the speed"
         found = f"{count} can be floats within {self.bound:g} on {calls}"
         return f"{found}{measured * bool(self.floats)}."
 

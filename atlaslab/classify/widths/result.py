@@ -2,12 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
-from atlaslab.displayed import Displayed
+from atlaslab.displayed import Listed
 from atlaslab.trace.code import Line, file_name
 from atlaslab.trace.run import Run
 
@@ -45,7 +44,7 @@ class Width:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Widths(Displayed, Sequence[Width]):
+class Widths(Listed[Width]):
     """The integer operations that ran, in the order of the source. They hold for this input."""
 
     run: Run
@@ -120,15 +119,9 @@ class Widths(Displayed, Sequence[Width]):
         heading = f"Integer widths in {self.subject}. {self.summary}"
         return "\n".join([heading, *self.notes, *(table if kept else ()), *rest])
 
-    @overload
-    def __getitem__(self, index: int) -> Width: ...
-    @overload
-    def __getitem__(self, index: slice) -> tuple[Width, ...]: ...
-    def __getitem__(self, index: int | slice) -> Width | tuple[Width, ...]:
-        return self.operations[index]
-
-    def __len__(self) -> int:
-        return len(self.operations)
+    @property
+    def _items(self) -> tuple[Width, ...]:
+        return self.operations
 
     def __repr__(self) -> str:
         return self.to_text(most=20)

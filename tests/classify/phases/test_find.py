@@ -54,6 +54,16 @@ def test_behaviour_that_comes_back_has_its_old_cluster():
     assert phases[0].kernels == phases[2].kernels != phases[1].kernels
 
 
+@pytest.mark.parametrize("words", ["rounds 40 3 0 0 0", "loop 100 10 40 100 200"])
+def test_phases_under_one_driver_loop_are_named_after_what_they_run(words):
+    phases = al.find_phases(run_of(words))
+    assert {phase.kernels[0].function for phase in phases} == {"main"}
+    assert {phase.main_kernel.function for phase in phases} == {"multiply"}
+    if words.startswith("rounds"):
+        first, second, *rest = (phase.main_kernel for phase in phases)
+        assert first != second and rest == [first, second] * 2
+
+
 def test_phases_tile_the_run_and_agree_with_the_timeline():
     run = al.load(al.examples.path("lz")).run()
     kernels = al.find_kernels(run, hot=64)
