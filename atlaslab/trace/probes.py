@@ -2,8 +2,9 @@
 
 A probe stores its path's id at the thread's cursor, with a zero word behind it, so the end of
 the trace can be found however the program dies. The cursor and the running path number are SSA
-values; the cursor goes through its thread-local variable only across calls. A loop with one path
-keeps its trip count in the trace itself, and a fixed one needs none; see shortcuts.py.
+values; the cursor goes through its thread-local variable only across calls, and not across those
+of recursion.py. A loop with one path keeps its trip count in the trace itself, and a fixed one
+needs none; see shortcuts.py.
 """
 
 import itertools
@@ -16,6 +17,7 @@ from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.layout import Piece
 from atlaslab.trace.numbering import WIDE, Numbering
 from atlaslab.trace.recorder import CHUNK_BYTES
+from atlaslab.trace.recursion import GIVEN, Recursion
 
 _DECLARATIONS = """
 @__atlas_cursor = external dso_local thread_local(localexec) global ptr
@@ -41,15 +43,18 @@ def instrument(module: ir.Module, pieces: Sequence[Piece], numbering: Numbering)
     columns = numbering.as_lists()
     probed = {}
     for name, members in itertools.groupby(range(len(pieces)), lambda i: pieces[i].function.name):
-        probed[name] = _FunctionProbes(pieces, columns, list(members)).text()
+        probed[name] = _FunctionProbes(module, pieces, columns, list(members)).text()
     bodies = (probed.get(function.name) or str(function) for function in module.functions)
     return "\n".join([module.rest, _DECLARATIONS, *bodies, ""])
 
 
 class _FunctionProbes:
-    def __init__(self, pieces: Sequence[Piece], numbering: Numbering, members: list[int]) -> None:
+    def __init__(
+        self, module: ir.Module, pieces: Sequence[Piece], numbering: Numbering, members: list[int]
+    ) -> None:
         self.pieces, self.numbering, self.members = pieces, numbering, members
         self.function = pieces[members[0]].function
+        self.recursion = Recursion.of(module, [pieces[index] for index in members])
         self.names = (f"atlas.{n}" for n in itertools.count())
         self.bodies: dict[str, list[str]] = {}
         self.lines: list[str] = []  # of the LLVM block being written
@@ -80,6 +85,8 @@ class _FunctionProbes:
         self.lines = self.bodies[self.label] = []
         self.lines += [i.text for i in piece.instructions if i.opcode == "landingpad"]
         sources = list(self.arrivals[index])
+        if sources == [ENTRY] and self.recursion:
+            return _Flow(GIVEN, unchecked=_UNCHECKED_PROBES)
         if sources == [ENTRY]:
             return self._load_cursor(_UNCHECKED_PROBES)
         known = [self._edge(source, index) for source in sources if source < index]
@@ -111,6 +118,14 @@ class _FunctionProbes:
         if piece.exit != Exit.FLOW:
             check = piece.exit != Exit.CALL or flow.unchecked >= _UNCHECKED_PROBES
             flow = self._record(flow, self.numbering.end[index], check)
+            if self.recursion and piece.exit == Exit.RETURN:
+                name = f"%{next(self.names)}"
+                self.lines += self.recursion.leave(piece.block.terminator, flow.cursor, name)
+                return flow
+            if self.recursion and self.recursion.takes(piece):
+                after = f"%{next(self.names)}"
+                self.lines += self.recursion.call(piece.call, flow.cursor, after)
+                return _Flow(after, unchecked=flow.unchecked)
             self.lines.append(f"store ptr {flow.cursor}, ptr @__atlas_cursor")
         if piece.instructions[-1] is piece.block.terminator:
             self._leave(index, piece, flow, ending)
@@ -199,7 +214,7 @@ class _FunctionProbes:
             for target in block.successors:
                 incoming[target].append(block.label)
         first = {self.pieces[i].block.label: i for i in reversed(self.members)}
-        lines = [f"{self.function.header} {{"]
+        lines = [f"{(self.recursion or self.function).header} {{"]
         for block in self.function.blocks:
             lines.append(f"{block.label}:")
             if block is self.function.blocks[0]:
@@ -209,7 +224,7 @@ class _FunctionProbes:
                 lines += self.bodies[block.label]
             else:
                 lines += [instruction.text for instruction in block.instructions]
-        return "\n".join([*lines, "}"])
+        return "\n".join([*lines, "}", self.recursion.wrapper() if self.recursion else ""])
 
     def _phis(self, block: ir.Block, first: dict[str, int], sources: list[str]) -> list[str]:
         index = first[block.label]

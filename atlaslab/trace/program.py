@@ -30,7 +30,7 @@ _HERE = Path(__file__).parent
 RUNTIME = _HERE / "runtime.c"
 # What is cached depends on the code that made it.
 _MAKERS = [
-    *(_HERE / f"{name}.py" for name in ("code", "describe", "loops", "names")),
+    *(_HERE / f"{name}.py" for name in ("code", "describe", "loops", "names", "recursion")),
     *(_HERE / f"{name}.py" for name in ("flow", "layout", "numbering", "probes", "shortcuts")),
     *(_HERE.parent / "ir" / f"{name}.py" for name in ("debug", "edit", "module", "trips")),
 ]

@@ -41,6 +41,26 @@ C = {
             sum += 100; }
         int main(void) { for (int i = 0; i < 600; i++) { dive(0, 0, 0); sum += i % 3; }
                          printf("%u", sum); }""",
+    "recursions of every signature": """
+        #include <stdarg.h>
+        struct big { long a[5]; }; struct pair { double x, y; };
+        void none(void) { if (sum++ % 9) { none(); sum += 9; } }
+        KEEP double real(float x, signed char n) { return n > -3 ? real(x / 2, n - 1) / x + 1 : x; }
+        KEEP _Bool odd(unsigned short n) { _Bool r = n && !odd(n - 1); sum += r; return r; }
+        KEEP char *same(char *p, int n) { if (n) same(p, n - 1), sum++; return p; }
+        KEEP struct big grow(struct big b) { if (b.a[0]++ < 9) b = grow(b); b.a[1]++; return b; }
+        KEEP struct pair both(int n) { struct pair p = {1, 2}; if (n) p.x = both(n - 1).y / n;
+                                       return p; }
+        KEEP int many(int n, ...) { va_list v; va_start(v, n); int x = va_arg(v, int); va_end(v);
+                                    return n ? many(n - 1, x + n) / 2 + 9 : x; }
+        KEEP int hop(int n) { static void *to[] = {&&a, &&b}; if (!n) return 0; goto *to[n % 2];
+                              a: sum += hop(n - 1); b: return n + hop(n / 2) / 2; }
+        int walk(int n); int (*volatile again)(int) = walk;
+        int walk(int n) { if (n < 2) return n; int a = walk(n - 1); return a ^ again(n - 2) * 3; }
+        int main(void) { for (int i = 0; i < 12; i++) { none(); int n = walk(i); n += hop(i);
+            printf("%d %g %d ", n, real(3, i), odd(i));
+            printf("%s %ld ", same("a", i), grow((struct big){{i}}).a[1]);
+            printf("%g %d %u ", both(i).x, many(i, 4), sum); } }""",
     "computed goto": """
         int main(void) {
             static void *ops[] = {&&add, &&shift, &&test}; int pc = 0;
