@@ -135,7 +135,8 @@ class Recorder:
         if length < 0:
             # The reader stops at the zero word behind the last record, and pads with zeros.
             length = len(chunk[: CHUNK_BYTES + 4096].tobytes().rstrip(b"\0"))
-        compressed = compressor.compress(chunk[:length].data)
+        # A copy in order fetches it from the program's core sooner than the search would.
+        compressed = compressor.compress(chunk[:length].tobytes())
         with self._lock:
             if self.trace.size + len(compressed) > self._limit:
                 self.truncated = f"the trace reached its limit of {self._limit:,} bytes"

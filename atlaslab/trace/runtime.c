@@ -58,6 +58,14 @@ static void hand_over(struct stream *stream, char *cursor) {
     stream->cursor = NULL;
 }
 
+/* The chunk is in the cache of the core that compressed it. Probes would wait for each line in turn. */
+static void own_lines(char *chunk) {
+#ifdef __x86_64__
+    size_t count = CHUNK;
+    __asm__ volatile("rep stosb" : "+D"(chunk), "+c"(count) : "a"(0) : "memory");
+#endif
+}
+
 static char *take_chunk(struct stream *stream) {
     while (shared->handed - shared->drained >= BACKLOG && !shared->stop)
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
@@ -70,6 +78,7 @@ static char *take_chunk(struct stream *stream) {
         for (int64_t used = shared->slots_used; used <= index;)
             atomic_compare_exchange_weak(&shared->slots_used, &used, index + 1);
         *(volatile uint16_t *)chunk_of(slot) = 0;
+        if (stream->sequence) own_lines(chunk_of(slot));
         if (stream->sequence == 0) stream->number = shared->streams++;
         slot->stream = stream->number;
         slot->sequence = stream->sequence++;
