@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from ...trace.compiled import compiled
-from .tables import Layout, internal
+from ...trace.compiled import compiled, internal
+from .tables import Layout
 
 WAIT = 0.2  # the cost of a cycle's wait, where a hop costs 1
 IMPATIENCE = 0.3

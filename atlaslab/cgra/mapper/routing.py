@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from ...trace.compiled import compiled
+from ...trace.compiled import compiled, internal
 from .placement import below, exchange, granted, needed, propose, strain
-from .tables import Layout, Traffic, internal
+from .tables import Layout, Traffic
 
 HOLD, HOP = 0.2, 1.0  # the price of a free register and of a free link
 OVERLOAD = 2.0  # what one that is not free costs more, before its toll

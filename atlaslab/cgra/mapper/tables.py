@@ -1,13 +1,8 @@
 """The arrays that the compiled search works on."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-
-# As `compiled`, for functions that only compiled code calls. With no wrappers they compile sooner.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-internal = njit(error_model="numpy", **_OPTIONS)
 
 
 class Layout(NamedTuple):
