@@ -16,7 +16,8 @@ from atlaslab.kernels.capture.calls import Segment, Shared
 from atlaslab.outlining.building import Built
 from atlaslab.outlining.call import Call
 from atlaslab.toolchain import cache
-from atlaslab.toolchain.compiler import bundled, zig
+from atlaslab.toolchain.compiler import bundled
+from atlaslab.toolchain.executable import link
 from atlaslab.toolchain.process import messages, run_tool
 from atlaslab.trace.launch import Ending, Invocation, launch
 
@@ -145,21 +146,11 @@ def _harness() -> Path:
         source.write_bytes(_source())
         # Position-independent, which leaves the addresses of the user's globals and heap free.
         compiling = [*bundled().c, "-O2", "-w", "-fPIE", "-c", "harness.c"]
-        linking = [
-            str(zig()),
-            "cc",
-            "-O2",
-            "-g",
-            "-mcpu=baseline",
-            "-pie",
-            "harness.o",
-            "-o",
-            "harness",
-        ]
-        for command in (compiling, linking):
-            result = run_tool(command, cwd=folder, env={"ZIG_LOCAL_CACHE_DIR": folder / "zig"})
-            if result.returncode:
-                raise CompileError(f"The timing harness does not build:\n{messages(result)}")
+        result = run_tool(compiling, cwd=folder)
+        if not result.returncode:
+            result = link(["-pie", "harness.o", "-o", "harness"], folder)
+        if result.returncode:
+            raise CompileError(f"The timing harness does not build:\n{messages(result)}")
 
     return cache.entry(cache.digest("harness", bundled().identity, _source()), make) / "harness"
 

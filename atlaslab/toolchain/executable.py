@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from atlaslab import progress
 from atlaslab.errors import CompileError
@@ -34,8 +35,7 @@ def build_executable(
             objects = [codegen.generate_code(make_ir(), build.opt, work, shared)]
             objects += [_runtime_object(file, runtime_key, shared) for file in sources]
             objects += [_plumbing_object(build)] if shared else []
-        with progress.step(f"Linking {build.name}") as step:
-            step.note("the first link on a machine also builds the compiler's libraries")
+        with progress.step(f"Linking {build.name}"):
             _link(build, objects, folder / name, work)
         shutil.rmtree(work)
 
@@ -73,14 +73,25 @@ def _plumbing_object(build: Build) -> Path:
     return cache.entry(cache.digest("plumbing", build.key), make) / "module.o"
 
 
+def link(arguments: Sequence[str | Path], work: Path) -> CompletedProcess[bytes]:
+    """Link with the C library, in the folder `work`."""
+    # zig builds its support libraries once for each set of these options, so they never differ.
+    command = [zig(), "cc", "-O2", "-g", "-mcpu=baseline", *arguments]
+    env = {"ZIG_LOCAL_CACHE_DIR": work / "zig"}
+    # Its arithmetic helpers take five seconds to build, and few programs lack any of them.
+    result = run_tool([*command, "-rtlib=none"], cwd=work, env=env)
+    if result.returncode and "undefined symbol: __" in messages(result):
+        return run_tool(command, cwd=work, env=env)
+    return result
+
+
 def _link(build: Build, objects: Sequence[Path], output: Path, work: Path) -> None:
-    # zig builds its support library once for each set of these options, so they seldom differ.
-    command: list[str | Path] = [zig(), "cc", "-O2", "-g", "-mcpu=baseline", "-o", output]
+    command: list[str | Path] = ["-o", output]
     command += ["-shared", "-Wl,-Bsymbolic"] if build.is_python else []
     # So that a shared library outside the system's folders is found at run time too.
     search = [f"-Wl,-rpath,{folder}" for folder in _named_folders(build)]
     command += [*objects, *build.link_flags, *search, "-lm", *bundled().c_libraries]
-    result = run_tool(command, cwd=work, env={"ZIG_LOCAL_CACHE_DIR": work})
+    result = link(command, work)
     if result.returncode:
         message = diagnostics.link_failure(build.name, messages(result))
         if build.left_out:
