@@ -1,3 +1,3 @@
-from atlaslab.cli import main
+from atlaslab.cli import console
 
-main(prog_name="atlaslab")
+console()

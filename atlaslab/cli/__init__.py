@@ -1,5 +1,7 @@
 """The `atlaslab` command. Each module here that holds a `command` is a verb."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -34,3 +36,11 @@ class _Verbs(click.Group):
 @click.version_option(package_name="atlaslab")
 def main() -> None:
     """Find, see and accelerate the kernels of real programs."""
+
+
+def console() -> None:
+    """The command, in a process of its own."""
+    # Imports and IR make many objects and little garbage. Looking for it took a fifth of the time.
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
+    main(prog_name="atlaslab")

@@ -1,8 +1,10 @@
 """`atlaslab lab`: JupyterLab, opened on the welcome notebook."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
+from subprocess import DEVNULL
 
 import click
 
@@ -31,5 +33,8 @@ def command(folder: Path, jupyter_options: tuple[str, ...]) -> None:
     # In a container there is often no other user.
     if os.geteuid() == 0 and "--allow-root" not in jupyter_options:
         jupyter.append("--allow-root")
+    # While the user reads the welcome notebook. Once done, it only loads what it finds.
+    warming = ["nice", sys.executable, "-P", "-m", "atlaslab", "warm"]
+    subprocess.Popen(warming, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
     os.chdir(folder)
     os.execv(sys.executable, [*jupyter, *jupyter_options])
