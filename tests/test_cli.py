@@ -64,7 +64,7 @@ def test_clearing_the_cache_frees_it_and_a_loaded_program_still_runs(tmp_path, m
     monkeypatch.setenv("ATLASLAB_CACHE", str(tmp_path))
     (tmp_path / "notes.txt").write_text("not ours")
     program = al.load(MATMUL)
-    assert not atlaslab("cache").stdout.endswith(": 0.0 of 2,048 MB\n")
+    assert not atlaslab("cache").stdout.endswith(": 0 B of 2 GB\n")
     assert atlaslab("cache", "--clear").stdout.startswith("Freed ")
-    assert atlaslab("cache").stdout == f"{tmp_path}: 0.0 of 2,048 MB\n"
+    assert atlaslab("cache").stdout == f"{tmp_path}: 0 B of 2 GB\n"
     assert (tmp_path / "notes.txt").exists() and program.run(10).exit_code == 0

@@ -2,9 +2,10 @@
 
 import contextlib
 import errno
+import functools
 import hashlib
-import math
 import os
+import secrets
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ import platformdirs
 from atlaslab import progress
 from atlaslab.errors import AtlasError
 
-DEFAULT_LIMIT_MB = 2048
+DEFAULT_LIMIT_MB = 2000
 # Whoever asked for an entry this recently may still be reading it.
 IN_USE_SECONDS = 600
 TRIM_EVERY_SECONDS = 60
@@ -43,9 +44,8 @@ def entry(key: str, make: Callable[[Path], object]) -> Path:
     Threads and processes that want the same key wait for the one that is making it.
     """
     folder = root() / "entries" / digest(key)
-    if _touch(folder):
-        return folder
     with _disk_errors(), _locked(folder.name):
+        _presence(root(), os.getpid())
         if _touch(folder):
             return folder
         draft = folder.with_suffix(".draft")
@@ -66,7 +66,7 @@ def limit() -> int:
     chosen = os.environ.get("ATLASLAB_CACHE_MB", str(DEFAULT_LIMIT_MB))
     if not chosen.isdecimal():
         raise AtlasError(f"ATLASLAB_CACHE_MB is {chosen!r}. Set it to a whole number of megabytes.")
-    return int(chosen) << 20
+    return int(chosen) * 10**6
 
 
 def size() -> int:
@@ -76,18 +76,26 @@ def size() -> int:
 
 def trim(limit_bytes: int) -> None:
     """Remove the least recently used entries until the rest fit, and all abandoned drafts."""
-    found = _entries()
+    _shrink(limit_bytes, time.time() - IN_USE_SECONDS)
+
+
+def clear() -> int:
+    """Remove every entry that no running process may be using. Gives the bytes freed."""
+    with _disk_errors():
+        now = time.time()
+        return _shrink(-1, now - IN_USE_SECONDS if _has_other_users() else now)
+
+
+def _shrink(limit_bytes: int, spared_since: float) -> int:
+    found, freed = _entries(), 0
     excess = sum(size for _, size, _ in found) - limit_bytes
     for _, size, folder in sorted(found):
-        if (excess > 0 or folder.suffix) and _remove(folder, IN_USE_SECONDS):
-            excess -= size
-
-
-def clear() -> None:
-    """Remove every entry but those being made at this moment."""
-    with _disk_errors():
-        for _, _, folder in _entries():
-            _remove(folder, -math.inf)
+        if (freed < excess or folder.suffix) and _remove(folder, spared_since):
+            freed += size
+    for lock in (root() / "locks").glob("*"):
+        if not (root() / "entries" / lock.name).exists():
+            _discard(lock)
+    return freed
 
 
 def _entries() -> list[tuple[float, int, Path]]:
@@ -100,15 +108,34 @@ def _entries() -> list[tuple[float, int, Path]]:
     return found
 
 
-def _remove(folder: Path, spared_seconds: float) -> bool:
+def _remove(folder: Path, spared_since: float) -> bool:
     with contextlib.suppress(filelock.Timeout, FileNotFoundError), _lock(folder.stem).acquire(0):
         draft = folder.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         if folder != draft:
-            if time.time() - folder.stat().st_mtime < spared_seconds:
+            if folder.stat().st_mtime > spared_since:
                 return False
             folder.rename(draft)  # So that nobody finds it half removed.
             shutil.rmtree(draft, ignore_errors=True)
+        return True
+    return False
+
+
+@functools.cache
+def _presence(folder: Path, pid: int) -> filelock.BaseFileLock:
+    """A lock that this process holds for as long as it lives, so that `clear` can tell."""
+    return _acquired(f"user-{secrets.token_hex(8)}")
+
+
+def _has_other_users() -> bool:
+    own = _presence(root(), os.getpid()).lock_file
+    return not all(str(lock) == own or _discard(lock) for lock in (root() / "locks").glob("user-*"))
+
+
+def _discard(lock: Path) -> bool:
+    """Delete a lock's file, unless it is held."""
+    with contextlib.suppress(filelock.Timeout), _lock(lock.name).acquire(0):
+        lock.unlink(missing_ok=True)
         return True
     return False
 
@@ -131,16 +158,23 @@ def _touch(folder: Path) -> bool:
 
 
 def _lock(name: str) -> filelock.BaseFileLock:
-    return filelock.FileLock(root() / "locks" / name)
+    return filelock.FileLock(root() / "locks" / name, thread_local=False)
 
 
-@contextlib.contextmanager
-def _locked(name: str) -> Iterator[None]:
+def _acquired(name: str) -> filelock.BaseFileLock:
     lock = _lock(name)
     while not lock.is_locked:
         progress.check()
         with contextlib.suppress(filelock.Timeout):
             lock.acquire(timeout=0.2, poll_interval=0.02)
+            if not Path(lock.lock_file).exists():  # It was discarded as we opened it.
+                lock.release()
+    return lock
+
+
+@contextlib.contextmanager
+def _locked(name: str) -> Iterator[None]:
+    lock = _acquired(name)
     try:
         yield
     finally:

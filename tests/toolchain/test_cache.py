@@ -107,6 +107,24 @@ def test_the_least_recently_used_entries_go_first(entries, monkeypatch):
     assert set(entries.iterdir()) == {made["used"], last}
 
 
+def test_clearing_spares_what_another_process_may_be_using(entries):
+    script = """from atlaslab.toolchain import cache
+folder = cache.entry("theirs", lambda folder: (folder / "data").write_text("12345"))
+print(folder, flush=True)
+input()"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    old = cache.entry("old", lambda folder: (folder / "data").write_text("123"))
+    os.utime(old, (0, 0))
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as other:
+        theirs = other.stdout.readline().strip()
+        assert cache.clear() == 3
+        assert list(map(str, entries.iterdir())) == [theirs]
+        other.kill()
+    assert cache.clear() == 5
+    assert not list(entries.iterdir())
+    assert len(list(entries.with_name("locks").iterdir())) == 1  # This process's own.
+
+
 def test_a_cache_that_cannot_be_written(write, monkeypatch):
     monkeypatch.setenv("ATLASLAB_CACHE", str(write("file", "") / "cache"))
     with pytest.raises(AtlasError, match="set ATLASLAB_CACHE"):
