@@ -17,10 +17,20 @@ _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 
 def unescape(text: str) -> str:
     """The text of an LLVM string, whose odd bytes are written `\\XX`."""
-    raw = _ESCAPE.sub(
+    return _bytes_of(text).decode(errors="replace")
+
+
+def source_files(ir: str) -> list[str]:
+    """The absolute, normalised path of each file that debug info names, as the system spells it."""
+    found = re.findall(r'!DIFile\(filename: "([^"]*)", directory: "([^"]*)"', ir)
+    paths = (os.path.join(_bytes_of(folder), _bytes_of(name)) for name, folder in found)  # noqa: PTH118
+    return sorted({os.fsdecode(os.path.normpath(path)) for path in paths})
+
+
+def _bytes_of(text: str) -> bytes:
+    return _ESCAPE.sub(
         lambda found: b"\\" if found[1] == b"\\" else bytes([int(found[1], 16)]), text.encode()
     )
-    return raw.decode(errors="replace")
 
 
 class Scope(NamedTuple):

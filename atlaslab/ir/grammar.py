@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable
 from typing import Any
 
 from atlaslab.ir import types
+from atlaslab.ir.operands import OperandReader
 from atlaslab.ir.operation import Operation, Value
-from atlaslab.ir.tokens import Tokens
 from atlaslab.ir.types import POINTER, VOID, Layout, Type, read_type
 
 
@@ -26,14 +25,6 @@ _FLAGS = FAST_MATH | _words(
     "nuw nsw nusw exact disjoint nneg samesign inbounds volatile atomic weak inalloca swifterror"
 )
 _CALL_MARKERS = _words("tail musttail notail")
-_EXPRESSIONS = BINARY | CASTS | _words("getelementptr extractelement insertelement shufflevector")
-_KEYWORDS: dict[str, tuple[str, int | None]] = {
-    "true": ("int", 1), "false": ("int", 0), "null": ("zero", 0), "zeroinitializer": ("zero", None),
-    "undef": ("undef", None), "poison": ("undef", None), "none": ("other", None),
-}  # fmt: skip
-_VALUE_WORDS = (
-    _EXPRESSIONS | set(_KEYWORDS) | _words("splat blockaddress dso_local_equivalent no_cfi ptrauth")
-)
 _NO_NAMED_TYPES = Layout()
 
 Fields = dict[str, Any]
@@ -53,13 +44,15 @@ def parse_signature(header: str) -> Operation:
     return Operation(header, reader.take(), **reader.call("define"))
 
 
-class _Reader(Tokens):
-    __slots__ = ("layout", "names")
+class _Reader(OperandReader):
+    __slots__ = ("layout",)
+    expressions = (
+        BINARY | CASTS | _words("getelementptr extractelement insertelement shufflevector")
+    )
 
     def __init__(self, text: str, layout: Layout) -> None:
         super().__init__(text)
         self.layout = layout
-        self.names: list[int] = []
 
     def instruction(self) -> Operation:
         result = None
@@ -90,72 +83,9 @@ class _Reader(Tokens):
             self.at += 1
         return frozenset(self.words[start : self.at])
 
-    def name(self) -> str:
-        self.names.append(self.at)
-        return self.take()
-
     def label(self) -> str:
         self.expect("label")
         return self.name()
-
-    def another(self) -> bool:
-        """Moves past a comma if an operand follows it, rather than `align` or an attachment."""
-        return self.peek() == "," and types.starts_type(self.peek(1)) and self.accept(",")
-
-    def typed(self) -> Value:
-        return self.value(read_type(self))
-
-    def typed_list(self) -> tuple[Value, ...]:
-        found = [self.typed()]
-        while self.another():
-            found.append(self.typed())
-        return tuple(found)
-
-    def enclosed(self, closer: str) -> tuple[Value, ...]:
-        found = () if self.peek() == closer else self.typed_list()
-        self.expect(closer)
-        return found
-
-    def value(self, type_: Type) -> Value:
-        start, word = self.at, self.take()
-        if word[0] in "%@":
-            self.names.append(start)
-            return Value(type_, word, "local" if word[0] == "%" else "global")
-        if word[0] in "-0123456789":
-            if type_.kind == "float":
-                return Value(type_, word, "float", _float(word))
-            return Value(type_, word, "int", int(word))
-        if word in _KEYWORDS:
-            return Value(type_, word, *_KEYWORDS[word])
-        if word in _EXPRESSIONS:
-            expression = self.expression(word, start)
-            return Value(type_, expression.text, "expression", expression=expression)
-        if word in ("[", "{", "<", "splat"):
-            elements = self.aggregate(word, type_)
-            return Value(type_, self.since(start), "aggregate", elements=elements)
-        if word == "asm":
-            while self.take()[0] != '"':
-                pass
-            self.expect(",")
-            self.take()
-        elif word in ("dso_local_equivalent", "no_cfi"):
-            self.name()
-        elif word in ("blockaddress", "ptrauth"):
-            self.skip_brackets()
-        elif not word.startswith('c"'):
-            self.at = start
-            raise self.error("a value")
-        return Value(type_, self.since(start), "other")
-
-    def aggregate(self, opener: str, type_: Type) -> tuple[Value, ...]:
-        if opener == "splat":
-            self.expect("(")
-            return self.enclosed(")") * type_.count
-        if opener == "<" and self.accept("{"):
-            fields = self.enclosed("}")
-            self.expect(">")
-            return fields
-        return self.enclosed({"[": "]", "{": "}", "<": ">"}[opener])
 
     def expression(self, opcode: str, start: int) -> Operation:
         flags = self.flags()
@@ -165,30 +95,6 @@ class _Reader(Tokens):
         fields = self.uniform(opcode) if opcode in BINARY else _FORMS[opcode](self, opcode)
         self.expect(")")
         return Operation(self.since(start), opcode, flags=flags, **fields)
-
-    def attribute(self) -> str:
-        start, word = self.at, self.take()
-        if self.peek() == "(":
-            self.skip_brackets()
-        elif word in ("align", "cc") or self.accept("="):
-            self.take()
-        return self.since(start)
-
-    def argument(self) -> tuple[Value, tuple[str, ...]]:
-        type_, attributes = read_type(self), []
-        if type_.text == "metadata":
-            start = self.at
-            while self.peek() not in (",", ")"):
-                if self.peek() in ("(", "{", "[", "<"):
-                    self.skip_brackets()
-                else:
-                    self.take()
-            return Value(type_, self.since(start), "other"), ()
-        while (word := self.peek()) not in _VALUE_WORDS and (
-            word[:1] == '"' or word.isidentifier()
-        ):
-            attributes.append(self.attribute())
-        return self.value(type_), tuple(attributes)
 
     # Each method below reads what follows an opcode and its flags.
 
@@ -296,19 +202,6 @@ class _Reader(Tokens):
 
 def _shaped_like(model: Type, element: Type) -> Type:
     return types.vector(model.count, element) if model.kind == "vector" else element
-
-
-def _float(word: str) -> float | None:
-    if not word.startswith("0x"):
-        return float(word)
-    if word[2] == "H":
-        return struct.unpack(">e", bytes.fromhex(word[3:]))[0]
-    if word[2] == "R":
-        return struct.unpack(">f", bytes.fromhex(word[3:] + "0000"))[0]
-    if word[2] in "KLM":
-        return None
-    # A `float` is printed as the double of the same value.
-    return struct.unpack(">d", bytes.fromhex(word[2:].zfill(16)))[0]
 
 
 _RESULT_TYPES: dict[str, Callable[[list[Type]], Type]] = {

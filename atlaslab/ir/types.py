@@ -60,8 +60,7 @@ _SIMPLE = {
     "ptr": Type("ptr", "pointer", 64),
     "opaque": Type("opaque", "other"),
 }
-VOID, LABEL, POINTER = _SIMPLE["void"], _SIMPLE["label"], _SIMPLE["ptr"]
-FLOAT, DOUBLE = _SIMPLE["float"], _SIMPLE["double"]
+VOID, POINTER, FLOAT = _SIMPLE["void"], _SIMPLE["ptr"], _SIMPLE["float"]
 
 
 def starts_type(word: str) -> bool:

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from atlaslab import progress
-from atlaslab.errors import AtlasError, CompileError
+from atlaslab.errors import AtlasError, CompileError, worded
+from atlaslab.ir.debug import source_files
 from atlaslab.toolchain import cache, database, modules, openmp
 from atlaslab.toolchain.compiler import Compiler, choose
 from atlaslab.toolchain.flags import Flags, sort_flags, split_words
 from atlaslab.toolchain.inputs import units_of
+from atlaslab.toolchain.outputs import Demand
 from atlaslab.toolchain.selection import is_called, narrow, select
 from atlaslab.toolchain.texts import read_texts
 from atlaslab.toolchain.unit import Compiled, Extent, Unit, compile_unit
@@ -20,6 +22,7 @@ from atlaslab.toolchain.unit import Compiled, Extent, Unit, compile_unit
 DEFAULT_OPT = 2
 _CXX_RUNTIME = ("_Z", "__cxa_", "__gxx_", "__dynamic_cast")
 _NO_FLAGS = Flags()
+_STALE = "the project's object files are out of date, as they choose the sources. Build it again."
 
 PathLike = str | os.PathLike[str]
 
@@ -40,7 +43,7 @@ class Build:
     texts: dict[str, str] = field(repr=False, compare=False)
     # Where the front end saw loops, since the optimiser loses some. Empty for IR and at opt=0.
     loops: tuple[Extent, ...] = field(default=(), repr=False)
-    # Why files that the program seemed not to need did not compile.
+    # Why files that the program seemed not to need were not compiled, or did not compile.
     left_out: tuple[str, ...] = field(default=(), repr=False)
     units: tuple[Unit, ...] = field(default=(), repr=False, compare=False)  # that went in
     # For a Python function, the IR that goes with it untraced. The two make a shared library.
@@ -90,14 +93,21 @@ def compile_units(
                 raise
             if main:
                 return error
-            hint = 'If the program does not need this file, name the program with main="FILE".'
+            option = worded('main="FILE"', shell="--main FILE")
+            hint = f"If the program does not need this file, name the program with {option}."
             raise CompileError(f"{error}\n{hint}") from None
 
-    results = progress.parallel(f"Compiling {name}", attempt, units)
-    failures = [each for each in results if isinstance(each, CompileError)]
-    if len(failures) == len(results):
-        raise failures[0]
-    members = select([each for each in results if isinstance(each, Compiled)], main)
+    demand, done = Demand(units, main), dict[Unit, Compiled | CompileError]()
+    batch = demand.first
+    while batch:
+        done |= zip(batch, progress.parallel(f"Compiling {name}", attempt, batch), strict=True)
+        results = [done[unit] for unit in units if unit in done]
+        failures = [each for each in results if isinstance(each, CompileError)]
+        if len(failures) == len(results):
+            raise failures[0]
+        compiled = [each for each in results if isinstance(each, Compiled)]
+        members = select(compiled, main, others_exist=demand.programs > 1)
+        batch = demand.more(members)
     with progress.step(f"Joining the files of {name}"):
         ir, files = _joined(members)
     texts = read_texts(files, {each.unit.source: each.listing for each in members})
@@ -109,7 +119,7 @@ def compile_units(
     key = cache.digest(*(each.key for each in members), opt, link_flags, *texts.values())
     used = tuple(each.unit.source for each in members)
     loops = tuple(sorted({loop for each in members for loop in each.loops}))
-    left_out = tuple(map(str, failures))
+    left_out = tuple(map(str, failures)) or (_STALE,) * bool(demand.waiting)
     kept = tuple(each.unit for each in members)
     return Build(name, opt, paths, used, link_flags, key, ir, texts, loops, left_out, kept)
 
@@ -165,7 +175,7 @@ def _joined(members: Sequence[Compiled]) -> tuple[str, list[str]]:
     def make(folder: Path) -> None:
         ir = modules.join([each.bitcode for each in members])
         (folder / "module.ll").write_text(ir, encoding="utf-8")
-        (folder / "files.json").write_text(json.dumps(modules.source_files(ir)))
+        (folder / "files.json").write_text(json.dumps(source_files(ir)))
 
     folder = cache.entry(cache.digest("module", *(each.key for each in members)), make)
     files = json.loads((folder / "files.json").read_text())

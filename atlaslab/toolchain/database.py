@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from atlaslab.errors import AtlasError
+from atlaslab.toolchain import ninja
 from atlaslab.toolchain.flags import Flags, sort_flags, split_words
 from atlaslab.toolchain.targets import SYSTEM_LIBRARY, Script, programs, script_of
 from atlaslab.toolchain.unit import Unit, language_of
@@ -30,19 +31,22 @@ def read(path: Path, extra: Flags) -> list[Unit]:
     """A unit for each C or C++ entry. The commands are read for their flags, and never run."""
     try:
         entries = json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise AtlasError(f"{path} is not valid JSON: {error}. {_AGAIN}") from None
     if not isinstance(entries, list) or not all(map(_is_entry, entries)):
         raise AtlasError(
             f"{path} is not a compilation database, which is a list of entries that each have "
             f'"directory", "file", and "command" or "arguments". {_AGAIN}'
         )
-    scripts: dict[str, Script] = {}
+    # The database is often a link, or a copy, outside the build folder.
+    scripts = ninja.link_scripts(path.parent / entries[0]["directory"]) if entries else {}
     units = [unit for entry in entries if (unit := _unit(entry, path, extra, scripts))]
     if not units:
         raise AtlasError(f"{path} lists no C or C++ file that exists. After a clean: {_AGAIN}")
+    if not scripts and not extra.compile:  # Other flags may make the files define other things.
+        return units
     made_of = programs(scripts)
-    return [replace(unit, made_of=made_of.get(unit.target)) for unit in units]
+    return [replace(unit, made_of=made_of.get(unit.target), output=None) for unit in units]
 
 
 def _is_entry(entry: Any) -> bool:
@@ -79,6 +83,7 @@ def _unit(
         foreign=True,
         target=target,
         link_flags=_of_the_system(flags.link + link_flags),
+        output=directory / output if output else None,
     )
 
 

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ _COMPILE_HINTS = {
 
 
 def compile_failure(source: Path, output: str) -> str:
+    # clang may crash after saying this, and what it prints then helps nobody.
+    output = re.sub(r"(?s)(byte order mark detected[^\n]*).*", r"\1", output)
     header = re.search(r"'([\w+./-]+)' file not found", output)
     folders = [f for f in Path("/usr/include").glob("*") if header and (f / header[1]).is_file()]
     if len(folders) == 1:
@@ -38,11 +41,17 @@ def compile_failure(source: Path, output: str) -> str:
     return f"{source.name} does not compile:\n{_excerpt(output)}\n{next(hints, '')}".rstrip()
 
 
-def link_failure(name: str, output: str) -> str:
+def link_failure(name: str, output: str, left_out: Sequence[str]) -> str:
+    """`left_out` says why files were not built, which may explain an undefined symbol."""
     if library := re.search(r'unable to find \w+ system library "([^"]+)"', output):
         return (
             f"{name} does not link: there is no library for -l{library[1]}. Install its "
             "development package, or add its folder with the flag -LFOLDER."
+        )
+    if re.search(r"relocation R_\w+ out of range", output):
+        return (
+            f"{name} does not link: its global and static arrays take more than 2 GB. "
+            "Allocate the largest with malloc or new, or make them smaller."
         )
     undefined = re.findall(r"undefined (?:\w+ )?symbol: (.+)(?:\n>>> referenced by (.+))?", output)
     if not undefined:
@@ -55,6 +64,8 @@ def link_failure(name: str, output: str) -> str:
         hint = "For an OpenMP program, add the flag -fopenmp."
     elif definer := _library_defining(undefined[0][0]):
         hint = f"The library lib{definer} defines {undefined[0][0]}: add the flag -l{definer}."
+    elif left_out:
+        hint += f"\nThe cause may be that {left_out[0]}"
     return "\n".join([f"{name} does not link:", *lines, hint])
 
 

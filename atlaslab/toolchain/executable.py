@@ -41,7 +41,7 @@ def build_executable(
 
     recipe = Path(codegen.__file__).read_bytes(), bundled().c_libraries
     key = cache.digest(
-        "executable", build.key, variant, runtime_key, *recipe, _library_stamps(build)
+        "executable", build.key, name, variant, runtime_key, *recipe, _library_stamps(build)
     )
     return cache.entry(key, make) / name
 
@@ -93,10 +93,7 @@ def _link(build: Build, objects: Sequence[Path], output: Path, work: Path) -> No
     command += [*objects, *build.link_flags, *search, "-lm", *bundled().c_libraries]
     result = link(command, work)
     if result.returncode:
-        message = diagnostics.link_failure(build.name, messages(result))
-        if build.left_out:
-            message += f"\nThe cause may be that {build.left_out[0]}"
-        raise CompileError(message)
+        raise CompileError(diagnostics.link_failure(build.name, messages(result), build.left_out))
 
 
 def _named_folders(build: Build) -> list[Path]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.toolchain import database
 from atlaslab.toolchain.flags import Flags
 from atlaslab.toolchain.unit import Unit, language_of
@@ -26,7 +26,8 @@ def units_of(paths: Sequence[Path], flags: Flags) -> list[Unit]:
         elif path.suffix.lower() == ".json":
             units += database.read(path, flags)
         elif path.suffix.lower() == ".atlas":
-            raise AtlasError(f"{path.name} is a saved run, not a program. Open it with al.open.")
+            advice = worded("Open it with al.open.", shell="Give the program's sources.")
+            raise AtlasError(f"{path.name} is a saved run, not a program. {advice}")
         elif language := language_of(path, flags.language):
             units.append(Unit(path, language, flags.compile, _directory(path, flags)))
         elif path.suffix.lower() not in _HEADERS:

@@ -1,6 +1,5 @@
 """LLVM modules: what each defines and needs, and several joined into one."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -88,17 +87,3 @@ def target_of(file: Path) -> str:
 
 def _read(bitcode: Path, context: llvm.ContextRef) -> llvm.ModuleRef:
     return llvm.parse_bitcode(bitcode.read_bytes(), context)
-
-
-def source_files(ir: str) -> list[str]:
-    """The absolute, normalised path of each file that debug info names."""
-    found = re.findall(r'!DIFile\(filename: "([^"]*)", directory: "([^"]*)"', ir)
-    paths = (Path(_unescape(directory), _unescape(name)) for name, directory in found)
-    return sorted({os.path.normpath(path) for path in paths})
-
-
-def _unescape(text: str) -> str:
-    def byte(match: re.Match[bytes]) -> bytes:
-        return b"\\" if match[1] == b"\\" else bytes.fromhex(match[1].decode())
-
-    return os.fsdecode(re.sub(rb"\\(\\|[0-9A-F]{2})", byte, text.encode()))

@@ -44,7 +44,10 @@ def run_tool(
 
 @functools.cache
 def _dies_with_us() -> tuple[str, ...]:
-    """A prefix that ends the tool even if this process is killed, as a Jupyter kernel may be."""
+    """A prefix that ends the tool even if this process is killed, as a Jupyter kernel may be.
+
+    setpriv has this option from util-linux 2.33: RHEL 8 and BusyBox lack it.
+    """
     prefix = ("setpriv", "--pdeathsig", "KILL")
     works = (
         shutil.which(prefix[0])

@@ -40,11 +40,11 @@ def narrow(units: Sequence[Unit], main: str | None) -> Sequence[Unit]:
     return [unit for unit in units if unit.target in wanted]
 
 
-def select(compiled: Sequence[Compiled], main: str | None) -> list[Compiled]:
+def select(compiled: Sequence[Compiled], main: str | None, others_exist: bool) -> list[Compiled]:
     """The file with `main` first, then those that the user named and those that they need.
 
     Files that were only found serve as a static library does: each is taken if it defines
-    something that is still missing.
+    something that is still missing. `others_exist` if the project has programs not compiled here.
     """
     mains = [each for each in compiled if "main" in each.symbols.strong + each.symbols.weak]
     start = _choose_main(mains, main, compiled)
@@ -57,7 +57,7 @@ def select(compiled: Sequence[Compiled], main: str | None) -> list[Compiled]:
     def belongs(each: Compiled) -> bool:
         if each.unit.target or start.unit.target:
             return each.unit.target in (start.unit.target, main)
-        return len(mains) == 1 and each.symbols.has_constructors
+        return len(mains) == 1 and not others_exist and each.symbols.has_constructors
 
     program = _Program()
     for each in (start, *(each for each in others if not each.unit.optional)):

@@ -1,4 +1,4 @@
-"""What CMake's link scripts say of its targets: which are programs, and what each is made of."""
+"""What a build's link steps say of its targets: which are programs, and what each is made of."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from atlaslab.ir.bodies import reach
 
 SYSTEM_LIBRARY = re.compile(r"/(usr|opt|lib\w*)/.*\.(a|so[.\d]*)")
+_OBJECT = re.compile(r"/.*/(?:CMakeFiles/(?P<cmake>[^/]+)\.dir/.*|(?P<meson>[^/]+)\.p/[^/]*)\.o")
 
 
 class Script(NamedTuple):
@@ -38,8 +39,8 @@ def programs(scripts: Mapping[str, Script]) -> dict[str, tuple[str, ...]]:
             elif flag.startswith("-l"):
                 called = re.compile(rf"/(lib)?{re.escape(flag[2:].lstrip(':'))}(\.[^/]*)?$")
                 found |= {maker for product, maker in makers.items() if called.search(product)}
-            elif objects := re.fullmatch(r"/.*/CMakeFiles/([^/]+)\.dir/.*\.o", flag):
-                found.add(objects[1])
+            elif objects := _OBJECT.fullmatch(flag):
+                found.add(objects["cmake"] or objects["meson"])
             elif flag.startswith("/") and not SYSTEM_LIBRARY.fullmatch(flag):
                 found.add("")  # A custom command may have made it of anything.
         return found

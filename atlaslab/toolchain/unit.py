@@ -51,6 +51,8 @@ class Unit:
     link_flags: tuple[str, ...] = ()
     # If that target is known to be a program, the targets that it is made of: empty for any.
     made_of: tuple[str, ...] | None = None
+    # Where no link step is known, the file that the project's own build made of this.
+    output: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -178,6 +180,8 @@ def _fingerprint(unit: Unit, command: list[str]) -> str:
 
 def _run(unit: Unit, command: list[str]) -> bytes:
     """Run clang; and again without them, if it refuses flags that were meant for GCC."""
+    # clang crashes on some bad input, and would leave a copy of it in the temporary folder.
+    command = [*command, "-fno-crash-diagnostics"]
     result = run_tool(command, cwd=unit.directory)
     if result.returncode and unit.foreign:
         unknown = set(_UNKNOWN_FLAG.findall(messages(result)))

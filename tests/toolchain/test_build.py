@@ -204,7 +204,12 @@ def test_a_large_module_is_split_without_capturing_the_runtimes_calls(write, mon
         ("a.cc", "#include <Eigen/Core>", {}, "Add the flag -I/usr/include/eigen3"),
         ("a.c", '#include "gone.h"', {}, "-IFOLDER"),
         ("a.c", "main() {}", {}, "-std=gnu89"),
-        ("a.c", SUM.encode("utf-16"), {}, "Save the file as UTF-8"),
+        (
+            "a.c",
+            "char a[3L << 30], b[3L << 30];\nint main(int n) { return a[n] + b[n]; }",
+            {},
+            "2 GB",
+        ),
         ("a.c", SUM, {"flags": ["-lnowhere"]}, "no library for -lnowhere"),
         ("a.c", SUM, {"flags": ["-fnonsense"]}, "unknown argument: '-fnonsense'"),
         ("a.c", SUM, {"flags": ["N=3"]}, "not a compiler flag"),
@@ -227,6 +232,14 @@ def test_a_large_module_is_split_without_capturing_the_runtimes_calls(write, mon
 def test_mistakes_name_their_cause(write, name, text, options, message):
     with pytest.raises(AtlasError, match=message):
         output(write(name, text), **options)
+
+
+def test_utf_16_is_refused_in_few_words_and_clang_leaves_no_copy(write, monkeypatch):
+    temporary = write("temporary/only", "").parent
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    with pytest.raises(AtlasError, match=r"compile:\n.*UTF-16.*\nSave the file as UTF-8\.$"):
+        compile_sources(write("a.c", SUM.encode("utf-16")))
+    assert [file.name for file in temporary.iterdir()] == ["only"]
 
 
 @pytest.mark.parametrize(

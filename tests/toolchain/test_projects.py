@@ -98,11 +98,22 @@ def test_cmake(project, write):
     assert output(".", main="two") == "800"
 
 
-def test_only_the_targets_of_a_cmake_program_are_compiled(write, monkeypatch):
+@pytest.fixture
+def compiled(monkeypatch):
+    """The units that have been compiled."""
+    units, compile_unit = [], build.compile_unit
+    monkeypatch.setattr(
+        build, "compile_unit", lambda *given: units.append(given[0]) or compile_unit(*given)
+    )
+    return units
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
+def test_only_the_targets_of_a_cmake_program_are_compiled(write, compiled, generator):
     write("main.c", printing("outer() + loose()", "int outer(void), loose(void);"))
     write("outer.c", "int inner(void); int outer(void) { return 10 * inner(); }")
     write("inner.c", "int inner(void) { return N; }")
-    write("loose.c", "int loose(void) { return 1; }")
+    write("loose.c", "#include <zlib.h>\nint loose(void) { return adler32(0, 0, 0); }")
     write("runner.c", printing("check()", "int check(void);"))
     write("check.c", "int check(void) { return 5; }")
     write(
@@ -118,16 +129,13 @@ def test_only_the_targets_of_a_cmake_program_are_compiled(write, monkeypatch):
         target_link_libraries(outer PRIVATE inner3)
         add_library(loose OBJECT loose.c)
         add_executable(app main.c)
-        target_link_libraries(app outer loose)
+        target_link_libraries(app outer loose z)
         add_library(runner runner.c)
         add_executable(checks check.c)
+        set_target_properties(checks PROPERTIES RUNTIME_OUTPUT_DIRECTORY "a b" OUTPUT_NAME other)
         target_link_libraries(checks runner)""",
     )
-    run("cmake", "-B", "build", "-G", "Unix Makefiles", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
-    compiled, compile_unit = [], build.compile_unit
-    monkeypatch.setattr(
-        build, "compile_unit", lambda *given: compiled.append(given[0]) or compile_unit(*given)
-    )
+    run("cmake", "-B", "build", "-G", generator, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     with pytest.raises(AtlasError, match=r"several programs.*app, checks"):
         compile_sources(".")
     with pytest.raises(AtlasError, match=r'called checker\. Choose one with main="checks"'):
@@ -151,6 +159,32 @@ def test_bear(project, write):
     before = set(Path().rglob("*"))
     assert output("compile_commands.json") + "\n" == run("./app") == "8\n"
     assert set(Path().rglob("*")) == before
+
+
+def test_after_bear_the_object_files_say_what_to_compile(write, compiled):
+    write("app.c", printing("outer() + seen", "int outer(void), seen;"))
+    write("outer.c", "int inner(void); int outer(void) { return 10 * inner(); }")
+    write("inner.c", "int inner(void) { return 3; }")
+    write("tool.c", printing("4"))
+    plugin = "extern int seen; __attribute__((constructor)) void f(void) { seen = 100; }"
+    write("plugin.c", plugin + "int spare(void) { return 7; }")
+    write("Makefile", "all: app tool plugin.o\napp: app.o outer.o inner.o\n")
+    run("bear", "--", "make", "CC=gcc")
+    with pytest.raises(AtlasError, match=r"several programs.*app\.c, tool"):
+        compile_sources(".")
+    compiled.clear()
+    assert output(".", main="app") == "30"
+    assert [unit.source.name for unit in compiled] == ["app.c", "outer.c", "inner.c"]
+    write("inner.c", "int spare(void); int inner(void) { return spare(); }")
+    assert output(".", main="app") == "170"
+    assert output(".", main="tool") == "4"
+
+
+def test_one_program_under_two_names(write):
+    source = write("main.c", printing("1"))
+    entries = json.dumps([{"directory": str(source.parent), "file": "main.c", "command": "cc"}])
+    for folder in ("first", "copy"):
+        assert output(write(f"{folder}/compile_commands.json", entries)) == "1"
 
 
 def test_a_database_with_relative_paths_and_a_response_file(write):
