@@ -17,7 +17,7 @@ from pathlib import Path
 import atlaslab as al
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.synth.model import Model
-from atlaslab.units import format_seconds
+from atlaslab.units import format_seconds, format_speedup
 
 GEMM = """void cblas_dgemm(int order, int ta, int tb, int m, int n, int k, double alpha,
     const double *a, int lda, const double *b, int ldb, double beta, double *c, int ldc)"""
@@ -84,9 +84,9 @@ def speedups(folder: Path, gemm: Model, size: int) -> None:
         cells = [
             f"{order}, n={size}",
             format_seconds(found.original_seconds),
-            f"{found.original_seconds / native:.2g}x",
-            f"{found.speedup:.3g}x",
-            f"{trial.speedup:.3g}x",
+            format_speedup(found.original_seconds / native),
+            format_speedup(found.speedup),
+            format_speedup(trial.speedup),
             trial.output,
             format_seconds(seconds),
         ]

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from atlaslab.units import format_seconds
+from atlaslab.units import format_seconds, format_speedup
 from atlaslab.views.cards import Bar, card, folded, listing, note
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.wording import counted
@@ -28,6 +28,7 @@ def show_matches(shown: "Matches") -> str:
         _COLUMNS,
         map(_row, shown),
         tag("div", shown.trial.summary) if shown.trial else None,
+        tag("div", shown.note) if shown.note else None,
         note(
             "Times are for one captured call. The new program is .program, and .export() saves it."
         ),
@@ -47,7 +48,8 @@ def show_match(shown: "Match") -> str:
 
 def _row(each: "Match") -> tuple[object, ...]:
     times = map(format_seconds, (each.original_seconds, each.seconds))
-    return each.kernel.name, Bar(each.kernel.share), *times, f"{each.speedup:.3g}×", each.call
+    speedup = format_speedup(each.speedup) + ", not used" * (not each.is_used)
+    return each.kernel.name, Bar(each.kernel.share), *times, speedup, each.call
 
 
 def _evidence(each: "Match") -> Content:

@@ -23,7 +23,8 @@ def test_a_saved_model_is_matched_and_the_program_exported(tmp_path):
     al.synthesize(library, SIGNATURE, {"x": "n"}).save(tmp_path / "twice.json")
     (tmp_path / "double.c").write_text(PROGRAM)
     options = ["--model", str(tmp_path / "twice.json"), "--export", str(tmp_path / "out")]
-    words = ["match", str(tmp_path / "double.c"), *options, "--json", "--", "900"]
+    words = ["match", str(tmp_path / "double.c"), *options, "--json", "--keep-slower"]
+    words += ["--", "900"]
     report = json.loads(CliRunner().invoke(main, words, catch_exceptions=False).stdout)
     assert [(each["line"], each["call"]) for each in report["matches"]] == [(6, "twice(n, x)")]
     assert report["trial"]["output"] == "identical"

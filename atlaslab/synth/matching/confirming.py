@@ -17,7 +17,7 @@ from atlaslab.synth.matching.subject import NoMatch
 
 CALLS = 3
 # A library adds in another order, and a long sum of floats feels that.
-_FLOAT_TOLERANCE = 2e-3
+FLOAT_TOLERANCE = 2e-3
 _TIMING_SECONDS = 0.2
 
 
@@ -35,7 +35,7 @@ def confirm(binding: Binding, untested: int) -> Confirmation:
     parts, link = glue.parts(binding, fallback=False)
     built = outline.build(parts, link=link)
     has_floats = any(each.element == np.float32 for each in outline.parameters)
-    tolerance = _FLOAT_TOLERANCE if has_floats else None
+    tolerance = FLOAT_TOLERANCE if has_floats else None
     taken = []
     for call in outline.capture(calls=CALLS, seconds=2).calls:
         found = outline.measure(built, call, _TIMING_SECONDS, tolerance=tolerance)

@@ -19,10 +19,10 @@ from atlaslab.outlining import NotOutlinable, Outline, outline
 from atlaslab.outlining.source import words
 from atlaslab.synth.matching import glue
 from atlaslab.synth.matching.binding import Callee
-from atlaslab.synth.matching.confirming import confirm
+from atlaslab.synth.matching.confirming import FLOAT_TOLERANCE, confirm
 from atlaslab.synth.matching.exam import examine
 from atlaslab.synth.matching.halves import with_halves
-from atlaslab.synth.matching.results import Match, Matches, place
+from atlaslab.synth.matching.results import Match, Matches, joined, place
 from atlaslab.synth.matching.search import bindings
 from atlaslab.synth.matching.subject import NoMatch, Subject
 from atlaslab.synth.matching.trial import try_out
@@ -43,12 +43,14 @@ def match(
     program: Program | None = None,
     top: int = 30,
     trial: bool = True,
+    keep_slower: bool = False,
 ) -> Matches:
     """Find the C kernels that the models compute, and put library calls in their place.
 
     `models` come from `synthesize`, or are files that they were saved in. The `top` kernels by
     share are tried, outermost first. This runs the program again: to capture calls, and with
     `trial` to compare and time it whole. A run that was opened from a file needs its `program`.
+    A match that is measured slower is listed but not used, unless `keep_slower`.
     """
     chosen, callees = _kernels(kernels, whole_number("top", top)), _callees(models)
     if not chosen:
@@ -72,15 +74,16 @@ def match(
                 except NoMatch as reason:
                     unmatched[kernel] = str(reason)
             step.advance()
-    matches = Matches(tuple(sorted(found, key=lambda each: each.kernel.index)), unmatched)
-    if not (found and trial):
-        return matches
-    has_floats = any(
-        p.type.dtype == np.float32 for m in found for p in m.model.signature.parameters
-    )
-    return replace(
-        matches, trial=try_out(run, built, matches.program, 2e-3 if has_floats else 1e-9)
-    )
+    found.sort(key=lambda each: each.kernel.index)
+    used, tried = [each for each in found if keep_slower or each.speedup > 1], None
+    if found and trial:
+        types = {p.type.dtype for m in found for p in m.model.signature.parameters}
+        tolerance = FLOAT_TOLERANCE if np.dtype(np.float32) in types else 1e-9
+        tried = try_out(run, built, joined(used or found).program, tolerance)
+        # One captured call shows neither the cost of many small ones nor of loading the library.
+        used = [] if tried.is_slower and not keep_slower else used
+    marked = (replace(each, is_used=each in used) for each in found)
+    return Matches(tuple(marked), unmatched, tried, built)
 
 
 def _kernels(given: Kernel | Iterable[Kernel], top: int) -> list[Kernel]:

@@ -9,15 +9,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
-from atlaslab.displayed import Displayed
-from atlaslab.errors import AtlasError
+from atlaslab.displayed import Displayed, Listed
+from atlaslab.errors import AtlasError, worded
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.outlining import Replacement
 from atlaslab.synth.matching.trial import Trial
 from atlaslab.synth.model import Model
 from atlaslab.trace.program import Program
+from atlaslab.units import format_speedup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,7 @@ COLUMNS = (
     "original_seconds",
     "seconds",
     "speedup",
+    "is_used",
 )
 
 
@@ -57,6 +59,8 @@ class Match(Displayed):
     original_seconds: float
     seconds: float
     replacement: Replacement
+    #: Whether it is in `Matches.program`. One that was measured slower is not.
+    is_used: bool = True
 
     @property
     def speedup(self) -> float:
@@ -78,31 +82,58 @@ class Match(Displayed):
         return {name: (own | place).get(name, getattr(self, name, None)) for name in COLUMNS}
 
     def __str__(self) -> str:
-        return f"{self.kernel.name} is {self.call}, {self.speedup:.3g}× as fast"
+        unused = "" if self.is_used else " (not used)"
+        return f"{self.kernel.name} is {self.call}, {format_speedup(self.speedup)} as fast{unused}"
 
     def __repr__(self) -> str:
         return f"<Match: {self}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Matches(Displayed, Sequence[Match]):
+class Matches(Listed[Match]):
     """The kernels that models compute, each with the fastest of its models."""
 
     found: tuple[Match, ...]
     #: Why each other kernel that was tried has no match.
     unmatched: Mapping[Kernel, str]
-    #: The whole program before and after. None if nothing matched or it was not asked for.
+    #: The whole program before and after, with the faster matches, or with all if none is faster.
+    #: None if nothing matched or it was not asked for.
     trial: Trial | None = None
+    #: The program as it was.
+    original: Program | None = None
+
+    @property
+    def _items(self) -> Sequence[Match]:
+        return self.found
+
+    @property
+    def used(self) -> tuple[Match, ...]:
+        """Those that are in `program`."""
+        return tuple(each for each in self.found if each.is_used)
+
+    @property
+    def note(self) -> str:
+        """Why some matches are not used, or nothing."""
+        if len(self.used) == len(self):
+            return ""
+        some = "Matches that are slower than their loops are not used."
+        none = "The library calls would slow the program down, so it is left as it was."
+        keep = worded("keep_slower=True", shell="--keep-slower")
+        return f"{some if self.used else none} To use them all the same, give {keep}."
 
     @cached_property
     def replacement(self) -> Replacement:
         if not self.found:
             raise AtlasError("No kernel matched, so there is nothing to replace. See .unmatched.")
-        return functools.reduce(operator.add, (each.replacement for each in self.found))
+        if not self.used:
+            raise AtlasError(f"There is nothing to replace. {self.note}")
+        return joined(self.used)
 
     @property
     def program(self) -> Program:
-        """The program with the library calls in place of the kernels."""
+        """The program with library calls in place of the kernels, where that is faster."""
+        if self.original and self.found and not self.used:
+            return self.original
         return self.replacement.program
 
     def export(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
@@ -114,21 +145,16 @@ class Matches(Displayed, Sequence[Match]):
 
         return pd.DataFrame(map(Match.to_dict, self.found), columns=COLUMNS).set_index("kernel")
 
-    @overload
-    def __getitem__(self, index: int) -> Match: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Match]: ...
-    def __getitem__(self, index: int | slice) -> Match | Sequence[Match]:
-        return self.found[index]
-
-    def __len__(self) -> int:
-        return len(self.found)
-
     def __repr__(self) -> str:
         lines = [str(each) for each in self.found] or ["No kernel matched."]
         lines += [self.trial.summary] if self.trial else []
+        lines += [self.note] if self.note else []
         reasons = [f"  {kernel.name}: {why}" for kernel, why in self.unmatched.items()]
         return "\n".join([*lines, *["Not matched:"] * bool(reasons), *reasons])
+
+
+def joined(matches: Sequence[Match]) -> Replacement:
+    return functools.reduce(operator.add, (each.replacement for each in matches))
 
 
 def place(kernel: Kernel) -> tuple[object, ...]:

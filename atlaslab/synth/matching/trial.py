@@ -12,10 +12,13 @@ from atlaslab.kernels.capture.rerun import run_again
 from atlaslab.trace.launch import Ending, Invocation
 from atlaslab.trace.program import Program
 from atlaslab.trace.run import Run
+from atlaslab.units import format_seconds, format_speedup
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?)")
 _ROUNDS = 3
 _REPEAT_SECONDS = 1.0
+# What a few runs of one program may differ by.
+_NOISE, _NOISE_SECONDS = 1.05, 0.005
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +43,10 @@ class Trial:
         return self.original_seconds / self.seconds
 
     @property
+    def is_slower(self) -> bool:
+        return self.seconds > _NOISE * self.original_seconds + _NOISE_SECONDS
+
+    @property
     def summary(self) -> str:
         counted = (
             "1 line that varies"
@@ -48,10 +55,11 @@ class Trial:
         )
         skipped = f", apart from {counted} from run to run" * bool(self.varying_lines)
         shown = ": {!r} became {!r}".format(*self.difference) if self.difference else ""
-        times = f"{self.original_seconds:.3g} s before and {self.seconds:.3g} s after"
+        before, after = map(format_seconds, (self.original_seconds, self.seconds))
         return (
             f"The output is {self.output}{skipped}{shown}. "
-            f"The program takes {times}: {self.speedup:.3g}× as fast."
+            f"The program takes {before} before and {after} after: "
+            f"{format_speedup(self.speedup)} as fast."
         )
 
     def __repr__(self) -> str:

@@ -13,7 +13,8 @@ GEMM = """void cblas_dgemm(int order, int ta, int tb, int m, int n, int k, doubl
 @pytest.fixture(scope="module")
 def matches(loops):
     fixed = {"order": 101, "ta": 111, "tb": 111}
-    return al.match(loops("products.c"), al.synthesize("libopenblas.so.0", GEMM, fixed=fixed))
+    gemm = al.synthesize("libopenblas.so.0", GEMM, fixed=fixed)
+    return al.match(loops("products.c"), gemm, keep_slower=True)
 
 
 def test_each_product_is_bound_whatever_its_form(matches):

@@ -1,8 +1,11 @@
 """Reductions, conditions, strides and index arrays, against a small library of our own."""
 
+from dataclasses import replace
+
 import pytest
 
 import atlaslab as al
+from atlaslab.synth.matching import matcher
 from atlaslab.synth.native import compile_library
 
 LIBRARY = {
@@ -35,7 +38,7 @@ def models():
 
 @pytest.fixture(scope="module")
 def matches(loops, models):
-    return al.match(loops("vectors.c"), models)
+    return al.match(loops("vectors.c"), models, keep_slower=True)
 
 
 def test_calls(matches):
@@ -55,6 +58,29 @@ def test_calls(matches):
 
 def test_the_output_is_the_same_even_where_arguments_overlap(matches):
     assert matches.trial.output == "identical"
+
+
+@pytest.mark.parametrize(
+    ("speedups", "whole", "used"),
+    [((2, 0.5), 2, ["dot"]), ((0.5, 0.5), 2, []), ((2, 2), 0.5, [])],
+)
+def test_what_is_measured_slower_is_left_out(matches, models, monkeypatch, speedups, whole, used):
+    timed = {
+        each.kernel: replace(each, original_seconds=speedup, seconds=1)
+        for each, speedup in zip(matches, speedups, strict=False)
+    }
+    trial = replace(matches.trial, original_seconds=whole, seconds=1)
+    monkeypatch.setattr(matcher, "_match", lambda kernel, *_: timed[kernel])
+    monkeypatch.setattr(matcher, "try_out", lambda *_: trial)
+    found = al.match(timed, models)
+    assert len(found) == 2 and [each.kernel.function for each in found.used] == used
+    assert "keep_slower=True" in repr(found)
+    if used:
+        assert found.replacement.parts == matches[0].replacement.parts
+    else:
+        assert found.program is matches[0].kernel.run.program
+        with pytest.raises(al.AtlasError, match="slow the program down"):
+            found.export("nowhere")
 
 
 def test_without_a_match_there_is_no_program(matches, models):
