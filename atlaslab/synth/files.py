@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from atlaslab.errors import AtlasError, path_from
+from atlaslab.errors import AtlasError, path_from, worded
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.model import Model
 from atlaslab.synth.operations import OPERATIONS
@@ -86,9 +86,8 @@ def read(path: str | os.PathLike) -> Model:
         RecursionError,
         StopIteration,
     ):
-        raise AtlasError(
-            f"{file} is not a model, or is damaged. Save one with model.save()."
-        ) from None
+        saving = worded("model.save()", shell="`atlaslab synthesize --save`")
+        raise AtlasError(f"{file} is not a model, or is damaged. Save one with {saving}.") from None
     return model
 
 

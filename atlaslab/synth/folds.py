@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from atlaslab.synth.calls import Batch, Table
+from atlaslab.synth.calls import Batch, Table, differs
 from atlaslab.synth.evaluation import Points, cells_of, outcome
 from atlaslab.synth.evidence import GROUP, Evidence
 from atlaslab.synth.expressions.goal import Goal, rank_in_group
@@ -17,10 +17,11 @@ from atlaslab.synth.expressions.solver import EFFORTS, Effort, Solver
 from atlaslab.synth.expressions.vocabulary import Span, Vocabulary, cheapest
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.journal import Journal
+from atlaslab.synth.loops.integers import LONG
 from atlaslab.synth.loops.observed import Piece
 from atlaslab.synth.oracle import Oracle
 from atlaslab.synth.polynomials import tidy
-from atlaslab.synth.terms import ONE, RUNNING, ZERO, Loop, Term, apply, load, var
+from atlaslab.synth.terms import ONE, RUNNING, ZERO, Loop, Term, apply, load, select, var
 
 LONGEST = 12
 
@@ -59,6 +60,10 @@ class Folder:
                     method = self._folds if form in ("up", "down") else self._sums
                     method = self._extremes if form in ("most", "least") else method
                     yield from method(span, steps, form, solve)
+        for span in spans[:1]:
+            if steps := self._steps(piece, 0, span, False):
+                solve = self._solver(piece, span, effort, (piece, 0, "mean of some"))
+                yield from self._means_of_some(span, steps, solve)
 
     @property
     def _whole(self) -> bool:
@@ -82,7 +87,7 @@ class Folder:
         def solve(goal: Goal, inside: bool, running: bool = False) -> Term | None:
             more = {**span.reads, var(loop.variable): 2} if inside else {}
             words = Vocabulary(cheapest({var(RUNNING): 1} if running else {}, more, outer))
-            known = self._known.setdefault((*key, inside, running), [])
+            known = self._known.setdefault((*key, inside, running, goal.kind), [])
             found = (
                 Solver(goal, words, effort, self.journal).solve(known[-2:]) if len(goal) else None
             )
@@ -116,6 +121,29 @@ class Folder:
             total = loop.reduce("sum", body, initial)
             total = apply("div", total, tidy(loop.stop - loop.start)) if mean else total
             yield apply("sqrt", total) if power == 2 else total
+
+    def _means_of_some(self, span: Span, steps: Steps, solve: Callable) -> Iterator[Term]:
+        """A step that leaves a mean as it was shows an element that does not count."""
+        (loop,), points, zeros = span.loops, steps.points, np.zeros(len(steps.after))
+        reads = [read for read, cost in span.reads.items() if cost == 1]
+        moved = differs(steps.after, steps.before)
+        # So does one that is the mean already, or too near it to move a whole number.
+        near = self._whole * steps.length + points.tolerance * 64 * np.abs(steps.after)
+        clear = moved | ~(np.abs(points.matrix(reads) - steps.after) <= near).any(axis=0)
+        if moved.mean() < 0.1 or (clear & ~moved).sum() < 8:
+            return
+        counts = solve(Goal(points, moved * 1.0, LONG, steps.groups, zeros).take(clear), True)
+        if not counts:
+            return
+        where = counts.args[0] if counts.args[1:] == (ONE, ZERO) else counts
+        count = loop.reduce("sum", ONE, ZERO, where)
+        # The mean of one element is what that adds.
+        body = solve(self._goal(steps, moved & (points[count] == 1), steps.after, zeros), True)
+        if body:
+            total = loop.reduce("sum", body, ZERO, where)
+            yield (mean := apply("quot" if self._whole else "div", total, count))
+            if empty := solve(self._goal(steps, points[count] == 0, steps.after, zeros), False):
+                yield select(apply("lt", 0, count), mean, empty)
 
     def _extremes(self, span: Span, steps: Steps, form: str, solve: Callable) -> Iterator[Term]:
         """If the result only ever moves one way, each move shows the body."""

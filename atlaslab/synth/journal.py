@@ -55,7 +55,13 @@ class OutOfTime(Exception):
 class Journal:
     """The search writes here, and a view may read from another thread."""
 
-    def __init__(self, seconds: float, listener: Callable[["Journal"], Any] | None = None) -> None:
+    def __init__(
+        self,
+        seconds: float,
+        listener: Callable[["Journal"], Any] | None = None,
+        on_trial: Callable[[Step], object] | None = None,
+    ) -> None:
+        self._on_trial = on_trial
         self.limit, self.stage, self.expressions, self.calls = seconds, "Starting", 0, 0
         self.steps: list[Step] = []
         self.influences: list[Influence] = []
@@ -77,3 +83,5 @@ class Journal:
 
     def record(self, kind: str, text: str, formula: str = "", c: str = "") -> None:
         self.steps.append(Step(self.seconds, kind, text, formula, c))
+        if kind == "candidate" and self._on_trial:
+            self._on_trial(self.steps[-1])

@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 
 from atlaslab import progress
-from atlaslab.errors import AtlasError, path_from
+from atlaslab.errors import AtlasError, path_from, worded
 from atlaslab.synth import worker
 from atlaslab.synth.calls import Arguments, Batch, count_of, describe
 from atlaslab.synth.signature import Signature
@@ -43,7 +43,8 @@ class Failure(OracleError):
             if values.ndim == 1 and (values == values[0]).all()
         }
         when = f" when called with {describe(scalars)}" if scalars else ""
-        advice = " Check the signature and sizes, or keep an argument valid with ranges= or fixed=."
+        options = worded("ranges= or fixed=", shell="--range or --fixed")
+        advice = f" Check the signature and sizes, or keep an argument valid with {options}."
         super().__init__(f"{name} {what}{when}.{advice * (arguments is not None)}")
         self.what, self.arguments = what, arguments
 

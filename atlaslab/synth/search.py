@@ -114,7 +114,7 @@ class Search:
         self.journal.influences.append(Influence(output, describe(scalars), inputs))
 
     def _solve(self, output: str, probes: list[Probe], evidence: Evidence) -> bool:
-        planner = Planner(self.space, probes, output, self.solved, self.journal)
+        planner = Planner(self.space, probes, output, self.solved, self.journal, self.exam.oracle)
         folder = Folder(self.exam.oracle, self.space, evidence, self.journal)
         known: dict[Plan, list[list[Rule]]] = {}
         for plan, effort in _schedule(planner):

@@ -10,13 +10,14 @@ import numpy as np
 
 from atlaslab import progress
 from atlaslab.checks import positive, whole_number
+from atlaslab.errors import worded
 from atlaslab.synth.calls import Table
 from atlaslab.synth.exam import Exam
 from atlaslab.synth.inputs.annotations import Annotations, annotate
 from atlaslab.synth.inputs.regimes import TAME
 from atlaslab.synth.inputs.survey import survey
 from atlaslab.synth.inputs.touching import Prober
-from atlaslab.synth.journal import Journal, Miss, NotFound, OutOfTime
+from atlaslab.synth.journal import Journal, Miss, NotFound, OutOfTime, Step
 from atlaslab.synth.model import Model, assumptions
 from atlaslab.synth.native import compile_ir, compile_library
 from atlaslab.synth.oracle import PATIENCE_SECONDS, Failure, Oracle, OracleError, Source
@@ -42,6 +43,7 @@ def synthesize(
     ranges: Mapping[str, Sequence[str | float | None]] | None = None,
     ascending: Iterable[str] | None = None,
     seed: int = 0,
+    on_trial: Callable[[Step], object] | None = None,
     watch: Callable[[Journal], Any] | None = None,
 ) -> Model:
     """Learn what a function computes by calling it, and give that as C and LLVM IR.
@@ -50,7 +52,8 @@ def synthesize(
     which gets numpy arrays. `sizes` has a formula for the length of each array, and `outputs`
     names those that are written; probing finds what is left out. `fixed` holds arguments at one
     value, `ranges` keeps them between two, and `ascending` names arrays of row pointers.
-    `watch` is given the search's journal a few times a second.
+    `on_trial` is called with each candidate that is tried. A live display can `watch` the whole
+    journal, which it is given a few times a second.
 
     Raises NotFound, with the nearest miss, if no program passes within `seconds`.
     """
@@ -63,7 +66,7 @@ def synthesize(
         if watch:
             watch(journal)
 
-    journal = Journal(seconds, tell)
+    journal = Journal(seconds, tell, on_trial)
     with (
         progress.step(f"Synthesising {notes.signature.name}") as step,
         Oracle(oracle, notes.signature, patience, journal.check) as black_box,
@@ -175,7 +178,8 @@ def _doing(journal: Journal) -> str:
 def _not_found(notes: Annotations, journal: Journal, search: Search | None) -> NotFound:
     name = notes.signature.name
     opening = f"Time ran out after {journal.limit:g} s, and no program for {name} was found."
-    advice = "Give it more seconds, or narrow the function with fixed= or ranges=."
+    narrowing = worded("fixed= or ranges=", shell="--fixed or --range")
+    advice = f"Give it more seconds, or narrow the function with {narrowing}."
     miss = search.miss() if search else None
     if miss is None:
         return NotFound(f"{opening} It was still {_doing(journal)}. {advice}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.synth.calls import Arguments, Batch, Shape, Table, describe, differs, joined
 from atlaslab.synth.inputs.space import Space
 from atlaslab.synth.inputs.touching import written_arrays
@@ -41,7 +41,7 @@ class Trials:
             if name not in self.space.outputs:
                 raise AtlasError(
                     f"{self.space.signature.name} writes to {name}, which is not among the "
-                    "outputs. Add it to outputs=."
+                    f"outputs. Add it with {worded('outputs=', shell='--output')}."
                 )
         return batch
 

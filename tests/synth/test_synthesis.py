@@ -34,6 +34,27 @@ def test_a_generated_function_is_learned(seed):
     learn(generate(seed))
 
 
+WAVE = "x[k] * {}(6.283185307179586 * i * k / n)"
+DFT = f"""{EACH} {{ re[i] = im[i] = 0; for (int k = 0; k < n; k++) {{
+    re[i] += {WAVE.format("cos")}; im[i] -= {WAVE.format("sin")}; }} }}"""
+MEAN = f"double s = 0, c = 0; {EACH} if (x[i] > 0) s += x[i], c++; return c ? s / c : 0;"
+CHECKED = f"{EACH} if (x[i] >= 0 && x[i] < m) h[x[i]]++;"
+
+
+@pytest.mark.parametrize(
+    ("signature", "sizes", "body"),
+    [
+        ("void dft(int n, double *x, double *re, double *im)", "x,re,im:n", DFT),
+        ("double mean_of_positive(int n, double *x)", "x:n", MEAN),
+        ("void masked(int n, int *x, int *h)", "x:n h:8", f"{EACH} h[x[i] & 7]++;"),
+        ("void checked(int n, int m, int *x, int *h)", "x:n h:m", CHECKED),
+    ],
+    ids=["dft", "mean", "masked", "checked"],
+)
+def test_waves_filtered_means_and_computed_keys_are_learned_for_all_values(signature, sizes, body):
+    assert not learn(written("", signature, sizes, body)).ranges
+
+
 def test_the_independent_check_sees_an_off_by_one():
     right = LISTED["dot_product"]
     wrong = written("", right.signature, "x,y:n", right.body.replace("i = 0", "i = 1"))
@@ -84,7 +105,9 @@ def test_python_that_takes_its_arrays_whole_needs_no_sizes():
         y[:] = a.reshape(m, n) @ x
 
     signature = "void product(int m, int n, const double *a, const double *x, double *y)"
-    model = al.synthesize(product, signature, seconds=AMPLE_SECONDS)
+    tried = []
+    model = al.synthesize(product, signature, seconds=AMPLE_SECONDS, on_trial=tried.append)
+    assert tried[-1].formula == model.formula
     assert model.sizes == {"a": "m * n", "x": "n", "y": "m"}
     assert model.library is None and model.inputs == ("a", "x")
     assert "Tested, not proved" in model.c and "not proved" in repr(model)

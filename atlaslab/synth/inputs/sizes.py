@@ -6,7 +6,7 @@ from itertools import combinations, islice, product
 
 import numpy as np
 
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.synth.calls import Batch, Table
 from atlaslab.synth.evaluation import Points
 from atlaslab.synth.inputs.space import Space
@@ -56,7 +56,7 @@ def measure(prober: Prober, space: Space, unknown: Sequence[str], journal: Journ
         if size is None:
             raise AtlasError(
                 f"Probing found no formula for how many elements of {name} {space.signature.name} "
-                f'uses. Give one, as in sizes={{"{name}": "n"}}.'
+                f"uses. Give one, as in {_example(name)}."
             )
         shrinks = (
             size.op != "max"
@@ -122,5 +122,9 @@ def guess(prober: Prober, space: Space, unknown: Sequence[str], why: Failure | N
             return tried
     raise AtlasError(
         f"Probing cannot tell how long {' and '.join(unknown)} must be. Give sizes, as in "
-        f'sizes={{"{unknown[0]}": "n"}}.{f" With long arrays, {why}" if why else ""}'
+        f"{_example(unknown[0])}.{f' With long arrays, {why}' if why else ''}"
     )
+
+
+def _example(array: str) -> str:
+    return worded(f'sizes={{"{array}": "n"}}', shell=f"--size {array}=n")

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.synth.calls import Shape
 from atlaslab.synth.dependence import probe
 from atlaslab.synth.inputs import sizes
@@ -148,6 +148,8 @@ class _Survey(Limits):
         for array in self.space.sizes if all(seen) else ():
             places = [each[array] for each in seen if each]
             if array != name and all(a and b and max(a) < max(b) for a, b in pairwise(places)):
+                if self._is_key(name, array, shape, seen[0]):
+                    return "data", low
                 later = touched(steps(2, 6))
                 grows = len(places[0]) < len(places[1]) < len(places[2])
                 ends = grows and later and later[array] == places[2]
@@ -156,6 +158,17 @@ class _Survey(Limits):
         far = min(FAR, int(self.space.signature[name].type.limits[1]))
         failure = self.prober.failure(self.space, shape | {name: steps(1, far)}) if shape else None
         return "positions" if failure and name not in self.notes.ranges else "data", low
+
+    def _is_key(self, name: str, array: str, shape: Shape | None, seen: Touched | None) -> bool:
+        """Whether any value at all picks a cell of `array` to write, as in `h[x[i] & 7]++`."""
+        least, most = self.space.signature[name].type.limits
+        if not (shape and seen and seen.written[array]) or most < FAR or name in self.notes.ranges:
+            return False
+        count = self.space.lengths(shape)[name]
+        values = (FAR, max(-FAR, least), max(-1, least))
+        return not any(
+            self.prober.failure(self.space, shape | {name: np.full(count, v)}) for v in values
+        )
 
     def _settle_arrays(self, names: list[str]) -> None:
         for name in (name for name in self.space.indices if name not in names):
@@ -256,7 +269,8 @@ class _Survey(Limits):
             name for name in space.sizes if name in written or name in (self.notes.outputs or ())
         )
         if not outputs and not space.signature.returns:
-            said = f' It printed "{printed}". Hold each enum or flag at a valid value with fixed=.'
+            fixed = worded("fixed=", shell="--fixed")
+            said = f' It printed "{printed}". Hold each enum or flag at a valid value with {fixed}.'
             raise AtlasError(
                 f"{space.signature.name} returns nothing and changed no array on any input tried."
                 + (said if printed else " A Python function must write in place, as in y[:] = x.")

@@ -13,7 +13,7 @@ from atlaslab.synth.polynomials import tidy
 from atlaslab.synth.terms import CELL_VARIABLES, ONE, ZERO, Domain, Loop, Term, const, var
 
 MOST_UNROLLED = 16
-OUTER, INNER, THIRD = CELL_VARIABLES
+OUTER = CELL_VARIABLES[0]
 
 
 def exact_domains(

@@ -71,6 +71,16 @@ class Observed:
         arrays = [name for name in self.space.data if name in self.space.sizes]
         return {(n, "load"): self._moves(self.output, n, cells.rows, cells[index]) for n in arrays}
 
+    def along(self, loop: Loop, widths: Sequence[int] = (1,)) -> list[Term]:
+        """A turn's elements, in each array of data that has one of `widths` of them a turn."""
+        sizes, turn = self.space.sizes, var(loop.variable)
+        return [
+            load(name, tidy(turn * width + part))
+            for name, width in product(self.space.data, widths)
+            if name in sizes and tidy(sizes[name]) == tidy(loop.stop * width)
+            for part in range(width)
+        ]
+
     def included(self, output: str, cells: Points, index: Term, strictly: bool) -> np.ndarray:
         """[cell, position]: whether all that matters to a cell of `output` matters here too."""
         lengths = [len(probe.written[output]) for probe in self.probes]

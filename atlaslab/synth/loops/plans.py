@@ -1,7 +1,7 @@
 """Hypotheses about one output's loops and reads, from the most likely on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,13 @@ import numpy as np
 from atlaslab.synth.evaluation import cells_of
 from atlaslab.synth.expressions.vocabulary import Span
 from atlaslab.synth.loops.domains import exact_domains, unrolled, whole_array
-from atlaslab.synth.loops.observed import Piece, Plan
+from atlaslab.synth.loops.observed import Plan
 from atlaslab.synth.loops.reads import Reader, Reads
 from atlaslab.synth.loops.recurrences import Recurrences
+from atlaslab.synth.loops.scatters import scatters
 from atlaslab.synth.loops.spans import FIRST, SECOND
-from atlaslab.synth.polynomials import tidy
+from atlaslab.synth.loops.transforms import transforms, with_windows
+from atlaslab.synth.oracle import Oracle
 from atlaslab.synth.terms import (
     COMPARISONS,
     ONE,
@@ -21,9 +23,7 @@ from atlaslab.synth.terms import (
     ZERO,
     Domain,
     Loop,
-    Term,
     apply,
-    const,
     load,
     var,
 )
@@ -31,9 +31,15 @@ from atlaslab.synth.terms import (
 
 @dataclass(frozen=True, eq=False)
 class Planner(Recurrences):
+    oracle: Oracle
+
     def likely(self) -> Iterator[Plan]:
         """Each is worked out only when those before it have failed."""
         yield from self._packed()
+        if self.output != RESULT:
+            yield from scatters(self, self.oracle)
+        for domain in self._domains if self._is_real else ():
+            yield from transforms(self, domain)
         waiting = []
         for domain in self._domains:
             yield from self.recurrences(domain)
@@ -55,8 +61,8 @@ class Planner(Recurrences):
         """For when the probes have missed something, or cannot show it."""
         for domain in self._domains[:1]:
             yield from self.recurrences(domain, unexplained=True)
-            if domain.loops and not self.space.signature.type_of(self.output).integer:
-                yield (_with_waves(self.piece(domain, self._reads(domain))),)
+            if domain.loops and self._is_real and not (reads := self._reads(domain)).spans:
+                yield (with_windows(self.piece(domain, reads)),)
         for domain in self._domains[:2]:
             if loose := self._loosely(domain):
                 yield (self.piece(domain, loose),)
@@ -68,6 +74,10 @@ class Planner(Recurrences):
             and (whole := whole_array(self.space, self.output)) not in self._domains
         ):
             yield (self.piece(whole, self._reads(whole)),)
+
+    @property
+    def _is_real(self) -> bool:
+        return not self.space.signature.type_of(self.output).integer
 
     @cached_property
     def _domains(self) -> list[Domain]:
@@ -135,22 +145,3 @@ class Planner(Recurrences):
         if not len(cells) or all((loose[source] == matters[source]).all() for source in loose):
             return None
         return Reader(self.grammar, cells, loose, loose, self.journal).reads()
-
-
-def _with_waves(piece: Piece) -> Piece:
-    """Sines and cosines that go round once in a loop, or as often as the cell's number says."""
-
-    def waves(turn: Term, period: Term, cost: int) -> dict[Term, int]:
-        angle = apply("div", const(2 * np.pi) * turn, tidy(period))
-        return {apply(op, angle): cost for op in ("cos", "sin")}
-
-    words, (name, _, stop) = piece.vocabulary, piece.domain.loops[0]
-    leaves = {**words.leaves, **waves(var(name), stop, 1), **waves(var(name), stop - 1, 1)}
-    spans = [
-        replace(span, reads={**waves(var(name) * var(FIRST), span.loops[0].stop, 1), **span.reads})
-        for span in words.spans[:1]
-    ]
-    return replace(
-        piece,
-        vocabulary=replace(words, leaves=words.leaves if spans else leaves, spans=tuple(spans)),
-    )

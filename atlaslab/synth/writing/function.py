@@ -20,6 +20,7 @@ from atlaslab.synth.terms import (
     Loop,
     Rule,
     Term,
+    all_of,
     apply,
     const,
     load,
@@ -178,7 +179,8 @@ class _Writer(Statements):
             for loop in (*(Loop(level.name, *level.args[:2]) for level in levels), *domain.loops):
                 if loop.variable != cell:
                     stack.enter_context(self.loop(loop))
-            stack.enter_context(self.only(kept))
+            inside = [] if counter else _inside(self.space, domain.output, key)
+            stack.enter_context(self.only(all_of([kept, *inside])))
             if counter:
                 self.show.named[key] = counter
                 stack.callback(self.line, f"{counter}++;")
@@ -186,6 +188,18 @@ class _Writer(Statements):
             self.show.names[RUNNING] = place
             self.show.running_is_real = not self.space.signature[domain.output].type.integer
             self.accumulate(place, reduction.op, levels[-1].args[3].given({cell: key}))
+
+
+def _inside(space: Space, output: str, key: Term) -> list[Term]:
+    """What keeps a key in its array. An index array's are taken to be, and a small mask's are."""
+    size = space.sizes[output]
+    masks = [arg.value for arg in key.args if key.op == "and" and arg.op == "const"]
+    is_masked = size.op == "const" and any(0 <= mask < size.value for mask in masks)
+    if is_masked or key.free.isdisjoint(space.data):
+        return []
+    divides = any(part.op in ("quot", "rem") and part.args[1] == size for part in key.parts())
+    filled = [apply("lt", 0, size)] if divides and size.op != "const" else []
+    return [*filled, apply("le", 0, key), apply("lt", key, size)]
 
 
 def _scattered(rule: Rule) -> Term | None:
@@ -203,5 +217,7 @@ def _scattered(rule: Rule) -> Term | None:
         while inner.op == option.op and inner.op in REDUCTIONS and inner.args[2] == ONE:
             inner = inner.args[3]
         if inner.op == option.op and inner.op in ("sum", "product", "least", "most", "last"):
-            return None if loops_in(inner.args[3]) else option
+            where = inner.args[2].args[1] if inner.args[2].op == "both" else inner.args[2]
+            names_cell = where.op == "eq" and where.args[1].free & {*rule.domain.variables}
+            return option if names_cell and not loops_in(inner.args[3]) else None
     return None
