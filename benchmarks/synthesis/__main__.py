@@ -1,12 +1,13 @@
 """Learns each function of the list, then compiles the result with cc and checks it apart.
 
-python -m benchmarks.synthesis [--infer] [NAME OR GROUP...]     # needs cc and libopenblas-dev
+python -m benchmarks.synthesis [--all] [--infer] [NAME OR GROUP...]  # needs cc and libopenblas-dev
 
-With --infer, the sizes are left to probing too.
+It prints the thesis's problems, any that fail, and a row for each group.
 """
 
+import argparse
+import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +17,7 @@ from benchmarks.synthesis.check import difference, source
 from benchmarks.synthesis.generated import generate
 from benchmarks.synthesis.problems import FURTHER, THESIS, Problem
 
-LIMIT_SECONDS, GENERATED = 30, 40
+THESIS_SECONDS, LIMIT_SECONDS, GENERATED = 2, 30, 40
 # Mean seconds in table 6.1 of the thesis, on three threads of an i5-6500.
 ACCSYNT = dict(
     zip(
@@ -42,40 +43,42 @@ def attempt(problem: Problem, boxes: Path, infer: bool) -> tuple[float, str]:
             library, problem.signature, sizes, seconds=LIMIT_SECONDS, fixed=problem.fixed
         )
     except al.AtlasError as error:
-        return time.perf_counter() - start, "not found" if isinstance(error, al.NotFound) else str(
-            error
-        )
+        why = "not found" if isinstance(error, al.NotFound) else str(error)
+        return time.perf_counter() - start, why
     seconds = time.perf_counter() - start
     wrong = difference(problem, library, build(found.c, boxes.with_name(f"{problem.name}.so")))
     return seconds, f"WRONG: {wrong}" if wrong else "right"
 
 
 def main() -> None:
-    infer, wanted = "--infer" in sys.argv, set(sys.argv[1:]) - {"--infer"}
-    sets = {"thesis": (THESIS, 2), "further": (FURTHER, LIMIT_SECONDS)}
-    sets["generated"] = [generate(seed) for seed in range(GENERATED)], LIMIT_SECONDS
-    totals = []
-    print("| function | group | result | seconds | AccSynt |\n|---|---|---|--:|--:|")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="of functions or groups; by default all")
+    parser.add_argument("--all", action="store_true", help="print a row for every function")
+    parser.add_argument("--infer", action="store_true", help="leave the sizes to probing too")
+    options = parser.parse_args()
+    problems = [*THESIS, *FURTHER, *map(generate, range(GENERATED))]
+    chosen = [p for p in problems if not options.names or {p.name, p.group} & {*options.names}]
+    if not chosen:
+        parser.error("no function or group has such a name")
+    groups: dict[str, list[tuple[float, str]]] = {}
+    print("| Function | Result | AtlasLab, s | AccSynt, s |\n|---|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        boxes = build(
-            source([p for problems, _ in sets.values() for p in problems]), Path(folder, "boxes.so")
-        )
-        for name, (problems, target) in sets.items():
-            times = []
-            chosen = [p for p in problems if not wanted or wanted & {name, p.name, p.group}]
-            for problem in chosen:
-                seconds, result = attempt(problem, boxes, infer)
-                times += [seconds] * (result == "right" and seconds < target)
+        boxes = build(source(chosen), Path(folder, "boxes.so"))
+        for problem in chosen:
+            seconds, result = attempt(problem, boxes, options.infer)
+            groups.setdefault(problem.group, []).append((seconds, result))
+            if options.all or problem.name in (*ACCSYNT, *options.names) or result != "right":
                 peer = ACCSYNT.get(problem.name, "")
-                print(
-                    f"| {problem.name} | {problem.group} | {result} | {seconds:.2f} | {peer} |",
-                    flush=True,
-                )
-            if times:
-                middle = sorted(times)[len(times) // 2]
-                right = f"{len(times)} of {len(chosen)} in {target} s"
-                totals.append(f"| {name} | {right} | {middle:.2f} | {max(times):.2f} |")
-    print("\n| set | right | median | slowest |\n|---|---|--:|--:|", *totals, sep="\n")
+                print(f"| {problem.name} | {result} | {seconds:.2f} | {peer} |", flush=True)
+    print("\n| Group | Right | Median, s | Slowest, s |\n|---|---|--:|--:|")
+    for group, attempts in groups.items():
+        target = THESIS_SECONDS if group == "thesis" else LIMIT_SECONDS
+        times = [seconds for seconds, _ in attempts]
+        right = sum(result == "right" and seconds < target for seconds, result in attempts)
+        print(
+            f"| {group} | {right} of {len(attempts)} in {target} s "
+            f"| {statistics.median(times):.2f} | {max(times):.2f} |"
+        )
 
 
 if __name__ == "__main__":
