@@ -172,9 +172,23 @@ def _ticker(running: list[Step], listener: Listener | None) -> Iterator[None]:
         show(None)
 
 
-def _screen() -> Listener | None:
+def notice(text: str) -> None:
+    """Tell the user something that is no warning. A notebook would show stderr in red."""
+    if not _in_notebook():
+        print(text, file=sys.stderr)
+    elif not _listener.get():  # A view that listens shows the step, and has no cell to write in.
+        from IPython.display import display
+
+        display({"text/plain": text}, raw=True)
+
+
+def _in_notebook() -> bool:
     ipython = sys.modules.get("IPython")
-    if ipython and hasattr(ipython.get_ipython(), "kernel"):
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+def _screen() -> Listener | None:
+    if _in_notebook():
         return _NotebookLine()
     return _TerminalLine() if sys.stderr and sys.stderr.isatty() else None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -71,7 +70,7 @@ def run_again(
     """
     # Programs have side effects, so this is said however quick it is.
     if not repeated:
-        print(f"{title}.", file=sys.stderr)
+        progress.notice(f"{title}.")
     invocation = replace(invocation, env={**(invocation.env or {}), **(settings or {})})
     with progress.step(title):
         share = {"ATLASLAB_CAPTURE_FILE": file.fileno()}
