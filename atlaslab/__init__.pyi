@@ -58,5 +58,6 @@ from .views.cgra import animate as animate
 from .views.explorer import Explorer as Explorer
 from .views.explorer import explore as explore
 from .views.frames import explore_frames as explore_frames
+from .views.paper import plot_sweep as plot_sweep
 from .views.sweep import explore_sweep as explore_sweep
 from .views.synthesis import explore_synthesis as explore_synthesis
