@@ -1,9 +1,9 @@
 """Times the programs in data/arrays as they are, under numba.njit, and under al.optimize.
 
-python -m benchmarks.arrays [NAME...]
+python -m benchmarks.arrays [NAME... | scalar | pfor]
 
-All but the last table are CPU times on one thread. Each program gets a process of its own, in
-which both compilers start with an empty cache and have compiled one other function before.
+All but the last table are CPU times on one thread. Each array program gets a process of its own,
+in which both compilers start with an empty cache and have compiled one other function before.
 """
 
 import os
@@ -25,6 +25,8 @@ import numba
 import numpy as np
 
 import atlaslab as al
+from atlaslab.units import format_speedup
+from benchmarks import scalar_programs
 
 WORKLOADS = ["sinkhorn", "ista", "pr_nibble", "ipnsw", "bigclam", "changepoint"]
 FURTHER = "black_scholes heat kmeans logistic nbody softmax pagerank factorise life mandelbrot"
@@ -112,16 +114,34 @@ def table(title: str, names: list[str]) -> None:
         compiles = f"{row.jit_compile:.2f} s" if row.jit_compile else "–"
         print(
             f"| {name} | {row.plain * 1e3:.1f} ms | {theirs} | {row.ours * 1e3:.1f} ms "
-            f"| {row.speedup:.2f}x | {compiles} | {row.our_compile:.2f} s |",
+            f"| {format_speedup(row.speedup)} | {compiles} | {row.our_compile:.2f} s |",
             flush=True,
         )
     speedups = [row.speedup for row in rows]
     ratios = [row.our_compile / row.jit_compile for row in rows if row.jit_compile]
-    worst = f"at worst {max(ratios):.2f}x njit's (target 1.5x)" if ratios else ""
+    worst = f"at worst {format_speedup(max(ratios))} njit's (target 1.5×)" if ratios else ""
     print(
-        f"| geomean (target 3x) | | | | {statistics.geometric_mean(speedups):.2f}x, "
-        f"at worst {min(speedups):.2f}x (target 0.91x) | | {worst} |"
+        f"| geomean (target 3×) | | | | {format_speedup(statistics.geometric_mean(speedups))}, "
+        f"at worst {format_speedup(min(speedups))} (target 0.91×) | | {worst} |"
     )
+
+
+def scalar() -> None:
+    """Plain Python takes tens of times as long on these, so njit alone is the peer."""
+    print("\n| scalar program | njit | al.optimize | over njit |\n|---|--:|--:|--:|")
+    speedups = []
+    for function, args in scalar_programs.calls().items():
+        peers = jitted(function), al.optimize(function, strict=True)
+        np.testing.assert_allclose(*(each(*args) for each in peers), rtol=1e-12)
+        theirs, ours = np.min([[timed(each, args) for each in peers] for _ in range(10)], axis=0)
+        speedups.append(theirs / ours)
+        print(
+            f"| {function.__name__} | {theirs * 1e3:.1f} ms | {ours * 1e3:.1f} ms "
+            f"| {format_speedup(theirs / ours)} |",
+            flush=True,
+        )
+    mean, worst = (format_speedup(pick(speedups)) for pick in (statistics.geometric_mean, min))
+    print(f"| geomean | | | {mean}, at worst {worst} (target 0.91×) |")
 
 
 def sinkhorn() -> None:
@@ -129,7 +149,7 @@ def sinkhorn() -> None:
         "\n| sinkhorn's non-zeros | dense NumPy | SciPy sparse | al.optimize of the SciPy form ",
         end="",
     )
-    print("| over dense NumPy (target 40x at 0.1%) | over SciPy |\n|---|--:|--:|--:|--:|--:|")
+    print("| over dense NumPy (target 40× at 0.1%) | over SciPy |\n|---|--:|--:|--:|--:|--:|")
     found = program("sinkhorn")
     fast = al.optimize(found["sinkhorn"])
     for density in (0.001, 0.01):
@@ -140,7 +160,7 @@ def sinkhorn() -> None:
         ours = best(fast, args)
         print(
             f"| {density:.1%} | {dense * 1e3:.0f} ms | {sparse * 1e3:.0f} ms | {ours * 1e3:.1f} ms "
-            f"| {dense / ours:.0f}x | {sparse / ours:.0f}x |"
+            f"| {format_speedup(dense / ours)} | {format_speedup(sparse / ours)} |"
         )
 
 
@@ -158,7 +178,9 @@ def parallel() -> None:
         for each in (False, True)
     )
     print(f"\n| pfor | one thread | {numba.get_num_threads()} threads | gain |\n|---|--:|--:|--:|")
-    print(f"| potentials | {one * 1e3:.1f} ms | {many * 1e3:.1f} ms | {one / many:.2f}x |")
+    print(
+        f"| potentials | {one * 1e3:.1f} ms | {many * 1e3:.1f} ms | {format_speedup(one / many)} |"
+    )
 
 
 def main() -> None:
@@ -167,6 +189,8 @@ def main() -> None:
         os.environ["ATLASLAB_CACHE"] = folder
         for title, names in (("workload", WORKLOADS), ("further program", FURTHER.split())):
             table(title, [name for name in names if not chosen or name in chosen])
+        if not chosen or "scalar" in chosen:
+            scalar()
         if not chosen or "sinkhorn" in chosen:
             sinkhorn()
         if not chosen or "pfor" in chosen:

@@ -6,6 +6,7 @@ import types
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from atlaslab.arrays import flow
 from atlaslab.arrays.nodes import BREAK, CONTINUE, DONE, RETURN
 from atlaslab.arrays.reading.program import Excerpt
 from atlaslab.arrays.runtime import Unbound
@@ -80,7 +81,7 @@ class Driver:
             excerpt.ins[: len(excerpt.ins) - 3 * len(more)],
             excerpt.outs,
         )
-        jumps = jumps_in(excerpt.body)
+        jumps = flow.jumps_in(excerpt.body)
         made = _parsed("_al_more = 0", like) if more else []
         if more:
             made[0].value = more[0]  # type: ignore[attr-defined]
@@ -98,23 +99,6 @@ class Driver:
                 test.body = self._statement(ast.copy_location(jump(), like), in_loop)
                 made.append(test)
         return made
-
-
-def jumps_in(block: Sequence[ast.stmt]) -> set[type]:
-    """The kinds of jump that may leave `block`."""
-    found: set[type] = set()
-    pending = [(statement, False) for statement in block]
-    while pending:
-        statement, in_loop = pending.pop()
-        if type(statement) is ast.Return or (
-            type(statement) in (ast.Break, ast.Continue) and not in_loop
-        ):
-            found.add(type(statement))
-        elif not isinstance(statement, ast.FunctionDef):
-            is_loop = isinstance(statement, ast.For | ast.While)
-            pending += [(each, in_loop or is_loop) for each in getattr(statement, "body", ())]
-            pending += [(each, in_loop) for each in getattr(statement, "orelse", ())]
-    return found
 
 
 def _or_unbound(name: str) -> str:

@@ -15,6 +15,7 @@ from atlaslab.arrays.plan import Plan
 from atlaslab.arrays.printing import Printer
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
+from atlaslab.units import counted, format_speedup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,10 +88,18 @@ class Explanation(Displayed):
         return pd.DataFrame([vars(step) for step in self.steps]).set_index("name")
 
     def __repr__(self) -> str:
-        measured = f"{self.speedup:.3g}× as fast as the plain function" if self.speedup else None
+        measured = (
+            f"{format_speedup(self.speedup)} as fast as the plain function"
+            if self.speedup
+            else None
+        )
         lines = [f"{self.name}: {measured or 'counted, not timed; pass arguments to time it'}"]
         for step in self.steps:
-            timing = f"; {step.speedup:.3g}× (measured)" if step.changed and step.speedup else ""
+            timing = (
+                f"; {format_speedup(step.speedup)} (measured)"
+                if step.changed and step.speedup
+                else ""
+            )
             lines.append(f"  {step.name}: {step.saved}{timing}")
         lines += [f"  line {line} is left to Python: {reason}" for line, _, reason in self.left]
         return "\n".join(lines)
@@ -155,7 +164,7 @@ def _listing(plan: Plan, step: str) -> tuple[str, str]:
         "reuse": ("allocation", "spared in each iteration"),
         "parallel": ("loop", "split between threads"),
     }.get(step, ("", ""))
-    saved = f"{count} {noun}{'s' * (count > 1)} {rest} (counted)" if count else "nothing to do"
+    saved = f"{counted(count, noun)} {rest} (counted)" if count else "nothing to do"
     return "\n".join(lines) or "# Nothing is compiled.", saved
 
 

@@ -1,7 +1,7 @@
 """Which variables a Python statement reads and writes, and which are needed after it."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -74,6 +74,23 @@ def closures(nodes: Iterable[ast.AST]) -> list[ast.AST]:
         if isinstance(node, ast.FunctionDef | ast.Lambda)
         or (isinstance(node, ast.GeneratorExp) and node not in consumed)
     ]
+
+
+def jumps_in(block: Sequence[ast.stmt]) -> set[type]:
+    """The kinds of jump that may leave `block`."""
+    found: set[type] = set()
+    pending = [(statement, False) for statement in block]
+    while pending:
+        statement, in_loop = pending.pop()
+        if type(statement) is ast.Return or (
+            type(statement) in (ast.Break, ast.Continue) and not in_loop
+        ):
+            found.add(type(statement))
+        elif not isinstance(statement, ast.FunctionDef):
+            is_loop = isinstance(statement, ast.For | ast.While)
+            pending += [(each, in_loop or is_loop) for each in getattr(statement, "body", ())]
+            pending += [(each, in_loop) for each in getattr(statement, "orelse", ())]
+    return found
 
 
 def live_before(

@@ -30,7 +30,6 @@ class Scalar:
     dtype: np.dtype
     tags: tuple[int, ...]
     value: Any = None
-    small: bool = False  # A length or a loop counter, whose sums cannot overflow.
 
     @property
     def weak(self) -> bool:
@@ -82,7 +81,7 @@ class Tuple:
 
 @dataclass(frozen=True)
 class Container:
-    """A list or a set of numbers, or of tuples of them. `item` is None until one is added."""
+    """A list, set or dict. `item` is None until one is added; a set's or dict's is a pair."""
 
     cls: type
     item: Any
@@ -143,7 +142,6 @@ def scalar(cls: Any) -> Scalar:
 
 
 BOOL, INT, FLOAT, COMPLEX = (scalar(cls) for cls in CLASSES[:PYTHON_CLASSES])
-LENGTH = replace(INT, small=True)
 INTP = INT.dtype
 
 
@@ -187,6 +185,12 @@ def is_integer(kind: Kind) -> bool:
 
 def is_numeric(kind: Kind) -> bool:
     return isinstance(kind, Scalar | Array)
+
+
+def is_plain(kind: Kind) -> bool:
+    """Whether a container may hold it: a real number, or a tuple of them."""
+    parts = kind.items if isinstance(kind, Tuple) and not kind.listed else (kind,)
+    return bool(parts) and all(type(part) is Scalar and part.dtype.kind != "c" for part in parts)
 
 
 def storage(kind: Kind) -> Any:
@@ -242,7 +246,7 @@ def _join_scalars(first: Scalar, second: Scalar) -> Kind:
     if dtype.kind == "f" and {first.dtype.kind, second.dtype.kind} == {"i", "u"}:
         return Conflict()
     tags = tuple(sorted({*first.tags, *second.tags}))
-    return Scalar(dtype, tags, small=first.small and second.small)
+    return Scalar(dtype, tags)
 
 
 def fits(value: Any, dtype: np.dtype) -> bool:

@@ -17,15 +17,16 @@ Expressions have no effects, so they may be moved and shared. What `args` and `d
     matmul                data: whether its elements are computed on demand
     nonzero, cumsum       of one array
     listed, part, steps   np.array of a list; .real or .imag; the length of a range
-    mask                  a mask, checked against the shape of the second argument
+    mask                  an array, checked against the mask that follows, or empty as that is
     call                  a call to Python: function, arguments; data: a Call
-    container             of a list or set; data: the operation
+    container             of a list, set or dict; data: the operation
+    invoke                a call to a routine; data: its name
     draw                  a random number: the stream, then the bounds; data: the routine
     present, absent       the value of an Optional; whether it is None
     once                  computed when first needed in a loop; data: its name
     entries, sparse_*     see passes/sparse.py
 
-Statements are assign, store, if, for, loop, block, and the jumps.
+Statements are assign, store, if, for, loop, block, the jumps, and def, which is a routine.
 """
 
 from collections.abc import Iterable, Iterator
@@ -94,8 +95,7 @@ class Statement:
 def const(value: Any) -> Node:
     if not is_number(value):
         return Node("const", Static(value))
-    small = type(value) is int and abs(value) < 2**31
-    return Node("const", replace(scalar(type(value)), value=value, small=small), data=value)
+    return Node("const", replace(scalar(type(value)), value=value), data=value)
 
 
 def nodes(roots: Iterable[Node]) -> Iterator[Node]:
@@ -128,10 +128,30 @@ def names_assigned(block: Iterable[Statement]) -> list[str]:
     return [each.name for each in statements(block) if each.op in ("assign", "for")]
 
 
+def bindings(body: list[Statement]) -> Iterator[tuple[str, Node]]:
+    """Each value that a variable gets. A routine's name stands for its result."""
+    routines = {each.name: each for each in body if each.op == "def"}
+    yield from ((each.name, each.args[0]) for each in statements(body) if each.op == "assign")
+    for node in nodes_in(body if routines else ()):
+        if node.op == "invoke":
+            yield from zip((arg.data for arg in routines[node.data].args), node.args, strict=True)
+    for name, routine in routines.items():
+        exits = (each for each in statements([routine]) if each.op == "exit")
+        yield from ((name, value) for each in exits for value in each.args)
+
+
 def has_effect(node: Node) -> bool:
     if node.op == "container":
-        return node.data not in ("len", "get", "contains")
-    return node.op == "draw" or (node.op == "call" and node.data.effect)
+        return node.data not in ("len", "get", "contains", "find", "entry", "unchanged")
+    return node.op in ("draw", "invoke") or (node.op == "call" and node.data.effect)
+
+
+def is_observable(node: Node) -> bool:
+    """Whether it has an effect outside the compiled code, other than to raise an error."""
+    if node.op != "call" or not has_effect(node):
+        return node.op == "draw"
+    function = node.args[0].kind.value
+    return node.data.label not in ("raise", ".format") and not isinstance(function, type)
 
 
 def signature(node: Node) -> tuple[Any, ...]:

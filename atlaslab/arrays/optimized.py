@@ -108,14 +108,14 @@ def optimize(
 ) -> Optimized: ...
 @overload
 def optimize(*, strict: bool = ..., **switches: bool) -> Callable[[Any], Optimized]: ...
-def optimize(function: Any = ..., *, strict: bool = False, **switches: bool) -> Any:
+def optimize(function: Any = None, *, strict: bool = False, **switches: bool) -> Any:
     """A faster form of a function written with NumPy and scipy.sparse. Also a decorator.
 
     `sparse`, `hoist`, `fuse`, `reuse` and `parallel` are on unless set to False. A statement
     that cannot be compiled is left to Python; with `strict`, it is an error at its line.
     """
     chosen = _switched(Switches(), switches)
-    if function is ...:
+    if function is None:
         return functools.partial(optimize, strict=strict, **switches)
     if isinstance(function, types.MethodType):
         return types.MethodType(

@@ -12,13 +12,14 @@ from typing import Any, cast
 import numba
 import numpy as np
 
+from atlaslab import progress
 from atlaslab.arrays import flow, runtime
-from atlaslab.arrays.driver import jumps_in
 from atlaslab.arrays.kinds import is_number
 from atlaslab.arrays.races import Accesses
 from atlaslab.arrays.region import Region, Version
 from atlaslab.arrays.runtime import Unbound
 from atlaslab.errors import AtlasError
+from atlaslab.units import counted
 
 BOUNDS = ("_al_start", "_al_stop", "_al_step")
 PARTS_PER_THREAD = 8
@@ -48,7 +49,7 @@ class ParallelLoop:
         self.outcome = "has not run"
         self._accesses: dict[Version, Accesses] = {}
         self._seconds_each = float("inf")
-        if jumps_in(self.loop.body) - {ast.Continue} or self.loop.orelse:
+        if flow.jumps_in(self.loop.body) - {ast.Continue} or self.loop.orelse:
             raise self._refusal(self.loop, "a pfor cannot have `break`, `return` or `else`")
         carried = flow.live_before(self.loop.body, flow.Live()) & flow.written(*self.loop.body)
         self.reductions = {
@@ -119,7 +120,7 @@ class ParallelLoop:
         # Where parts are combined, their number must not depend on timing, or rounding would.
         count = threads * (1 if any(np.ndim(given[name]) for name in private) else PARTS_PER_THREAD)
         count = min(len(counters), 1 if threads == 1 else count)
-        self.outcome = f"ran on {threads} thread{'s' * (threads > 1)}"
+        self.outcome = f"ran on {counted(threads, 'thread')}"
         if count == 1:
             return self._run_whole(whole, len(counters))
         results = self._run_parts(counters, given, private, count, 0 if is_quick else threads - 1)
@@ -210,4 +211,4 @@ def _neutral(way: Any, value: Any) -> Any:
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """A forked process has none of its parent's threads, and needs its own."""
-    return ThreadPoolExecutor(os.cpu_count(), "atlaslab-pfor")
+    return ThreadPoolExecutor(progress.cores(), "atlaslab-pfor")

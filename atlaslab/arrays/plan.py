@@ -91,7 +91,7 @@ class Plan:
                 self.left[statement] = ""
             elif names := sorted(flow.written(*own) & captured):
                 self.left[statement] = f"an inner function reads {names[0]}"
-            elif isinstance(statement, ast.Import | ast.ImportFrom | ast.Delete):
+            elif isinstance(statement, ast.Import | ast.ImportFrom) or _unbinds(statement):
                 self.left[statement] = ""
             elif isinstance(statement, ast.With) and "raise" in ast.unparse(own[0]):
                 inner = [node for node in ast.walk(statement) if isinstance(node, ast.stmt)]
@@ -200,6 +200,10 @@ class Plan:
 def _inside(statement: Any) -> list[ast.stmt]:
     is_compound = isinstance(statement, _COMPOUND)
     return [*statement.body, *getattr(statement, "orelse", ())] if is_compound else []
+
+
+def _unbinds(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Delete) and bool(flow.written(statement))
 
 
 def _own_parts(statement: ast.stmt) -> list[ast.AST]:

@@ -25,6 +25,7 @@ from atlaslab.arrays.nodes import (
 )
 from atlaslab.arrays.passes import costs
 from atlaslab.arrays.reading.elementwise import OPERATORS
+from atlaslab.units import counted
 
 _SYMBOLS = {name: symbol for symbol, _, name in OPERATORS.values()}
 _FORMS = {
@@ -93,7 +94,7 @@ class Printer:
         line = self._line(each, following)
         if line and each.reuses and self.buffers > before:
             count = self.buffers - before
-            line += f"  # reuses {count} buffer{'s' * (count > 1)}"
+            line += f"  # reuses {counted(count, 'buffer')}"
         if line:
             yield line
         for place, block in enumerate(each.blocks):
@@ -119,6 +120,8 @@ class Printer:
                 return f"for {each.name} in range({', '.join(bounds)}):"
             case "loop":
                 return "while True:"
+            case "def":
+                return f"def {each.name}({', '.join(arg.data for arg in each.args)}):"
             case "block":
                 return "with inlined:"
             case "exit":
@@ -135,7 +138,7 @@ class Printer:
         if not each.deferred:
             text = self.text(value)
             self.pending.pop(name, None)
-            is_effect = value.op in ("call", "container") and name not in self.used
+            is_effect = value.op in ("call", "container", "invoke") and name not in self.used
             return text if is_effect else f"{name} = {text}"
         reads = [n for s in window for n in nodes(s.args) if n.op == "var" and n.data == name]
         is_safe = not names_read([value]) & set(
@@ -219,6 +222,8 @@ def _written(node: Node, args: list[str], printer: Printer) -> str:
         case "sparse_product":
             matrix = f"{args[1]}{'.T' * data[1]}"
             return f"({matrix} @ {args[2]})" if args[2:] else f"{matrix}.sum(axis=1)"
+        case "invoke":
+            return f"{data}({', '.join(args)})"
         case "call":
             return _called(node, args[1:])
         case "container" if args:

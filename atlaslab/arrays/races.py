@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import INTP, Scalar, Static
-from atlaslab.arrays.nodes import Node, has_effect, names_assigned, nodes_in, statements
+from atlaslab.arrays.nodes import Node, is_observable, names_assigned, nodes_in, statements
 from atlaslab.arrays.region import Version
 
 
@@ -47,9 +47,12 @@ class Accesses:
             if each.op == "assign" and assigned[each.name] == 1 and each.name != self.counter
         }
         self.counter = None if self.counter in assigned else self.counter
-        self.effect = next((_label(node) for node in nodes_in(inside) if _is_call(node)), None)
         self.targets = {each.args[0] for each in statements(inside) if each.op == "store"}
         shared = {root for root in aliases.writes(inside) if isinstance(root, Input)}
+        routines = [each for each in body if each.op == "def"]
+        effects = [_label(node) for node in nodes_in([*inside, *routines]) if is_observable(node)]
+        effects += [e.name for e in routines if any(aliases.of(n) & shared for n in nodes_in([e]))]
+        self.effect = next(iter(effects), None)
         # For each array, its subscripts. None stands for any other use of it.
         self.uses: dict[Input, list[Node | None]] = {}
         for each in statements(inside):
@@ -156,11 +159,3 @@ class Accesses:
 
 def _label(node: Node) -> str:
     return str(node.data if node.op == "draw" else node.data.label)
-
-
-def _is_call(node: Node) -> bool:
-    """Whether it is a call with an effect, other than one that raises an error."""
-    if node.op != "call" or not has_effect(node):
-        return node.op == "draw"
-    function = node.args[0].kind.value
-    return node.data.label not in ("raise", ".format") and not isinstance(function, type)

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import UnsupportedError
 from atlaslab.arrays.native import kernel
-from atlaslab.arrays.nodes import LOOPS, Statement, has_effect, nodes_in, statements
+from atlaslab.arrays.nodes import LOOPS, Statement, is_observable, nodes_in, statements
 from atlaslab.arrays.passes import pipeline
 from atlaslab.arrays.passes.aliases import Aliases
 from atlaslab.arrays.reading.program import Excerpt, Program, read_program
-from atlaslab.arrays.runtime import BeyondError
+from atlaslab.arrays.runtime import DEEP, BeyondError, may_go_deep
 from atlaslab.errors import AtlasError
 
 # After so many versions, lengths and exponents are no longer compiled in.
@@ -95,14 +95,19 @@ class Region:
         program = read_program(self.excerpt, values, len(self.versions) >= SPECIAL_VERSIONS)
         stages = dict(pipeline.stages(program, self.owner.switches))
         body = stages["reuse"]
-        has_loop = any(each.op in LOOPS for each in statements(body))
+        has_loop = any(each.op in (*LOOPS, "def") for each in statements(body))
         works = any(n.op in _WORK and (n.is_array or n.op == "reduce") for n in nodes_in(body))
         if not (has_loop or works):
             raise IdleError
-        run = kernel.build(program, body, self.owner.switches.fuse, self.releases_gil)
         aliases = Aliases(stages["read"], program.inputs)
         changes = any(isinstance(root, Input) for root in aliases.written)
-        changes = changes or any(n.op != "container" and has_effect(n) for n in nodes_in(body))
+        changes = changes or any(map(is_observable, nodes_in(body)))
+        if changes and may_go_deep() and any(each.op == "def" for each in body):
+            # If the stack ran out, Python could not start over.
+            raise UnsupportedError(
+                f"it recurses and has effects, with a recursion limit over {DEEP}"
+            )
+        run = kernel.build(program, body, self.owner.switches.fuse, self.releases_gil)
         for each in program.inputs:
             each.value = each.value if each.how == "function" else None  # Let the arrays go.
         return Version(run, program, stages, aliases, not changes)

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from atlaslab.errors import AtlasError
 
 # Beyond this share of non-zeros, BLAS makes a whole product sooner than we pick elements of it.
 CROWDED = 0.15
+# So many compiled calls fit on the stack.
+DEEP = 10_000
 GLOBAL_RANDOM = np.random.rand.__self__  # type: ignore[attr-defined]
 
 
@@ -60,6 +63,14 @@ class ArrayMemoryError(AtlasError, MemoryError):
     pass
 
 
+class ArrayRuntimeError(AtlasError, RuntimeError):
+    pass
+
+
+class ArrayRecursionError(AtlasError, RecursionError):
+    pass
+
+
 class BeyondError(AtlasError):
     """A value left what its compiled type holds. Python can still run the code."""
 
@@ -88,6 +99,12 @@ class Failure(enum.Enum):
     RANGE = ArrayOverflowError, "a number is out of bounds for its type. Use a wider one."
     UNBOUND = ArrayUnboundError, "a variable has no value on this path. Give it one beforehand."
     MEMORY = ArrayMemoryError, "unable to allocate an array of {0} bytes. Use a smaller one."
+    TABLE = ArrayMemoryError, "there is no memory for a list, set or dict. Keep less in it."
+    RESIZED = ArrayRuntimeError, "dictionary changed size during iteration. Loop over a list of it."
+    RECURSION = ArrayRecursionError, "maximum recursion depth exceeded. Check the base case."
+    STACK = BeyondError, "the recursion is too deep for compiled code. Write it as a loop."
+    REORDERED = BeyondError, "a dict's keys changed during iteration. Loop over a list of them."
+    NAN_KEY = BeyondError, "a key is NaN, which Python finds only by identity. Leave NaN out."
     BIG = BeyondError, "a Python integer outgrew 64 bits. Use np.int64 to wrap, or a float."
     NONE = BeyondError, "a variable is still None where a number or an array is needed. Set it."
     SURPRISE = (
@@ -103,6 +120,10 @@ FAILURES = list(Failure)
 def fail(places: list[Place], code: int, place: int, first: int, second: int) -> None:
     error, message = FAILURES[code].value
     raise error(places[place].says(message.format(first, second)))
+
+
+def may_go_deep(_: object = None) -> bool:
+    return sys.getrecursionlimit() > DEEP
 
 
 def throw(error: Any) -> None:

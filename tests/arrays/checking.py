@@ -57,6 +57,12 @@ def check(function, *args, make=None, fast=None, **options):
     return fast
 
 
+def compiled(text, *args, **options):
+    fast = check(define(text)["f"], *args, **options)
+    assert left_to_python(fast) == []
+    return fast
+
+
 def same(got, expected):
     assert type(got) is type(expected), f"{got!r} is not of the class of {expected!r}"
     if isinstance(expected, list | tuple):

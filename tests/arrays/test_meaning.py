@@ -7,16 +7,10 @@ import pytest
 import scipy.sparse as sp
 
 import atlaslab as al
-from tests.arrays.checking import check, define, left_to_python
+from tests.arrays.checking import check, compiled, define
 
 SPECIAL = np.array([0.0, -0.0, 1.0, -1.0, 0.1, -7.5, 3.0, 1e300, np.inf, -np.inf, np.nan])
 X = np.arange(12.0).reshape(3, 4) - 5
-
-
-def compiled(text, *args, **options):
-    fast = check(define(text)["f"], *args, **options)
-    assert left_to_python(fast) == []
-    return fast
 
 
 def test_special_floats_go_through_every_operation():

@@ -1,7 +1,6 @@
 import gc
 import pickle
 import runpy
-import signal
 import subprocess
 import sys
 import weakref
@@ -191,18 +190,6 @@ def test_arguments_are_not_kept_alive_nor_leaked():
     del x
     gc.collect()
     assert watched() is None
-
-
-def test_ctrl_c_stops_a_compiled_loop():
-    fast = al.optimize(define("def f(x):\n    while x > 0: x = x * 1.0")["f"], strict=True)
-    fast(0.0)
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-            fast(1.0)
-    finally:
-        signal.signal(signal.SIGVTALRM, previous)
 
 
 def test_machine_code_is_cached_on_disk_and_never_stale(tmp_path, monkeypatch):

@@ -1,94 +1,85 @@
-"""Bounds checks that an innermost loop makes before it starts, so that it can be vectorised.
+"""Checks that a loop makes before it starts, to spare its body.
 
-An index that is linear in the counter is in range throughout if it is at both ends.
+From the counters' ends and the numbers that the loop does not change, interval arithmetic
+gives the range of each index and of each Python integer. If all fit, a version without those
+checks runs, which LLVM can vectorise. If not, the version with them finds the error, if any.
 """
 
-from llvmlite import ir
+import functools
+from typing import NamedTuple
 
-from atlaslab.arrays.kinds import INTP, Scalar
+from atlaslab.arrays.kinds import INTP
 from atlaslab.arrays.native import numbers
-from atlaslab.arrays.native.emitter import Value
+from atlaslab.arrays.native.claims import TIGHT, Claims
+from atlaslab.arrays.native.emitter import I64, ONE, ZERO, Value
 from atlaslab.arrays.native.expressions import Expressions
+from atlaslab.arrays.native.intervals import Interval, Intervals
+from atlaslab.arrays.native.numbers import Proven
 from atlaslab.arrays.nodes import (
-    LOOPS,
     Node,
-    Statement,
-    names_assigned,
-    nodes,
-    nodes_in,
-    statements,
+    names_read,
 )
 
-_WIDE = ir.IntType(128)
-_OPERATIONS = {"add": "add", "subtract": "sub", "multiply": "mul"}
-_LONGEST_INDEX = 16
+
+class Counting(NamedTuple):
+    start: Value
+    step: Value
+    iterations: Value
 
 
-def linear_indices(loop: Statement) -> list[tuple[Node, int, Node]]:
-    """Subscripts, each with an axis and the index on it."""
-    body = loop.blocks[0]
-    assigned = set(names_assigned(body))
-    has_loops = any(each.op in LOOPS for each in statements(body))
-    if has_loops or loop.name in assigned or any(_makes_array(node) for node in nodes_in(body)):
-        return []
-    found = []
-    for node in dict.fromkeys(nodes_in(body)):
-        if node.op == "view" and not node.is_array and _is_steady(node.args[0], assigned):
-            for axis, index in enumerate(node.args[1:]):
-                short = sum(1 for _ in nodes([index])) <= _LONGEST_INDEX
-                negative = index.op == "const" and index.data < 0
-                if short and not negative and _degree(index, loop.name, assigned) <= 1:
-                    found.append((node, axis, index))
-    return found
+def _span(ranges: Intervals, counting: Counting) -> Interval:
+    b, (start, step, iterations) = ranges.c.b, counting
+    last = b.add(start, b.mul(b.sub(iterations, ONE), step))
+    return (
+        Interval(start, last) if getattr(step, "constant", 0) > 0 else ranges.between(start, last)
+    )
 
 
-def _makes_array(node: Node) -> bool:
-    return node.is_array and node.op not in ("var", "input", "view")
+def check(x: Expressions, claims: Claims, counting: Counting | None = None) -> tuple[Value, Proven]:
+    """Whether the claims hold, and what the loop may then assume."""
+    e, ranges, proven = x.e, Intervals(x.e), x.proven.copy()
 
+    @functools.cache
+    def interval(node: Node) -> Interval:
+        if claims.is_steady(node.args[0] if node.op == "dim" else node):
+            return Interval(*[numbers.whole(e, x.value(node), node)] * 2)
+        if node in claims.at_head:
+            return Interval(ZERO, I64(claims.bound - 1))
+        if counting and node.op == "var" and node.data == claims.loop.name:
+            return _span(ranges, counting)
+        if node.op == "var" and node.data in claims.inner:
+            first, stop, by = map(interval, claims.inner[node.data].args)
+            if by.low.constant > 0:
+                return Interval(first.low, e.b.sub(stop.high, ONE))
+            return Interval(e.b.add(stop.low, ONE), first.high)
+        if node.op == "var" and node.data in claims.meanings:
+            return interval(claims.meanings[node.data])
+        if node.kind.dtype != INTP:
+            return ranges.of_dtype(node.kind.dtype)
+        if node.op == "choose":
+            return ranges.hull(*map(interval, node.args[1:]))
+        proven.safe.add(node)
+        if node.data.name == "remainder" and claims.known(node) == TIGHT:
+            proven.near.add(node)
+        used = node.args[1:] if Intervals.needs_only_last(node) else node.args
+        return ranges.operate(node, *map(interval, used))
 
-def _is_steady(node: Node, assigned: set[str]) -> bool:
-    return node.op in ("input", "const") or (node.op == "var" and node.data not in assigned)
-
-
-def _degree(node: Node, counter: str, assigned: set[str]) -> int:
-    """In the counter; 2 for anything but a linear index."""
-    if not (isinstance(node.kind, Scalar) and node.kind.dtype.kind == "i"):
-        return 2
-    if _is_steady(node.args[0] if node.op == "dim" else node, assigned):
-        return int(node.op == "var" and node.data == counter)
-    is_exact = node.kind.dtype == INTP and not node.kind.mixed
-    if node.op != "map" or node.data.name not in _OPERATIONS or not is_exact:
-        return 2
-    degrees = [_degree(arg, counter, assigned) for arg in node.args]
-    if node.data.name == "multiply" and any(arg.op == "map" for arg in node.args):
-        # One product of two numbers cannot overflow 128 bits.
-        inner = [each for each in nodes(node.args) if each.op == "map"]
-        degrees.append(2 * any(each.data.name == "multiply" for each in inner))
-    return sum(degrees) if node.data.name == "multiply" else max(degrees)
-
-
-def in_range(
-    x: Expressions, found: list[tuple[Node, int, Node]], counter: str, ends: list[Value]
-) -> Value:
-    b = x.e.b
-
-    def exactly(node: Node, end: Value) -> Value:
-        if node.op == "map":
-            return getattr(b, _OPERATIONS[node.data.name])(*(exactly(a, end) for a in node.args))
-        is_counter = node.op == "var" and node.data == counter
-        return b.sext(end if is_counter else numbers.whole(x.e, x.value(node), node), _WIDE)
-
-    tests = [
-        b.icmp_unsigned("<", exactly(index, end), b.zext(x.value(node.args[0]).shape[axis], _WIDE))
-        for node, axis, index in found
-        for end in ends
-    ]
-    return x.e.all(tests)
-
-
-def trust(found: list[tuple[Node, int, Node]]) -> dict[Node, list[int]]:
-    trusted: dict[Node, list[int]] = {}
-    for node, axis, index in found:
-        trusted.setdefault(node, []).append(axis)
-        trusted |= {each: [] for each in nodes([index]) if each.op == "map"}
-    return trusted
+    for view, axis in claims.indices:
+        index, length = interval(view.args[1 + axis]), x.value(view.args[0]).shape[axis]
+        # One that starts at -1 counts from the back, and one that seldom changes may.
+        is_outer = claims.inner and not names_read([view.args[1 + axis]]) & claims.assigned.keys()
+        least = getattr(index.low, "constant", None)
+        wraps = bool(is_outer or index.low is index.high) if least is None else least < 0
+        proven.indices[view, axis] = wraps
+        ranges.require(e.test(index.low, ">=", e.b.neg(length) if wraps else ZERO))
+        ranges.require(e.test(index.high, "<", length))
+    for node in claims.arithmetic:
+        interval(node)
+    for variable, sums in claims.totals:
+        assert counting
+        total = Interval(*[numbers.whole(e, x.value(variable), variable)] * 2)
+        for node in sums:
+            gain = ranges.multiply(interval(node.args[1]), Interval(ZERO, counting.iterations))
+            total = ranges.operate(node, total, gain)
+        proven.safe.update(sums)
+    return e.all(ranges.tests), proven

@@ -1,4 +1,4 @@
-"""Lists, heaps and sets, which are Numba's."""
+"""Lists and heaps, which are Numba's."""
 
 import heapq
 import operator
@@ -25,25 +25,25 @@ def _item_type(kind: Container) -> Any:
     """Tags come last, so that they never decide the order of a heap."""
     numbers = _numbers(kind)
     parts = [numba.from_dtype(each.dtype) for each in numbers]
-    parts += [types.int8 for each in numbers if each.mixed and kind.cls is list]
+    parts += [types.int8 for each in numbers if each.mixed]
     return parts[0] if len(parts) == 1 else types.BaseTuple.from_types(parts)
 
 
 def _type(kind: Container) -> Any:
-    return (types.List if kind.cls is list else types.Set)(_item_type(kind))
+    return types.List(_item_type(kind))
 
 
-def _class(e: Emitter, kind: Container) -> Any:
-    from numba.cpython import listobj, setobj
+def _class(e: Emitter) -> Any:
+    from numba.cpython import listobj
 
     e.context.refresh()
-    return listobj.ListInstance if kind.cls is list else setobj.SetInstance
+    return listobj.ListInstance
 
 
 def _instance(e: Emitter, owner: Held, kind: Container) -> Any:
     record = e.context.make_helper(e.b, _type(kind))
     record.meminfo, record.parent = owner.meminfo, NULL
-    return _class(e, kind)(e.context, e.b, _type(kind), record._getvalue())
+    return _class(e)(e.context, e.b, _type(kind), record._getvalue())
 
 
 def _packed(e: Emitter, value: Any, kind: Container) -> Value:
@@ -64,8 +64,7 @@ def _unpacked(e: Emitter, value: Value, kind: Container) -> Any:
 
 
 def length(e: Emitter, owner: Held, kind: Container) -> Value:
-    instance = _instance(e, owner, kind)
-    return instance.size if kind.cls is list else instance.payload.used
+    return _instance(e, owner, kind).size
 
 
 def item(e: Emitter, owner: Held, kind: Container, place: Value) -> Any:
@@ -75,9 +74,8 @@ def item(e: Emitter, owner: Held, kind: Container, place: Value) -> Any:
 def operate(e: Emitter, node: Node, args: Sequence[Any]) -> Any:
     name = node.data
     if name == "new":
-        made = _class(e, node.kind).allocate(e.context, e.b, _type(node.kind), ZERO)
-        if node.kind.cls is list:
-            made.size = ZERO
+        made = _class(e).allocate(e.context, e.b, _type(node.kind), ZERO)
+        made.size = ZERO
         return Held(e.own(e.b.bitcast(made.meminfo, PTR)), NULL)
     owner, kind = args[0], node.args[0].kind
     size, instance = length(e, owner, kind), _instance(e, owner, kind)

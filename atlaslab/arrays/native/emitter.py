@@ -72,6 +72,16 @@ class Code:
         second = first.type(second) if isinstance(second, int) else second
         return self.b.icmp_signed(relation, first, second)
 
+    @contextlib.contextmanager
+    def rarely(self, test: Value) -> Iterator[None]:
+        inside, after = self.block(), self.block()
+        self.b.cbranch(test, inside, after).set_weights([1, 2000])
+        self.b.position_at_end(inside)
+        yield
+        if not self.b.block.is_terminated:
+            self.b.branch(after)
+        self.b.position_at_end(after)
+
     def least(self, first: Value, second: Value) -> Value:
         return self.call("llvm.smin.i64", I64, first, second)
 
@@ -113,6 +123,17 @@ class Code:
         back.set_metadata("llvm.loop", identity)
         b.position_at_end(after)
 
+    @contextlib.contextmanager
+    def stretches(self, count: Value, longest: int) -> Iterator[tuple[Value, Value]]:
+        """The start and the length of each part of `count`. There is one if `longest` is 0."""
+        if not longest:
+            yield ZERO, count
+            return
+        parts = self.b.udiv(self.b.add(count, I64(longest - 1)), I64(longest))
+        with self.loop(ZERO, parts) as part:
+            low = self.b.mul(part, I64(longest), flags=["nsw", "nuw"])
+            yield low, self.least(self.b.sub(count, low), I64(longest))
+
 
 class Distinct(ir.MDValue):  # type: ignore[misc]
     """Metadata that is equal only to itself, as a loop's must be."""
@@ -128,12 +149,12 @@ class Distinct(ir.MDValue):  # type: ignore[misc]
 
 
 class Emitter(Code):
-    """A kernel. Every way out of it leads through one block, which lets go of what it holds."""
+    """A kernel or a routine. Every way out leads through one block, which frees what it holds."""
 
     def __init__(self, function: ir.Function, context: Any, constants: dict[int, int]) -> None:
         super().__init__(function)
         self.context, self._constants = context, constants
-        self.table, self.arguments, self.argument_count = function.args[-3:]
+        self.table: Value = None  # A tuple of the constants.
         self.place = 0
         self.fuses = self.reuses = self.releases_gil = self.in_loop = False
         self.temporaries: list[Value] = []
@@ -145,7 +166,7 @@ class Emitter(Code):
         self.accesses: Any = None
         self.entry: Value = None
 
-        self.result, self._thread = self.cell(PTR), self.cell(PTR)
+        self.result, self.thread = self.cell(PTR), self.cell(PTR)
         self._overflowed = self.cell(I64)
         self._counts = [I64(0), I64(0)]
         self._cells = [self.cell(PTR, count=count) for count in self._counts]
@@ -171,7 +192,7 @@ class Emitter(Code):
         self.b.store(self.b.select(overflows, I64(self.place + 1), old), self._overflowed)
 
     def settle(self) -> None:
-        """Report an overflow, before its result can be seen or keep a loop going."""
+        """Report an overflow, before its result can be seen."""
         self.check(self.test(self.b.load(self._overflowed), "==", 0), Failure.BIG)
 
     def unless(self, holds: Value, target: Any) -> None:
@@ -184,13 +205,27 @@ class Emitter(Code):
         self.unless(self.test(made, "!=", NULL), self.done)
         return made
 
+    def heed_signals(self) -> None:
+        """Leave on Ctrl-C. The call keeps the registers, so that the loop around it can."""
+        if self.releases_gil:
+            return
+        if (ask := self.module.globals.get("ask")) is None:
+            ask = ir.Function(self.module, ir.FunctionType(I32, []), "ask")
+            ask.linkage, ask.calling_convention = "linkonce_odr", "preserve_mostcc"
+            set.update(
+                ask.attributes, ["noinline", "nounwind", "memory(inaccessiblemem: readwrite)"]
+            )
+            code = Code(ask)
+            code.b.ret(code.call("PyErr_CheckSignals", I32))
+        self.unless(self.test(self.b.call(ask, []), "==", 0), self.done)
+
     def release_gil(self) -> None:
         if self.releases_gil:
-            self.b.store(self.call("PyEval_SaveThread", PTR), self._thread)
+            self.b.store(self.call("PyEval_SaveThread", PTR), self.thread)
 
     def take_gil(self) -> None:
         if self.releases_gil:
-            self.shared(_restore_thread, VOID, self._thread)
+            self.shared(_restore_thread, VOID, self.thread)
 
     @contextlib.contextmanager
     def python(self) -> Iterator[None]:
@@ -214,14 +249,16 @@ class Emitter(Code):
         self.b.store(meminfo, holder)
         return meminfo
 
-    def finish(self, report: Callable[[list[Value]], None]) -> None:
+    def finish(self, report: object) -> Value:
+        """`report` raises the error of a failed check. Gives the result, or null after an error."""
         self.b.position_at_end(self._failed)
         if self._failure[0].incomings:
             b, (code, place, *numbers), at = self.b, self._failure, self.b.load(self._overflowed)
             is_first = self.test(at, "!=", 0)
             code = b.select(is_first, I64(FAILURES.index(Failure.BIG)), code)
             self.take_gil()
-            report([code, b.select(is_first, b.sub(at, ONE), place), *numbers])
+            facts = (code, b.select(is_first, b.sub(at, ONE), place), *numbers)
+            self.shared(_report, VOID, self.constant(report), *facts)
         else:
             self._failed.instructions.clear()
         self.b.branch(self.done)
@@ -231,7 +268,14 @@ class Emitter(Code):
             cgutils.memset(self._start, self._start.bitcast(cells, PTR), size, 0)
             if count.constant:
                 self.shared(_release_objects if release else _release_all, VOID, cells, count)
-        self.context.call_conv.return_value(self.b, self.b.load(self.result))
+        return self.b.load(self.result)
+
+
+def _report(c: Code, report: Value, *facts: Value) -> None:
+    kind = ir.FunctionType(PTR, [PTR, PTR], var_arg=True)
+    call = cgutils.get_or_insert_function(c.module, kind, "PyObject_CallFunction")
+    form = cgutils.make_bytearray(b"L" * len(facts) + b"\0")
+    c.b.call(call, [report, c.b.bitcast(c.cell(form.type, form), PTR), *facts])
 
 
 def _restore_thread(c: Code, saved: Value) -> None:

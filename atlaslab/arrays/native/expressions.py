@@ -18,30 +18,45 @@ from atlaslab.arrays.native import (
     shortcuts,
     stores,
     subscripts,
+    tables,
     values,
 )
+from atlaslab.arrays.native.buffers import allocate
 from atlaslab.arrays.native.emitter import I64, NULL, TRUE, ZERO, Emitter, Value
 from atlaslab.arrays.native.loops import stored
+from atlaslab.arrays.native.routines import Routines
 from atlaslab.arrays.native.scalars import constant
-from atlaslab.arrays.native.values import Dense, Lazy, allocate, as_lazy, assembled, flattened
+from atlaslab.arrays.native.values import Dense, Lazy, as_lazy, assembled, flattened
 from atlaslab.arrays.native.variables import Outcome, Variables
-from atlaslab.arrays.nodes import Call, Node, const, signature
+from atlaslab.arrays.nodes import Call, Node, Statement, const, nodes_in, signature
 from atlaslab.arrays.passes.aliases import Aliases
+from atlaslab.arrays.passes.ranges import safe_arithmetic
 from atlaslab.arrays.runtime import Failure
 
 # Their results either do not refer to their operands, or hold them.
 _CONSUMING = ("matmul", "call", "reduce", "sparse_product")
 
 
+class Facts:
+    """What is known of a whole kernel, with its routines."""
+
+    def __init__(self, body: list[Statement], aliases: Aliases, routines: Routines) -> None:
+        self.aliases, self.routines, self.safe = aliases, routines, safe_arithmetic(body)
+        elements = [node for node in nodes_in(body) if node.op == "view" and not node.is_array]
+        self._regions = aliases.regions(node.args[0] for node in elements)
+
+    def region(self, element: Node) -> int | None:
+        return self._regions.get(element.args[0])
+
+
 class Expressions:
-    def __init__(self, e: Emitter, inputs: dict[Input, Any], aliases: Aliases) -> None:
-        self.e, self.inputs, self.aliases = e, inputs, aliases
-        self.variables = Variables(e, aliases)
+    def __init__(self, e: Emitter, inputs: dict[Input, Any], facts: Facts) -> None:
+        self.e, self.inputs, self.facts, self.aliases = e, inputs, facts, facts.aliases
+        self.variables = Variables(e, facts.aliases)
         self.deferred: dict[str, Any] = {}
         # What this statement has computed already.
         self.known: dict[Any, Any] = {}
-        # The axes of each subscript that are in range, and the arithmetic that they need.
-        self.trusted: dict[Node, list[int]] = {}
+        self.proven = numbers.Proven(facts.safe)
         self.parts: Any = None
 
     def value(self, node: Node) -> Any:
@@ -117,7 +132,7 @@ class Expressions:
     def _map(self, node: Node) -> Any:
         if node.is_array:
             return lazies.elementwise(self.e, node, self._args(node))
-        return numbers.scalar_map(self.e, node, self._args(node), node in self.trusted)
+        return numbers.scalar_map(self.e, node, self._args(node), self.proven)
 
     def _convert(self, node: Node) -> Any:
         return numbers.converted(self.e, self.dense(node.args[0]), node.args[0].kind, node.kind)
@@ -159,18 +174,26 @@ class Expressions:
         return array
 
     def _mask(self, node: Node) -> Any:
-        array, like = self._args(node)
-        lazies.check_same(self.e, array.shape, like.shape, Failure.MASK)
-        return array
+        return subscripts.shaped_as_mask(self.e, node.kind, *self._args(node))
 
     def element(self, node: Node) -> tuple[Dense, Any]:
         base, indices = self.dense(node.args[0]), iter(list(self.wholes(node.args[1:])))
-        return base, subscripts.view(self.e, base, node.data, indices, self.trusted.get(node, ()))
+
+        def place(axis: int, index: Value) -> Value:
+            length, wraps = base.shape[axis], self.proven.indices.get((node, axis))
+            if wraps is not None:
+                return subscripts.wrapped(self.e, index, length) if wraps else index
+            if (key := (id(index), id(length))) not in self.known:  # As in `a[k] += 1`.
+                found = subscripts.checked_index(self.e, index, length, Failure.INDEX)
+                self.known[key] = found, index, length
+            return self.known[key][0]
+
+        return base, subscripts.view(self.e, base, node.data, indices, place)
 
     def _view(self, node: Node) -> Any:
         base, (data, shape, strides) = self.element(node)
         if not node.is_array:
-            return values.read(self.e, node.kind.dtype, data)
+            return values.read(self.e, node.kind.dtype, data, self.facts.region(node))
         return values.settled(base.but(kind=node.kind, data=data, shape=shape, strides=strides))
 
     def _transpose(self, node: Node) -> Dense:
@@ -224,6 +247,8 @@ class Expressions:
 
     def _container(self, node: Node) -> Any:
         args = self._args(node)
+        if (node.args[0] if node.args else node).kind.cls is not list:
+            return tables.operate(self.e, node, args)
         if node.data in ("get", "put", "pop"):
             args[1] = next(self.wholes(node.args[1:]))
         return containers.operate(self.e, node, args)
@@ -311,6 +336,10 @@ class Expressions:
 
     def _absent(self, node: Node) -> Value:
         return self.e.b.not_(self.value(node.args[0])[0])
+
+    def _invoke(self, node: Node) -> Any:
+        given, roots = [self.dense(arg) for arg in node.args], frozenset(self.aliases.of(node))
+        return self.facts.routines.invoke(self.e, node, given, roots)
 
     def _call(self, node: Node) -> Any:
         e, given = self.e, [self.dense(arg) for arg in node.args[1:]]

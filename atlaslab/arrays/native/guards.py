@@ -36,7 +36,7 @@ def enter(e: Emitter, inputs: list[Input], aliases: Aliases) -> dict[Input, Any]
         e.b.store(objects.shared_again(e, e.constant(None)), e.result)
         e.b.branch(e.done)
     count = sum(each.how == "argument" for each in inputs)
-    e.unless(e.test(e.argument_count, "==", count), missed)
+    e.unless(e.test(e.function.args[-1], "==", count), missed)
     for each in inputs:
         found[each] = _find(e, each, found.get(each.parent), missed)
         if each.kind is not None:
@@ -52,9 +52,11 @@ def enter(e: Emitter, inputs: list[Input], aliases: Aliases) -> dict[Input, Any]
 
 def _find(e: Emitter, wanted: Input, parent: Value, missed: Any) -> Value:
     if wanted.how == "argument":
-        return e.field(e.arguments, 8 * wanted.key, PTR)
+        return e.field(e.function.args[-2], 8 * wanted.key, PTR)
     if wanted.how == "function":
         return e.constant(wanted.value)
+    if wanted.how == "itself":
+        return parent
     key = e.constant(wanted.key)
     if wanted.how == "global":
         value = e.call("PyDict_GetItem", PTR, parent, key)

@@ -20,10 +20,10 @@ from numba.core.runtime import rtsys
 
 from atlaslab import progress
 from atlaslab.arrays import runtime
-from atlaslab.arrays.kinds import Static, Tuple
-from atlaslab.arrays.native import draws, guards, objects, vector_math
-from atlaslab.arrays.native.emitter import I32, I64, PTR, Code, Emitter
-from atlaslab.arrays.native.expressions import Expressions
+from atlaslab.arrays.kinds import Container, Static, Tuple
+from atlaslab.arrays.native import draws, guards, objects, routines, vector_math
+from atlaslab.arrays.native.emitter import I32, I64, PTR, TRUE, Code, Emitter
+from atlaslab.arrays.native.expressions import Expressions, Facts
 from atlaslab.arrays.native.statements import Statements
 from atlaslab.arrays.nodes import Node, Statement, nodes, nodes_in, statements
 from atlaslab.arrays.passes.aliases import Aliases
@@ -80,16 +80,18 @@ def build(
     def generate(library: Any) -> None:
         function = _declare(library, key)
         e = Emitter(function, _context(), places)
-        e.fuses = fuses
+        e.fuses, e.table = fuses, function.args[-3]
         inputs = guards.enter(e, program.inputs, aliases)
+        facts = Facts(body, aliases, routines.Routines(e, body, inputs))
         e.releases_gil = releases_gil
         e.release_gil()
-        Statements(e, Expressions(e, inputs, aliases)).block(body)
-        if not e.b.block.is_terminated:
-            e.b.unreachable()
-        e.finish(lambda facts: _report(e, report, facts))
+        Statements(e, Expressions(e, inputs, facts)).whole(body)
+        e.context.call_conv.return_value(e.b, e.finish(report))
+        for routine in facts.routines.defined:
+            for copy in facts.routines.functions[routine.name]:
+                _define(routine, Emitter(copy, e.context, places), e, facts, report)
         library.add_ir_module(function.module)
-        if library._linking_libraries or any(n.op == "container" for n in nodes_in(body)):
+        if library._linking_libraries or any(map(_is_list, nodes_in(body))):
             library.add_linking_library(rtsys.library)
 
     with global_compiler_lock:
@@ -100,9 +102,19 @@ def build(
     return _new_function(ctypes.addressof(_loaded[key][0]), table, None)  # type: ignore[no-any-return]
 
 
-def _report(e: Emitter, report: Any, facts: list[Any]) -> None:
-    boxes = [e.call("PyLong_FromLongLong", PTR, fact) for fact in facts]
-    objects.call(e, e.constant(report), boxes)
+def _define(routine: Statement, e: Emitter, kernel: Emitter, facts: Facts, report: object) -> None:
+    e.fuses, e.releases_gil = kernel.fuses, kernel.releases_gil
+    inputs, given = facts.routines.enter(e, routine)
+    x = Expressions(e, inputs, facts)
+    for parameter, value in zip(routine.args, given, strict=True):
+        x.variables.borrow(parameter.data, parameter.kind, value)
+        e.b.store(TRUE, x.variables.flag(parameter.data))
+    Statements(e, x, is_routine=True).whole(routine.blocks[0])
+    e.b.ret(routines.status(e, e.finish(report)))
+
+
+def _is_list(node: Node) -> bool:
+    return isinstance(node.kind, Container) and node.kind.cls is list
 
 
 def _constants(body: list[Statement]) -> Iterator[Any]:
@@ -146,7 +158,9 @@ def _environment() -> str:
     versions = (sys.version, np.__version__, numba.__version__, llvmlite.__version__)
     draws.are_available()
     machine = (_context().codegen().magic_tuple(), platform.libc_ver(), bool(vector_math.library()))
-    return cache.digest(versions, machine, *(source.read_bytes() for source in sources))
+    return cache.digest(
+        versions, machine, routines.stack_bytes(), *(source.read_bytes() for source in sources)
+    )
 
 
 def _declare(library: Any, key: str) -> ir.Function:
@@ -157,7 +171,7 @@ def _declare(library: Any, key: str) -> ir.Function:
     entry = Code(ir.Function(module, ir.FunctionType(PTR, [PTR, PTR, I64]), f"atlaslab_{key}"))
     args = entry.function.args
     status, result = convention.call_function(entry.b, body, types.voidptr, _SIGNATURE, args)
-    with entry.b.if_then(status.is_error, likely=False):  # A list or a set could not grow.
+    with entry.b.if_then(status.is_error, likely=False):  # A list could not grow.
         with entry.b.if_then(entry.test(entry.call("PyGILState_Check", I32), "==", 0)):
             entry.call("PyGILState_Ensure", I32)
         entry.b.ret(entry.call("PyErr_NoMemory", PTR))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from atlaslab.arrays.kinds import Array, fresh
+from atlaslab.arrays.native.buffers import allocate, clear
 from atlaslab.arrays.native.emitter import I32, I64, PTR, VOID, ZERO, Distinct, Emitter, Value
 from atlaslab.arrays.native.scalars import cast
 from atlaslab.arrays.native.values import (
@@ -15,10 +16,8 @@ from atlaslab.arrays.native.values import (
     Lazy,
     Position,
     address,
-    allocate,
     as_lazy,
     axis_order,
-    clear,
     write,
 )
 

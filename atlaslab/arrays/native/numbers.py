@@ -2,12 +2,15 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from atlaslab.arrays.kinds import (
     CLASSES,
+    INT,
+    INTP,
     LARGEST_INT,
     PYTHON_CLASSES,
     Array,
@@ -24,6 +27,25 @@ from atlaslab.arrays.nodes import Node
 from atlaslab.arrays.runtime import Failure
 
 _OVERFLOWING = {"add": "sadd", "subtract": "ssub", "multiply": "smul"}
+_LEAST = I64(-(2**63))
+
+
+@dataclass
+class Proven:
+    """What need not be checked."""
+
+    safe: set[Node]  # Operations that cannot overflow.
+    # Subscripts and axes that are in range, and whether the index may count from the back.
+    indices: dict[tuple[Node, int], bool] = field(default_factory=dict)
+    near: set[Node] = field(default_factory=set)  # Remainders that may well be their dividends.
+
+    def copy(self) -> "Proven":
+        return Proven(set(self.safe), dict(self.indices), set(self.near))
+
+
+def may_overflow(node: Node) -> bool:
+    is_python = node.op == "map" and node.data.python and node.data.dtypes[0] == INTP
+    return is_python and node.data.name in (*_OVERFLOWING, "negative", "absolute")
 
 
 def plain(value: Any) -> Value:
@@ -52,7 +74,16 @@ def operand(e: Emitter, value: Any, arg: Node, dtype: np.dtype) -> Value:
     """A number in a ufunc's dtype. NumPy refuses a Python integer that does not fit."""
     if arg.op == "const" and dtype.kind in "iu":
         return constant(arg.data, dtype)
-    return cast(e, plain(value), arg.kind.dtype, dtype, arg.kind.weak)
+    return _cast(e, value, arg.kind, dtype, arg.kind.weak)
+
+
+def _cast(e: Emitter, value: Any, kind: Scalar, dtype: np.dtype, checked: bool) -> Value:
+    """A number that is Python's on some paths is checked on those."""
+    may_not_fit = dtype.kind in "iu" and not np.can_cast(kind.dtype, dtype)
+    if may_not_fit and isinstance(value, Tagged) and not checked:
+        with e.b.if_then(e.test(value.tag, "<", PYTHON_CLASSES)):
+            scalars.check_range(e, value.value, kind.dtype, dtype)
+    return cast(e, plain(value), kind.dtype, dtype, checked)
 
 
 def calculate(e: Emitter, node: Node, args: Sequence[Value], wide: bool) -> Value:
@@ -64,8 +95,7 @@ def calculate(e: Emitter, node: Node, args: Sequence[Value], wide: bool) -> Valu
     return scalars.operate(e, name, dtype, args, wide)
 
 
-def scalar_map(e: Emitter, node: Node, values: Sequence[Any], trusted: bool) -> Any:
-    """`trusted`, it is an index whose range was checked before the loop."""
+def scalar_map(e: Emitter, node: Node, values: Sequence[Any], proven: Proven) -> Any:
     loop, kind = node.data, node.kind
     if loop.name == "cast":
         old = node.args[0].kind.dtype
@@ -73,20 +103,43 @@ def scalar_map(e: Emitter, node: Node, values: Sequence[Any], trusted: bool) -> 
             size = scalars.intrinsic(e, "fabs", plain(values[0]))
             vast = e.b.fcmp_ordered(">=", size, size.type(LARGEST_INT))
             e.check(e.b.not_(e.b.and_(vast, is_finite(e, size))), Failure.BIG)
-        return cast(e, plain(values[0]), old, kind.dtype, loop.python)
+        return _cast(e, values[0], node.args[0].kind, kind.dtype, loop.python)
     args = [operand(e, *each) for each in zip(values, node.args, loop.dtypes, strict=True)]
-    result = calculate(e, node, args, wide=False)
+    is_safe = node in proven.safe and loop.dtypes[0] == INTP
+    if is_safe and loop.name in _OVERFLOWING:
+        result = getattr(e.b, _OVERFLOWING[loop.name][1:])(*args, flags=["nsw"])
+    elif loop.name in ("floor_divide", "remainder") and loop.dtypes[0] == INTP:
+        result = _divided(e, node, args, node in proven.near)
+    else:
+        result = calculate(e, node, args, wide=False)
     if loop.name == "power" and kind.dtype.kind == "i":
         failure = Failure.SURPRISE if loop.python else Failure.NEGATIVE_POWER
         e.check(e.test(args[1], ">=", 0), failure)
-    if loop.python and not trusted:
+    if loop.python:
         pairs = zip(values, node.args, strict=True)
         tests = [
             e.test(value.tag, "<", PYTHON_CLASSES) for value, arg in pairs if not arg.kind.weak
         ]
         with e.b.if_then(e.all(tests)) if tests else contextlib.nullcontext():
-            _check_as_python(e, node, args, result)
+            _check_as_python(e, node, args, result, is_safe)
     return _tagged(e, node, values, result) if kind.mixed else result
+
+
+def _divided(e: Emitter, node: Node, args: Sequence[Value], is_near: bool) -> Value:
+    """Without signs, which is usual, the processor's result is the one wanted."""
+    b, (first, second) = e.b, args
+    if hasattr(second, "constant"):
+        return calculate(e, node, args, wide=False)
+    result = e.cell(I64, first)
+    is_less = b.icmp_unsigned("<", first, e.most(second, I64(0)))
+    with b.if_then(b.not_(is_less)) if is_near else contextlib.nullcontext():
+        is_usual = b.and_(e.test(first, ">=", 0), e.test(second, ">", 0))
+        with b.if_else(is_usual, likely=True) as (usual, signed):
+            with usual:
+                b.store((b.urem if node.data.name == "remainder" else b.udiv)(*args), result)
+            with signed:
+                b.store(calculate(e, node, args, wide=False), result)
+    return b.load(result)
 
 
 def _tagged(e: Emitter, node: Node, values: Sequence[Any], result: Value) -> Tagged:
@@ -99,6 +152,17 @@ def _tagged(e: Emitter, node: Node, values: Sequence[Any], result: Value) -> Tag
             [e.test(ours, "==", theirs) for ours, theirs in zip(tags, choice, strict=True)]
         )
         tag = b.select(is_it, I8(outcome), tag)
+        dtype = np.dtype(CLASSES[outcome])
+        if (
+            dtype.kind in "iu"
+            and dtype not in (INTP, node.data.dtypes[0])
+            and INT.tags[0] in choice
+        ):
+            place = choice.index(
+                INT.tags[0]
+            )  # NumPy refuses it if the other's dtype cannot hold it.
+            with b.if_then(is_it):
+                scalars.check_range(e, plain(values[place]), node.args[place].kind.dtype, dtype)
     for each in kind.tags:
         dtype = np.dtype(CLASSES[each])
         if dtype.itemsize < kind.dtype.itemsize and "c" not in (dtype.kind, kind.dtype.kind):
@@ -107,12 +171,14 @@ def _tagged(e: Emitter, node: Node, values: Sequence[Any], result: Value) -> Tag
     return Tagged(result, tag)
 
 
-def _check_as_python(e: Emitter, node: Node, args: Sequence[Value], result: Value) -> None:
+def _check_as_python(
+    e: Emitter, node: Node, args: Sequence[Value], result: Value, is_safe: bool
+) -> None:
     b, name, dtype = e.b, node.data.name, node.data.dtypes[0]
     if name in ("divide", "floor_divide", "remainder"):
         e.check(compare(e, "!=", dtype, args[1], constant(0, dtype)), Failure.DIVISION)
-    elif dtype.kind == "i":
-        _check_whole(e, node, args, result)
+    if dtype.kind == "i":
+        _check_whole(e, node, args, result, is_safe)
     elif dtype.kind == "f" and (name in vector_math.FUNCTIONS or name == "sqrt"):
         with b.if_then(b.not_(is_finite(e, result)), likely=False):
             _check_real(e, node, args, result)
@@ -131,12 +197,17 @@ def _check_real(e: Emitter, node: Node, args: Sequence[Value], result: Value) ->
     e.check(was_endless, Failure.DOMAIN if name.startswith("log") else Failure.RANGE)
 
 
-def _check_whole(e: Emitter, node: Node, args: Sequence[Value], result: Value) -> None:
+def _check_whole(
+    e: Emitter, node: Node, args: Sequence[Value], result: Value, is_safe: bool
+) -> None:
     b, name = e.b, node.data.name
-    counts = name != "multiply" and any(arg.kind.small for arg in node.args)
-    if name in _OVERFLOWING and not counts:
+    if name in _OVERFLOWING and not is_safe:
         outcome = getattr(b, f"{_OVERFLOWING[name]}_with_overflow")(*args)
         e.note_overflow(b.extract_value(outcome, 1))
+    elif name in ("negative", "absolute", "floor_divide") and not is_safe:
+        e.note_overflow(
+            e.all([e.test(args[0], "==", _LEAST), *(e.test(a, "==", -1) for a in args[1:])])
+        )
     elif name in ("left_shift", "right_shift"):
         e.check(e.test(args[1], ">=", 0), Failure.SURPRISE)
         if name == "left_shift":

@@ -20,7 +20,7 @@ from atlaslab.arrays.kinds import (
     Static,
     Tuple,
 )
-from atlaslab.arrays.native import containers
+from atlaslab.arrays.native import containers, tables
 from atlaslab.arrays.native.emitter import (
     BIT,
     I8,
@@ -105,6 +105,8 @@ def box(e: Emitter, value: Any, kind: Kind) -> Value:
                     with side:
                         e.b.store(box(e, value[1], each), cell)
             return e.b.load(cell)
+        case Container() if kind.cls is dict:
+            return _box_dict(e, value, kind)
         case Container():
             made = e.checked(e.call("PyList_New", PTR, containers.length(e, value, kind)))
             with e.loop(ZERO, containers.length(e, value, kind)) as place:
@@ -112,6 +114,18 @@ def box(e: Emitter, value: Any, kind: Kind) -> Value:
                 e.call("PyList_SetItem", I32, made, place, box(e, item, kind.item or Static(None)))
             return made
     return shared_again(e, e.constant(kind.value) if isinstance(kind, Static) else value.pointer)
+
+
+def _box_dict(e: Emitter, owner: Held, kind: Container) -> Value:
+    made = e.checked(e.call("PyDict_New", PTR))
+    if kind.item:
+        with tables.each_pair(e, owner, kind) as pair:
+            boxes = [box(e, *each) for each in zip(pair, kind.item.items, strict=True)]
+            status = e.call("PyDict_SetItem", I32, made, *boxes)
+            for each in boxes:
+                release(e, each)
+            e.unless(e.test(status, "==", 0), e.done)
+    return made
 
 
 def _box_number(e: Emitter, value: Any, kind: Scalar) -> Value:

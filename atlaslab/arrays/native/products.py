@@ -8,6 +8,7 @@ import numpy as np
 
 from atlaslab.arrays.kinds import INTP, Array, Scalar, fresh
 from atlaslab.arrays.native import lazies, loops, objects, reductions
+from atlaslab.arrays.native.buffers import allocate
 from atlaslab.arrays.native.emitter import I8, I32, I64, ONE, PTR, ZERO, Distinct, Emitter, Value
 from atlaslab.arrays.native.loops import at, inner_loop, state, stored
 from atlaslab.arrays.native.scalars import cast, compare, constant, operate
@@ -18,7 +19,6 @@ from atlaslab.arrays.native.values import (
     Lazy,
     Position,
     address,
-    allocate,
     as_lazy,
     llvm_type,
     read,

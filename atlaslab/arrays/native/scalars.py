@@ -71,7 +71,7 @@ def cast(e: Emitter, value: Value, old: np.dtype, new: np.dtype, checked: bool =
             return (b.fpext if new.itemsize > old.itemsize else b.fptrunc)(value, kind)
         return (b.sitofp if old.kind == "i" else b.uitofp)(value, kind)
     if checked and old.kind != "b":
-        _check_range(e, value, old, new)
+        check_range(e, value, old, new)
     if old.kind == "f":
         return _truncated(e, value, new)
     if value.type.width >= kind.width:
@@ -79,7 +79,7 @@ def cast(e: Emitter, value: Value, old: np.dtype, new: np.dtype, checked: bool =
     return (b.sext if old.kind == "i" else b.zext)(value, kind)
 
 
-def _check_range(e: Emitter, value: Value, old: np.dtype, new: np.dtype) -> None:
+def check_range(e: Emitter, value: Value, old: np.dtype, new: np.dtype) -> None:
     low, high = np.iinfo(new).min, np.iinfo(new).max
     if old.kind == "f":
         e.check(e.b.not_(is_nan(e, value)), Failure.NAN)

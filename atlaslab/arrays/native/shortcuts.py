@@ -12,8 +12,9 @@ import numpy as np
 from numba.extending import register_jitable
 
 from atlaslab.arrays.kinds import Array, Scalar, fresh
+from atlaslab.arrays.native.buffers import allocate
 from atlaslab.arrays.native.emitter import I64, ONE, ZERO, Emitter, Value
-from atlaslab.arrays.native.values import Dense, allocate, llvm_type, read
+from atlaslab.arrays.native.values import Dense, llvm_type, read
 from atlaslab.arrays.nodes import Node
 
 _SORTED, _SELECTED, _SOLVED = 40, 2000, 24

@@ -3,36 +3,33 @@
 from typing import Any
 
 from atlaslab.arrays.inputs import Input
-from atlaslab.arrays.kinds import LENGTH
-from atlaslab.arrays.native import bounds, lazies, numbers, objects, stores, values
+from atlaslab.arrays.native import numbers, objects, routines, stores, values
+from atlaslab.arrays.native.control import Loops
 from atlaslab.arrays.native.emitter import (
-    FALSE,
-    I32,
     I64,
     NULL,
-    ONE,
     PTR,
     TRUE,
-    ZERO,
     Emitter,
     Value,
 )
 from atlaslab.arrays.native.expressions import Expressions
 from atlaslab.arrays.native.scalars import cast
-from atlaslab.arrays.nodes import LOOPS, RETURN, Node, Statement, nodes_in, statements
+from atlaslab.arrays.nodes import RETURN, Node, Statement
 from atlaslab.arrays.passes.aliases import owner
 from atlaslab.arrays.runtime import Unbound
 
-# Python is asked for Ctrl-C after so many iterations of plain arithmetic. One that has loops or
-# arrays in it counts for more.
-PATIENCE, HEAVY_ITERATION = 1 << 20, 1 << 14
-
 
 class Statements:
-    def __init__(self, e: Emitter, x: Expressions) -> None:
-        self.e, self.x = e, x
+    def __init__(self, e: Emitter, x: Expressions, is_routine: bool = False) -> None:
+        self.e, self.x, self.is_routine = e, x, is_routine
         self.targets: dict[Any, Any] = {}
-        self.patience = e.cell(I64, I64(PATIENCE))
+        self.loops = Loops(self)
+
+    def whole(self, body: list[Statement]) -> None:
+        self.block([each for each in body if each.op != "def"])
+        if not self.e.b.block.is_terminated:
+            self.e.b.unreachable()
 
     def block(self, block: list[Statement]) -> None:
         """What a deferred value borrows is kept until its last use."""
@@ -90,9 +87,11 @@ class Statements:
         elif target.is_array:
             stores.store(e, x.dense(target), value)
         else:
-            values.write(e, target.kind.dtype, x.element(target)[1][0], value)
+            values.write(
+                e, target.kind.dtype, x.element(target)[1][0], value, x.facts.region(target)
+            )
 
-    def _inside(self, block: list[Statement], start: Any, after: Any) -> None:
+    def inside(self, block: list[Statement], start: Any, after: Any) -> None:
         self.e.b.position_at_end(start)
         self.block(block)
         if not self.e.b.block.is_terminated:
@@ -103,13 +102,13 @@ class Statements:
         sides, after = [e.block(), e.block()], e.block()
         e.b.cbranch(numbers.plain(self.x.value(statement.args[0])), *sides)
         for block, start in zip(statement.blocks, sides, strict=True):
-            self._inside(block, start, after)
+            self.inside(block, start, after)
         e.b.position_at_end(after)
 
     def _block(self, statement: Statement) -> None:
         e = self.e
         self.targets[statement.name] = after = e.block()
-        self._inside(statement.blocks[0], e.b.block, after)
+        self.inside(statement.blocks[0], e.b.block, after)
         e.b.position_at_end(after)
 
     def _jump(self, statement: Statement) -> None:
@@ -121,6 +120,12 @@ class Statements:
         e = self.e
         if statement.name is None:
             e.b.unreachable()
+            return
+        if self.is_routine:
+            value = self.x.dense(statement.args[0])
+            e.settle()
+            routines.give(e, value)
+            e.b.branch(e.done)
             return
         if statement.name == RETURN and statement.args[0].op == "maybe":
             self.x.value(statement.args[0])
@@ -145,70 +150,7 @@ class Statements:
         return e.b.load(cell)
 
     def _loop(self, statement: Statement) -> None:
-        e = self.e
-        mark, head, after = self._enter(statement), e.block(), e.block()
-        e.b.branch(head)
-        self._body(statement, head, after)
-        e.settle()
-        self._poll(statement)
-        e.b.branch(head)
-        self._finish(statement, mark, after)
+        self.loops.endless(statement)
 
     def _for(self, statement: Statement) -> None:
-        e, x, b = self.e, self.x, self.e.b
-        start, stop, step = x.wholes(statement.args)
-        e.settle()
-        count = lazies.steps(e, start, stop, step)
-        mark, ended, after = self._enter(statement), e.block(), e.block()
-        versions: list[tuple[Any, Any]] = [(b.block, {})]
-        if found := bounds.linear_indices(statement):
-            ends = [start, b.add(start, b.mul(b.sub(count, ONE), step))]
-            versions = [(e.block(), bounds.trust(found)), (e.block(), None)]
-            safe = bounds.in_range(x, found, statement.name, ends)
-            b.cbranch(safe, versions[0][0], versions[1][0]).set_weights([100, 1])
-        for block, trusted in versions:
-            b.position_at_end(block)
-            x.trusted = trusted or {}
-            with e.loop(ZERO, count, None if trusted is None else ()) as done:
-                counter = b.add(start, b.mul(done, step, flags=["nsw"]), flags=["nsw"])
-                x.variables.put(statement.name, LENGTH, counter)
-                b.store(TRUE, x.variables.flag(statement.name))
-                self._body(statement, b.block, after)
-                if not found:
-                    self._poll(statement)
-            b.branch(ended)
-        x.trusted = {}
-        self._inside(statement.blocks[1], ended, after)
-        self._finish(statement, mark, after)
-
-    def _enter(self, loop: Statement) -> int:
-        for name in loop.resets:
-            self.e.b.store(FALSE, self.x.variables.flag(f"once {name}"))
-        return len(self.e.buffers)
-
-    def _body(self, loop: Statement, start: Any, after: Any) -> None:
-        outer, following = self.targets, self.e.block()
-        self.targets = outer | {"break": after, "continue": following}
-        self._inside(loop.blocks[0], start, following)
-        self.targets = outer
-        self.e.b.position_at_end(following)
-
-    def _finish(self, loop: Statement, mark: int, after: Any) -> None:
-        e = self.e
-        e.b.position_at_end(after)
-        for name in loop.resets:
-            self.x.variables.free(f"once {name}")
-        if "break" not in self.targets:
-            e.temporaries += e.buffers[mark:]
-
-    def _poll(self, loop: Statement) -> None:
-        e, b, body = self.e, self.e.b, loop.blocks[0]
-        heavy = any(each.op in LOOPS for each in statements(body))
-        heavy = heavy or any(node.is_array and node.op != "var" for node in nodes_in(body))
-        if e.releases_gil or not (heavy or loop.op == "loop"):
-            return
-        left = b.sub(b.load(self.patience), I64(HEAVY_ITERATION if heavy else 1))
-        b.store(left, self.patience)
-        with b.if_then(e.test(left, "<", 0), likely=False):
-            b.store(I64(PATIENCE), self.patience)
-            e.unless(e.test(e.call("PyErr_CheckSignals", I32), "==", 0), e.done)
+        self.loops.counted(statement)

@@ -6,6 +6,7 @@ from typing import Any
 
 from atlaslab.arrays.kinds import Array, fresh
 from atlaslab.arrays.native import lazies, loops
+from atlaslab.arrays.native.buffers import allocate
 from atlaslab.arrays.native.emitter import I64, ZERO, Emitter, Value
 from atlaslab.arrays.native.scalars import cast, operate
 from atlaslab.arrays.native.subscripts import Picks
@@ -14,7 +15,6 @@ from atlaslab.arrays.native.values import (
     Index,
     Lazy,
     address,
-    allocate,
     as_lazy,
     disguised,
     extent,

@@ -1,11 +1,12 @@
 """Views, elements and index arrays, with NumPy's checks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from atlaslab.arrays.kinds import INTP, Array, fresh, scalar
 from atlaslab.arrays.native import lazies, reductions
+from atlaslab.arrays.native.buffers import allocate
 from atlaslab.arrays.native.emitter import I8, I64, ONE, VOID, ZERO, Code, Emitter, Value
 from atlaslab.arrays.native.loops import at, stored
 from atlaslab.arrays.native.scalars import cast
@@ -14,7 +15,6 @@ from atlaslab.arrays.native.values import (
     Index,
     Lazy,
     address,
-    allocate,
     as_lazy,
     packed_strides,
     read,
@@ -39,7 +39,7 @@ def checked_index(e: Emitter, index: Value, length: Value, failure: Failure) -> 
         e.check(b.icmp_unsigned("<", place, length), failure, index, length)
         return place
     before = b.block
-    with b.if_then(b.icmp_unsigned(">=", index, length), likely=False):
+    with e.rarely(b.icmp_unsigned(">=", index, length)):
         from_back = b.add(index, length)
         e.check(b.icmp_unsigned("<", from_back, length), failure, index, length)
         unusual = b.block
@@ -50,9 +50,9 @@ def checked_index(e: Emitter, index: Value, length: Value, failure: Failure) -> 
 
 
 def view(
-    e: Emitter, base: Dense, letters: str, args: Iterator[Any], trusted: Sequence[int]
+    e: Emitter, base: Dense, letters: str, args: Iterator[Any], place: Callable[[int, Value], Value]
 ) -> tuple[Value, list[Value], list[Value]]:
-    """The data, shape and strides. Indices on the `trusted` axes are known to be in range."""
+    """The data, shape and strides. `place` checks the index on an axis."""
     b, data, shape, strides, axis = e.b, base.data, [], [], 0
     for letter in letters:
         if letter == "n":
@@ -61,8 +61,7 @@ def view(
             continue
         length, stride, start = base.shape[axis], base.strides[axis], None
         if letter == "i":
-            start = next(args)
-            start = start if axis in trusted else checked_index(e, start, length, Failure.INDEX)
+            start = place(axis, next(args))
         elif letter == ":":
             shape.append(length)
             strides.append(stride)
@@ -176,11 +175,23 @@ class Picks:
         return made
 
 
+def _check_mask(e: Emitter, mask: Dense | Lazy, lengths: Sequence[Value]) -> None:
+    for ours, theirs in zip(mask.shape, lengths, strict=False):
+        if ours is not theirs:
+            fits = e.b.or_(e.test(ours, "==", theirs), e.test(ours, "==", 0))  # So it is in NumPy.
+            e.check(fits, Failure.MASK, ours, theirs)
+
+
+def shaped_as_mask(e: Emitter, kind: Array, array: Any, mask: Dense | Lazy) -> Any:
+    _check_mask(e, mask, array.shape)
+    if isinstance(array, Dense):
+        return array.but(kind=kind, shape=list(mask.shape))
+    return lazies.derived(kind, mask.shape, lambda index: at(e, array, index), [array])
+
+
 def by_mask(e: Emitter, kind: Array, base: Dense, first: int, mask: Any, positions: Dense) -> Picks:
     last = first + mask.kind.ndim
-    for ours, theirs in zip(mask.shape, base.shape[first:], strict=False):
-        fits = e.b.or_(e.test(ours, "==", theirs), e.test(ours, "==", 0))  # So it is in NumPy.
-        e.check(fits, Failure.MASK, ours, theirs)
+    _check_mask(e, mask, base.shape[first:])
     if mask.kind.ndim > 1 and base.kind.row_major:
         dims = (*base.kind.dims[:first], None, *base.kind.dims[last:])
         shape = [*base.shape[:first], e.product(mask.shape), *base.shape[last:]]

@@ -32,10 +32,14 @@ class Variables:
     def get(self, name: str, kind: Any, roots: Any) -> Any:
         return assembled(kind, map(self.e.b.load, self.cells(name, kind)), frozenset(roots))
 
+    def borrow(self, name: str, kind: Any, value: Any) -> None:
+        """`put`, for a value that something else keeps alive."""
+        for part, cell in zip(flattened(value), self.cells(name, kind), strict=True):
+            self.e.b.store(part, cell)
+
     def put(self, name: str, kind: Any, value: Any) -> None:
         e = self.e
-        for part, cell in zip(flattened(value), self.cells(name, kind), strict=True):
-            e.b.store(part, cell)
+        self.borrow(name, kind, value)
         roots = self.aliases.variables.get(name)
         if roots is not None and all(isinstance(root, Input) for root in roots):
             return  # The caller keeps these alive.

@@ -8,11 +8,12 @@ import numpy as np
 
 from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import Array, Opaque, Scalar, Static
-from atlaslab.arrays.nodes import Node, Statement, has_effect, nodes_in, statements
+from atlaslab.arrays.nodes import Node, Statement, bindings, has_effect, nodes_in, statements
 
 # A piece of memory: the Input that stands for it, or the Node that makes it.
 Root = Input | Node
-VIEWS = ("view", "transpose", "reshape", "part", "sized", "item", "once", "present", "convert")
+VIEWS = {"view", "transpose", "reshape", "part", "sized", "mask"}
+VIEWS |= {"item", "once", "present", "convert"}
 
 
 class Aliases:
@@ -20,11 +21,11 @@ class Aliases:
         self.arrays = [each for each in inputs if isinstance(each.kind, Array)]
         self.groups = self._groups(inputs)
         self.variables: dict[str, set[Root]] = {}
-        assigned = [each for each in statements(body) if each.op == "assign"]
-        size = -1
+        given, size = list(bindings(body)), -1
         while size != (size := sum(map(len, self.variables.values()))):
-            for each in assigned:
-                self.variables.setdefault(each.name, set()).update(self.of(each.args[0]))
+            for name, value in given:
+                self.variables.setdefault(name, set()).update(self.of(value))
+        self._routines = [each for each in body if each.op == "def"]
         self.written = self.writes(body)
 
     def _groups(self, inputs: list[Input]) -> dict[Input, Input]:
@@ -49,6 +50,19 @@ class Aliases:
             if len(both := {self.groups[first], self.groups[second]}) == 2 and both & self.written
         ]
 
+    def regions(self, arrays: Iterable[Node]) -> dict[Node, int]:
+        """A number for each array. If two differ, a write to one never changes the other."""
+        found, merged = {array: self.of(array) for array in arrays}, list[set[Root]]()
+        for roots in found.values():
+            met = [each for each in merged if each & roots]
+            merged = [each for each in merged if not each & roots] + [roots.union(*met)]
+        return {
+            array: number
+            for array, roots in found.items()
+            for number, each in enumerate(merged)
+            if each & roots
+        }
+
     def of(self, value: Node) -> set[Root]:
         """The memory that `value` may be."""
         roots: set[Root] = set()
@@ -57,7 +71,7 @@ class Aliases:
             node = pending.pop()
             if isinstance(node.kind, Scalar | Static):
                 continue
-            if node.op in ("var", "maybe"):
+            if node.op in ("var", "maybe", "invoke"):
                 roots |= self.variables.get(node.data, set())
             elif node.op == "input":
                 roots.add(self.groups[node.data])
@@ -84,6 +98,8 @@ class Aliases:
 
     def writes(self, block: Iterable[Statement]) -> set[Root]:
         block = list(block)
+        if self._routines and any(node.op == "invoke" for node in nodes_in(block)):
+            block += self._routines
         targets = [owner(each.args[0]) for each in statements(block) if each.op == "store"]
         changed = [n for n in nodes_in(block) if n.op == "container" and n.args and has_effect(n)]
         targets += [node.args[0] for node in changed]
@@ -92,7 +108,7 @@ class Aliases:
 
 def owner(target: Node) -> Node:
     """The array that a store to `target` writes into."""
-    return target.args[0] if target.op in ("view", "gather") else target
+    return target.args[0] if target.op in ("view", "gather", "mask") else target
 
 
 def _is_sparse(kind: Any) -> bool:

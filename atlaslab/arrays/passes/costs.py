@@ -6,7 +6,7 @@ from atlaslab.arrays.native.vector_math import FUNCTIONS
 from atlaslab.arrays.nodes import Node
 
 # These are computed an element at a time, where the element is needed.
-LAZY = ("map", "fill", "arange", "roll", "gather", "mask")
+LAZY = ("map", "fill", "arange", "roll", "gather")
 _SLOW = {*FUNCTIONS, "divide", "floor_divide", "remainder", "sqrt"}
 
 

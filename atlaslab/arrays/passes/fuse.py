@@ -119,7 +119,9 @@ def _uses(statement: Statement, nests: dict[Statement, Nests]) -> Iterator[tuple
         for position, arg in enumerate(node.args):
             if node.op == "dim" or (node.op == "mask" and position):
                 pending.append((arg, frozenset()))
-            elif node.op in ("map", "mask") and arg.is_array:
+            elif node.op == "mask":
+                pending.append((arg, needs))
+            elif node.op == "map" and arg.is_array:
                 stretched = costs.is_stretched(arg, node)
                 pending.append((arg, own if needs is None or stretched else needs))
             else:

@@ -133,7 +133,7 @@ def _is_costly(value: Node) -> bool:
 
 
 def _is_worth_it(node: Node) -> bool:
-    if node.op in (*VIEWS, "tuple", "dim", "mask"):
+    if node.op in (*VIEWS, "tuple", "dim"):
         return False
     if isinstance(node.kind, Scalar) or not costs.is_lazy(node):
         return _is_costly(node)

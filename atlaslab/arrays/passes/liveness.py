@@ -30,6 +30,8 @@ class Liveness:
             elif op == "if":
                 first, second = (self._before(side, live, targets) for side in statement.blocks)
                 live = first | second
+            elif op == "def":
+                self._before(statement.blocks[0], frozenset(), {})
             elif op == "block":
                 live = self._before(statement.blocks[0], live, targets | {name: live})
             elif op in LOOPS:

@@ -1,5 +1,7 @@
 """Masked updates and sums, rewritten to go through every element, which vectorises."""
 
+from dataclasses import replace
+
 from atlaslab.arrays.native.vector_math import FUNCTIONS
 from atlaslab.arrays.nodes import Loop, Node, Statement, const, nodes, signature
 from atlaslab.arrays.passes import costs
@@ -12,13 +14,14 @@ def unmask(statement: Statement) -> None:
     if statement.op != "store" or statement.name or not _is_masked(target := statement.args[0]):
         return
     base, mask = target.args
-    value = _everywhere(statement.args[1], mask, base)
+    target = _checked(base, mask)
+    value = _everywhere(statement.args[1], target)
     if value is not None and base.op == "var":
         if not value.is_array:
             value = elementwise.element(value, base.kind.dtype)
         elif value.kind.dtype != base.kind.dtype:
             value = elementwise.cast(value, base.kind.dtype)
-        statement.args = (base, elementwise.where(_checked(mask, base), value, base))
+        statement.args = (target, elementwise.where(mask, value, target))
 
 
 def _sums_unmasked(node: Node) -> Node:
@@ -29,7 +32,7 @@ def _sums_unmasked(node: Node) -> Node:
         picked = node.args[0]
         if _is_masked(picked) and picked.args[0].op == "var":
             base, mask = picked.args
-            zeroed = elementwise.where(_checked(mask, base), base, const(base.kind.dtype.type(0)))
+            zeroed = elementwise.where(mask, _checked(base, mask), const(base.kind.dtype.type(0)))
             return node.but(args=(zeroed,), data=("sum", tuple(range(base.kind.ndim)), False))
     args = tuple(map(_sums_unmasked, node.args))
     return (
@@ -46,24 +49,30 @@ def _is_masked(node: Node) -> bool:
     return bool(mask.kind.dtype == bool and mask.kind.ndim == base.kind.ndim and alike)
 
 
-def _checked(mask: Node, base: Node) -> Node:
-    return Node("mask", mask.kind, (mask, base))
+def _checked(array: Node, mask: Node) -> Node:
+    """The array in the mask's shape. NumPy lets an empty mask pick nothing from any length."""
+    is_alike = array.kind.dims == mask.kind.dims and not any(array.kind.dims)
+    kind = replace(array.kind, dims=mask.kind.dims, packed=array.kind.packed and is_alike)
+    return Node("mask", kind, (array, mask))
 
 
-def _everywhere(value: Node, mask: Node, base: Node) -> Node | None:
-    """The value at every element, if it is made cheaply of arrays that `mask` picks from."""
+def _everywhere(value: Node, target: Node) -> Node | None:
+    """The value at every element, if it is made cheaply of arrays that the same mask picks from."""
+    base, mask = target.args
     if not value.is_array:
         return value
     if _is_masked(value) and signature(value.args[1]) == signature(mask):
         source = value.args[0]
         alike = source.kind.dims == base.kind.dims and base.op == "var"
-        return Node("mask", source.kind, (source, base)) if alike else None
+        if alike and (source.op, source.data) == (base.op, base.data):
+            return target
+        return _checked(source, mask) if alike else None
     loop: Loop = value.data
     if value.op != "map" or loop.name in FUNCTIONS.keys() - {"power"}:
         return None
     if loop.name == "power" and costs.is_slow(value):
         return None
-    args = [_everywhere(arg, mask, base) for arg in value.args]
+    args = [_everywhere(arg, target) for arg in value.args]
     kept = tuple(arg for arg in args if arg is not None)
     if len(kept) < len(args):
         return None

@@ -18,7 +18,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from atlaslab.arrays import runtime
-from atlaslab.arrays.kinds import DTYPES, LENGTH, Scalar, Tuple, UnsupportedError, fresh
+from atlaslab.arrays.kinds import DTYPES, INT, Scalar, Tuple, UnsupportedError, fresh
 from atlaslab.arrays.nodes import (
     Call,
     Node,
@@ -54,7 +54,7 @@ class Chain(NamedTuple):
     def node(self, op: str, kind: Any, *more: Node) -> Node:
         traits = self.base.kind.traits
         index = fresh(traits.index_dtype, (None,))
-        parts = Tuple((fresh(traits.dtype, (None,)), index, index, LENGTH, LENGTH))
+        parts = Tuple((fresh(traits.dtype, (None,)), index, index, INT, INT))
         args = (const(runtime.parts), self.base, const(self.layout), const(traits.index_dtype))
         opened = Node("call", parts, args, Call("parts", aliases=True))
         return Node(op, kind, (opened, self.values, *more), (self.layout, self.flipped, False))

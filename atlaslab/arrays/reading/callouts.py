@@ -107,6 +107,12 @@ def effect(
     return r.let(made)
 
 
+def throw(r: Reader, cls: type, details: Sequence[Node]) -> None:
+    effect(r, runtime.throw, "raise", [effect(r, cls, cls.__name__, details, Opaque(cls))])
+    r.emit("exit", name=None)
+    r.reached = False
+
+
 def check_boxes(r: Reader, values: Sequence[Node], kept: bool) -> None:
     """Python gets copies of compiled lists, so one that Python keeps must be Python's."""
     for kind in containers_in(values):

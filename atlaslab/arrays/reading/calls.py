@@ -1,4 +1,4 @@
-"""Calls: to what is compiled, to what NumPy does for us, and to helpers, which are inlined."""
+"""Calls: to what is compiled, to what NumPy does for us, and to helpers."""
 
 import ast
 import inspect
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from atlaslab.arrays import runtime
-from atlaslab.arrays.inputs import Input, is_library
+from atlaslab.arrays.inputs import is_library
 from atlaslab.arrays.kinds import Container, Opaque, Scalar, Static, Tuple, UnsupportedError
 from atlaslab.arrays.nodes import Node, const
 from atlaslab.arrays.reading import (
@@ -17,35 +17,34 @@ from atlaslab.arrays.reading import (
     composed,
     containers,
     elementwise,
+    helpers,
     indexing,
     iteration,
     numpy_calls,
     python_calls,
     randomness,
+    tables,
 )
-from atlaslab.arrays.reading.reader import Frame, Reader, items, tuple_of
-from atlaslab.arrays.source import Source
-from atlaslab.errors import AtlasError
+from atlaslab.arrays.reading.reader import Reader, items
 
 _COMPILED = numpy_calls.FUNCTIONS | composed.FUNCTIONS | python_calls.FUNCTIONS
 _ARRAY_METHODS = """sum prod max min any all argmax argmin mean var std cumsum cumprod dot clip
     round reshape ravel argsort repeat take searchsorted trace swapaxes""".split()  # noqa: SIM905
-_DEEPEST = 12
 Keywords = dict[str, Node]
 
 
 def read_call(r: Reader, tree: ast.Call) -> Node:
     callee, owner = _callee(r, tree.func)
     function = callee.kind.value if isinstance(callee.kind, Static) else None
-    if function in (list, set) and not tree.args and not tree.keywords:
-        return containers.new(r, function, tree)
+    if function in (list, set, dict) and not tree.args and not tree.keywords:
+        return containers.new(r, tree) if function is list else tables.new(r, function, tree)
     if function in (sum, any, all, max, min, list) and len(tree.args) == 1 and not tree.keywords:
         if function is list:
             return iteration.collect(r, tree, tree.args[0])
         return iteration.fold(r, function, tree.args[0])
     if any(keyword.arg is None for keyword in tree.keywords):
         raise UnsupportedError("** in a call is not compiled")
-    helper = _helper(r, callee)
+    helper = helpers.helper_of(r, callee)
     # A helper may change a list that it is given, and a list may keep one.
     keeps = helper is not None or getattr(function, "__name__", "") == "append"
     trees = [*tree.args, *(keyword.value for keyword in tree.keywords)]
@@ -60,7 +59,7 @@ def read_call(r: Reader, tree: ast.Call) -> Node:
         for each in (items(r.let(value)) if spread else [value])
     ]
     if helper is not None:
-        return _inline(r, helper, args, keywords)
+        return helpers.call(r, tree, helper, args, keywords)
     if owner is not None:
         return _method(r, function, args, keywords)
     return call_function(r, function, ast.unparse(tree.func), args, keywords)
@@ -131,7 +130,8 @@ def _method(r: Reader, method: Any, args: list[Node], keywords: Keywords) -> Nod
             return const(None)
     if isinstance(owner.kind, Container) or getattr(owner.kind, "cls", None) is list:
         if not keywords:
-            return containers.method(r, name, owner, args[1:])
+            module = tables if tables.is_table(owner) else containers
+            return module.method(r, name, owner, args[1:])
     elif randomness.is_random(method, owner):
         return randomness.draw(r, method, args, keywords)
     elif (owner.is_array and name in _ARRAY_METHODS) or (
@@ -204,68 +204,3 @@ def _ufunc_method(name: str, method: str) -> Callable[..., Node] | None:
     if method == "at" and name in ("add", "subtract", "multiply", "maximum", "minimum"):
         return at
     return (lambda r, a, b: numpy_calls.outer(name, r, a, b)) if method == "outer" else None
-
-
-def _helper(r: Reader, callee: Node) -> Input | None:
-    """The Python function behind `callee`, even if it is optimised or jitted itself."""
-    found = callee.kind.source if isinstance(callee.kind, Opaque) else None
-    if found is not None and type(found.value).__module__ == "atlaslab.arrays.optimized":
-        found = r.inputs.attribute(found, "function")
-        r.inputs.node(found)
-    return found if found is not None and type(found.value) is types.FunctionType else None
-
-
-def _inline(r: Reader, helper: Input, args: list[Node], keywords: Keywords) -> Node:
-    function = helper.value
-    code, name = function.__code__, function.__name__
-    if len(r.frames) > _DEEPEST or any(frame.source.code is code for frame in r.frames):
-        raise UnsupportedError(f"{name}() is recursive")
-    r.inputs.attribute(helper, "__code__").kind = Static(code)
-    try:
-        source = Source(code, function.__globals__)
-        source.check_subset()
-        given = inspect.signature(function, follow_wrapped=False).bind(*args, **keywords).arguments
-    except (AtlasError, TypeError) as error:
-        raise UnsupportedError(f"{name}() is not compiled") from error
-    if source.tree.args.kwarg:
-        raise UnsupportedError(f"{name}() takes **keywords")
-    names = {local: r.new_name(local) for local in sorted(source.locals)}
-    for parameter in source.parameters:
-        value = given[parameter] if parameter in given else _default(r, helper, source, parameter)
-        r.assign(names[parameter], tuple_of(value) if isinstance(value, tuple) else value)
-    place = r.place
-    r.frames.append(Frame(source, helper, names, result=r.new_name("result")))
-    try:
-        return _body(r, source.tree.body)
-    except UnsupportedError as error:
-        loops = any(isinstance(node, ast.For | ast.While) for node in ast.walk(source.tree))
-        error.in_helper = loops or any(arg.is_array for arg in args)
-        error.variable = None
-        raise
-    finally:
-        r.frames.pop()
-        r.place = place
-
-
-def _default(r: Reader, helper: Input, source: Source, parameter: str) -> Any:
-    arguments = source.tree.args
-    if arguments.vararg and arguments.vararg.arg == parameter:
-        return ()
-    positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
-    if parameter in positional:
-        key: Any = positional.index(parameter) - len(positional)
-        return r.inputs.node(r.inputs.item(r.inputs.attribute(helper, "__defaults__"), key))
-    return r.inputs.node(r.inputs.item(r.inputs.attribute(helper, "__kwdefaults__"), parameter))
-
-
-def _body(r: Reader, body: list[ast.stmt]) -> Node:
-    frame = r.frame
-    block = r.emit("block", name=frame.result, blocks=[[]])
-    with r.into(block.blocks[0], r.variables):
-        r.read([*body, ast.copy_location(ast.Return(None), body[-1])])
-    if not frame.returns:
-        raise UnsupportedError(f"{frame.source.code.co_name}() never returns")
-    r.meet(frame.returns)
-    if len(frame.returns) == 1 and frame.returns[0].block is block.blocks[0]:
-        r.block[-1:] = block.blocks[0][:-1]  # With one way out, it needs no block.
-    return r.variable(frame.result)

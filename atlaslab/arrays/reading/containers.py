@@ -1,85 +1,60 @@
-"""Lists, heaps and sets that the compiled code makes for itself."""
+"""Lists and heaps that the compiled code makes for itself."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from atlaslab.arrays.kinds import (
     BOOL,
-    LENGTH,
+    INT,
     Container,
     Kind,
     Opaque,
-    Scalar,
     Static,
     Tuple,
     UnsupportedError,
     is_integer,
-    scalar,
+    is_plain,
 )
 from atlaslab.arrays.nodes import Node, const
 from atlaslab.arrays.reading import callouts
-from atlaslab.arrays.reading.reader import NotYetError, Reader, converted, items, or_none, tuple_of
+from atlaslab.arrays.reading.reader import NotYetError, Reader, converted, or_none
 
-_ADDING: dict[type, tuple[str, ...]] = {
-    list: ("append", "heappush", "heappushpop", "heapreplace"),
-    set: ("add", "discard"),
-}
+_ADDING = ("append", "heappush", "heappushpop", "heapreplace")
 _RETURNING = ("pop", "heappop", "heappushpop", "heapreplace")
 
 
-def new(r: Reader, cls: type, syntax: Any, values: Sequence[Node] = ()) -> Node:
+def new(r: Reader, syntax: Any, values: Sequence[Node] = ()) -> Node:
     site = r.lists.site(syntax)
-    item = r.lists.items.get(site)
     values = [r.let(value) for value in values]
-    if item == r.lists.PYTHON:
-        made = callouts.effect(r, cls, cls.__name__, [], Opaque(cls))
+    if r.lists.items.get(site) == r.lists.PYTHON:
+        made = callouts.effect(r, list, "list", [], Opaque(list))
     else:
-        made = r.let(Node("container", Container(cls, _unknown_value(item), site), (), "new"))
+        made = r.let(Node("container", Container(list, r.lists.item(site), site), (), "new"))
     for value in values:
-        method(r, "append" if cls is list else "add", made, [value])
+        method(r, "append", made, [value])
     return made
-
-
-def _unknown_value(item: Kind) -> Kind:
-    if isinstance(item, Tuple):
-        return Tuple(tuple(_unknown_value(each) for each in item.items))
-    return item and replace(item, value=None)
-
-
-def _is_plain(kind: Kind) -> bool:
-    parts = kind.items if isinstance(kind, Tuple) and not kind.listed else (kind,)
-    return bool(parts) and all(type(part) is Scalar and part.dtype.kind != "c" for part in parts)
 
 
 def _as_item(r: Reader, owner: Node, value: Node) -> Node:
     kind, value = owner.kind, or_none(value)
-    r.lists.widen(kind.site, value.kind if _is_plain(value.kind) else r.lists.PYTHON)
+    r.lists.widen(kind.site, value.kind if is_plain(value.kind) else r.lists.PYTHON)
     value = r.let(value) if isinstance(value.kind, Tuple) else value
-    if kind.cls is list:
-        return converted(value, kind.item)
-    # Numbers of different classes are one member of a set if they are equal.
-    if isinstance(kind.item, Scalar):
-        return Node("convert", scalar(kind.item.dtype), (value,))
-    pairs = zip(items(value), kind.item.items, strict=True)
-    return tuple_of(Node("convert", scalar(goal.dtype), (part,)) for part, goal in pairs)
+    return converted(value, kind.item)
 
 
 def _item_kind(owner: Node) -> Kind:
-    if owner.kind.cls is not list:
-        raise UnsupportedError("the order of a set is Python's")
     if owner.kind.item is None:
         raise NotYetError("the list is empty")
     return owner.kind.item
 
 
 def method(r: Reader, name: str, owner: Node, args: Sequence[Node]) -> Node:
-    """A method of a list or a set, or a function of heapq."""
+    """A method of a list, or a function of heapq."""
     if isinstance(owner.kind, Opaque) and (owner.kind.cls, name, len(args)) == (list, "append", 1):
         return callouts.effect(r, list.append, ".append", [owner, *args])
-    if not isinstance(owner.kind, Container):
-        raise UnsupportedError(f"{name} is compiled for lists and sets of numbers made here")
-    if name in _ADDING[owner.kind.cls] and len(args) == 1:
+    if not isinstance(owner.kind, Container) or owner.kind.cls is not list:
+        raise UnsupportedError(f"{name} is compiled for lists of numbers made here")
+    if name in _ADDING and len(args) == 1:
         args = [_as_item(r, owner, args[0])]
     elif name == "pop" and len(args) <= 1 and all(is_integer(arg.kind) for arg in args):
         args = args or [const(-1)]
@@ -90,7 +65,7 @@ def method(r: Reader, name: str, owner: Node, args: Sequence[Node]) -> Node:
 
 
 def length(owner: Node) -> Node:
-    return Node("container", LENGTH, (owner,), "len")
+    return Node("container", INT, (owner,), "len")
 
 
 def get(owner: Node, index: Any) -> Node:
@@ -104,7 +79,7 @@ def put(r: Reader, owner: Node, index: Any, value: Node) -> None:
 
 
 def contains(r: Reader, owner: Node, value: Node) -> Node:
-    if not _is_plain(value.kind):
+    if not is_plain(value.kind):
         raise UnsupportedError("`in` is compiled for numbers and tuples of them")
     value = _as_item(r, owner, value)
     if any(part.mixed for part in getattr(value.kind, "items", [value.kind])):

@@ -94,10 +94,6 @@ def apply(name: str, *args: Node, operator: bool = False) -> Node:
         if len({loop[1].dtype.kind in "fc" for loop in loops}) > 1 and name == "power":
             raise UnsupportedError("a power's type depends on the path taken")
     python = operator and any(max(choice) < PYTHON_CLASSES for choice in choices)
-    if name in ("add", "subtract", "negative") and python and kind.dtype == INTP:
-        kind = replace(
-            kind, small=any(arg.op == "const" for arg in args) and all(a.kind.small for a in args)
-        )
     exponent = args[-1].kind.value if args[-1].op == "const" else None
     if name == "power" and dtypes[0].kind == "c" and exponent == 2:
         return Node("map", kind, args[:1], Loop("square", dtypes[:1], python, _first_tags(tags)))
@@ -255,7 +251,7 @@ def where(test: Node, chosen: Node, other: Node) -> Node:
     args, dtype = (test, chosen, other), promoted(chosen, other)
     _need_numbers(args)
     wraps = any(
-        isinstance(arg.kind, Scalar) and arg.kind.weak and not fits(arg.kind.value, dtype)
+        min(_variants(arg.kind)) < PYTHON_CLASSES and not fits(arg.kind.value, dtype)
         for arg in args[1:]
     )
     if not any(arg.is_array for arg in args) or (wraps and dtype.kind in "iu" and dtype != INTP):

@@ -10,7 +10,7 @@ import numpy as np
 from atlaslab.arrays.inputs import is_library
 from atlaslab.arrays.kinds import (
     BOOL,
-    LENGTH,
+    INT,
     Container,
     Opaque,
     Scalar,
@@ -31,6 +31,7 @@ from atlaslab.arrays.reading import (
     iteration,
     numpy_calls,
     reductions,
+    tables,
 )
 from atlaslab.arrays.reading.elementwise import OPERATORS, negation, operate
 from atlaslab.arrays.reading.python_calls import as_bool, either, truth
@@ -79,14 +80,26 @@ def _read(r: Reader, tree: Any) -> Node:
             return subscript(r, *indexing.read_index(r, tree.value, tree.slice))
         case ast.Tuple():
             return tuple_of(r.operands(tree.elts))
-        case ast.List() | ast.Set():
-            cls = list if isinstance(tree, ast.List) else set
-            return containers.new(r, cls, tree, r.operands(tree.elts))
+        case ast.List():
+            return containers.new(r, tree, r.operands(tree.elts))
+        case ast.Set():
+            return _table(r, set, tree, [[each] for each in tree.elts])
+        case ast.Dict() if all(tree.keys):
+            return _table(r, dict, tree, list(zip(tree.keys, tree.values, strict=True)))
+        case ast.SetComp() | ast.DictComp():
+            return iteration.tabulate(r, tree)
         case ast.ListComp():
             return iteration.collect(r, tree, tree)
         case ast.JoinedStr():
             return _formatted(r, tree)
     raise UnsupportedError(f"`{ast.unparse(tree)[:40]}` is not compiled")
+
+
+def _table(r: Reader, cls: type, tree: Any, entries: list[Any]) -> Node:
+    made = tables.new(r, cls, tree)
+    for entry in entries:
+        tables.insert(r, made, *r.operands(entry))
+    return made
 
 
 def condition(r: Reader, tree: Any) -> Node:
@@ -172,10 +185,12 @@ def _same_items(r: Reader, first: list[Node], second: list[Node]) -> Node:
 
 def _member(r: Reader, value: Node, owner: Node) -> Node:
     if isinstance(owner.kind, Container):
-        return containers.contains(r, owner, value)
+        return (tables if tables.is_table(owner) else containers).contains(r, owner, value)
     is_float = isinstance(value.kind, Scalar) and value.kind.dtype.kind in "fc"
     if not isinstance(owner.kind, Tuple) or value.is_array or is_float:
-        raise UnsupportedError("`in` is compiled for tuples, and for lists and sets made here")
+        raise UnsupportedError(
+            "`in` is compiled for tuples, and for lists, sets and dicts made here"
+        )
     value, found = r.let(value), const(False)
     for item in items(r.let(owner)):
         found = operate("bitwise_or", found, as_bool(truth(r, _compare(r, ast.Eq(), value, item))))
@@ -213,7 +228,7 @@ def _object_attribute(r: Reader, owner: Node, name: str) -> Node:
     if kind.dtype is not None and name == "A1":
         return callouts.call(r, callouts.FLAT, ".A1", [owner], {})
     if kind.traits and name == "shape" and source is None:
-        shape = Tuple((LENGTH, LENGTH))
+        shape = Tuple((INT, INT))
         return Node("call", shape, (const(callouts.SHAPE), owner), Call(".shape"))
     if source is not None and hasattr(type(source.value), "_fields"):
         stored = name in source.value._fields
@@ -232,8 +247,10 @@ def subscript(r: Reader, owner: Node, index: list[Any]) -> Node:
     kind, first = owner.kind, index[0] if index else None
     if owner.is_array:
         return indexing.subscript(r, owner, index)
-    if isinstance(kind, Container):
+    if isinstance(kind, Container) and kind.cls is list:
         return containers.get(owner, first)
+    if isinstance(kind, Container) and kind.cls is dict and isinstance(first, Node):
+        return tables.get(r, owner, first)
     if isinstance(kind, Tuple):
         return _tuple_item(
             r, owner if owner.op == "tuple" and _is_light(owner) else r.let(owner), first
@@ -243,7 +260,9 @@ def subscript(r: Reader, owner: Node, index: list[Any]) -> Node:
         in_list = kind.cls is list and type(key) is int and 0 <= key < len(value)
         if in_list or (kind.cls is dict and key in value):
             return r.inputs.node(r.inputs.item(kind.source, key))
-    raise UnsupportedError("subscripts are compiled for arrays, tuples and lists of numbers")
+    raise UnsupportedError(
+        "subscripts are compiled for arrays, tuples, and lists and dicts made here"
+    )
 
 
 def _is_light(owner: Node) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 
 from atlaslab.arrays.kinds import (
     CLASSES,
+    INT,
     INTP,
-    LENGTH,
     Array,
     Container,
     Scalar,
@@ -25,7 +25,7 @@ from atlaslab.arrays.kinds import (
 )
 from atlaslab.arrays.nodes import Node, const
 from atlaslab.arrays.reading import elementwise
-from atlaslab.arrays.reading.reader import Reader, items
+from atlaslab.arrays.reading.reader import Reader, items, tuple_of
 
 NONE = const(None)
 
@@ -53,6 +53,8 @@ def read_index(r: Reader, base: Any, tree: Any) -> tuple[Node, list[Any]]:
         for each in trees
     ]
     if isinstance(tree, ast.Tuple) and not owner.is_array:
+        if isinstance(owner.kind, Container) and all(isinstance(each, Node) for each in index):
+            return owner, [tuple_of(index)]
         raise UnsupportedError("only arrays are compiled with several indices")
     if owner.is_array and not isinstance(tree, ast.Tuple) and not isinstance(index[0], Slice):
         kind = index[0].kind
@@ -64,7 +66,7 @@ def read_index(r: Reader, base: Any, tree: Any) -> tuple[Node, list[Any]]:
 def dim(array: Node, axis: int) -> Node:
     if array.op == "var" and array.kind.dims[axis] is not None:
         return const(array.kind.dims[axis])
-    return Node("dim", LENGTH, (array,), axis % array.kind.ndim)
+    return Node("dim", INT, (array,), axis % array.kind.ndim)
 
 
 def subscript(r: Reader, base: Node, index: list[Any]) -> Node:

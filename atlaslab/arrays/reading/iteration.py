@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from atlaslab.arrays import runtime
 from atlaslab.arrays.kinds import (
     BOOL,
-    LENGTH,
+    INT,
     Conflict,
     Container,
     Optional,
@@ -20,7 +20,7 @@ from atlaslab.arrays.kinds import (
     join,
 )
 from atlaslab.arrays.nodes import Node, Statement, const
-from atlaslab.arrays.reading import containers, indexing, python_calls
+from atlaslab.arrays.reading import containers, indexing, python_calls, tables
 from atlaslab.arrays.reading.elementwise import as_python, negation, operate
 from atlaslab.arrays.reading.reader import (
     Binding,
@@ -53,9 +53,9 @@ def repeat(r: Reader, loop: Statement, body: Action, otherwise: Action | None = 
         del r.frame.returns[returns:]
         loop.blocks, r.taken, exits = [[], []], set(taken), Exits()
         r.frame.loops.append(exits)
-        with r.into(loop.blocks[0], head) as ends:
+        with r.into(loop.blocks[0], head) as ends, r.as_far_as_known():
             if loop.op == "for":
-                r.variables[loop.name] = Binding(LENGTH)
+                r.variables[loop.name] = Binding(INT)
             body()
         r.frame.loops.pop()
         again = [*ends, *exits.continued]
@@ -133,7 +133,7 @@ def _walk(r: Reader, tree: Any) -> Walk:
     function = _function(r, tree)
     if bounds := _range(r, tree):
         start, stop, step = (_held(r, each) for each in bounds)
-        length = Node("steps", LENGTH, (start, stop, step))
+        length = Node("steps", INT, (start, stop, step))
         return Walk(length, lambda at: operate("add", start, operate("multiply", at, step)))
     if function is enumerate and len(tree.args) == 1 and not tree.keywords:
         inner = _walk(r, tree.args[0])
@@ -151,15 +151,31 @@ def _walk(r: Reader, tree: Any) -> Walk:
             raise UnsupportedError("reversed() is compiled for ranges and arrays")
         last = _held(r, operate("subtract", inner.length, ONE))
         return inner._replace(item=lambda at: inner.item(operate("subtract", last, at)))
+    match tree:
+        case ast.Call(
+            ast.Attribute(ast.Name() as owner, "keys" | "values" | "items" as part), [], []
+        ):
+            if tables.is_table(table := r.expression(owner)):
+                return _entries(r, _held(r, table), part)
     value = r.expression(ast.Tuple(tree.elts) if isinstance(tree, ast.List) else tree)
     value = _held(r, value)
     if value.is_array:
         return Walk(indexing.dim(value, 0), lambda at: indexing.view(value, [at]))
+    if tables.is_table(value):
+        return _entries(r, value, "keys")
     if isinstance(value.kind, Container):
         return Walk(containers.length(value), lambda at: containers.get(value, at), grows=True)
     if isinstance(value.kind, Tuple):
         return Walk(const(len(value.kind.items)), lambda at: pick(value, at))
     raise UnsupportedError("loops are compiled over ranges, arrays, tuples and lists of numbers")
+
+
+def _entries(r: Reader, table: Node, part: str) -> Walk:
+    def item(at: Node) -> Node:
+        pair = tables.entry(r, table, at)
+        return tuple_of(pair) if part == "items" else pair[part == "values"]
+
+    return Walk(tables.steady_length(r, table), item, grows=True)
 
 
 def pick(choices: Node, index: Node) -> Node:
@@ -209,10 +225,18 @@ def _as_comprehension(tree: Any) -> Any:
 
 def collect(r: Reader, site: Any, tree: Any) -> Node:
     """A list of anything that can be looped over."""
-    made = containers.new(r, list, site)
+    made = containers.new(r, site)
     comprehend(
         r, _as_comprehension(tree), lambda item: containers.method(r, "append", made, [item])
     )
+    return made
+
+
+def tabulate(r: Reader, tree: ast.SetComp | ast.DictComp) -> Node:
+    made = tables.new(r, set if isinstance(tree, ast.SetComp) else dict, tree)
+    entry = [tree.elt] if isinstance(tree, ast.SetComp) else [tree.key, tree.value]
+    entries = ast.GeneratorExp(ast.Tuple(entry), tree.generators)
+    comprehend(r, entries, lambda pair: tables.insert(r, made, *pair.args))
     return made
 
 
@@ -221,7 +245,7 @@ def repeated(r: Reader, site: Any, item: Any, times: Any) -> Node:
     value, count = (r.let(each) for each in r.operands([item, times]))
     if not (is_integer(count.kind) and count.kind.weak):
         raise UnsupportedError("a list is repeated by something other than a Python integer")
-    made = containers.new(r, list, site)
+    made = containers.new(r, site)
     loop = Statement("for", r.place, (ZERO, count, ONE), r.new_name("i"))
     repeat(r, loop, lambda: containers.method(r, "append", made, [value]))
     return made

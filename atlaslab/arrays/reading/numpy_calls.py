@@ -13,6 +13,7 @@ import numpy as np
 
 from atlaslab.arrays.inputs import SHORT_AXIS
 from atlaslab.arrays.kinds import (
+    INT,
     INTP,
     Container,
     Scalar,
@@ -66,7 +67,10 @@ def _filled(lengths: list[Node], value: Node | None, dtype: np.dtype, fortran: b
     if value is not None and not isinstance(value.kind, Scalar):
         raise UnsupportedError("the value to fill with is not a number")
     kind = fresh(dtype, _known(lengths), fortran)
-    return Node("fill", kind, (NONE if value is None else cast(value, dtype), *lengths))
+    if value is None:
+        return Node("fill", kind, (NONE, *lengths))
+    element = (elementwise.element if value.kind.tags == INT.tags else cast)(value, dtype)
+    return Node("fill", kind, (element, *lengths))
 
 
 def filled(value: Node | None, r: Reader, shape: Node, dtype: Node = NONE) -> Node:

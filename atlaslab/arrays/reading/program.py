@@ -13,7 +13,14 @@ from atlaslab.arrays.kinds import Static, UnsupportedError
 from atlaslab.arrays.nodes import BREAK, CONTINUE, DONE, Node, Statement, const, statements
 from atlaslab.arrays.reading import callouts, expressions
 from atlaslab.arrays.reading import statements as python
-from atlaslab.arrays.reading.reader import Frame, Lists, Reader, RetryError, or_none
+from atlaslab.arrays.reading.reader import (
+    Findings,
+    Frame,
+    Reader,
+    RetryError,
+    SignatureError,
+    or_none,
+)
 from atlaslab.arrays.runtime import Place, Unbound
 from atlaslab.arrays.source import Source
 
@@ -42,20 +49,23 @@ class Program:
 
 def read_program(excerpt: Excerpt, values: Sequence[Any], general: bool = False) -> Program:
     """Raises UnsupportedError, with the statement and expression at fault."""
-    lists = Lists()
+    found = Findings(Inputs(general))
     for _ in range(_MOST_READINGS):
         try:
-            return _read(excerpt, values, Inputs(general), lists)
-        except RetryError:
+            return _read(excerpt, values, found)
+        except SignatureError:
             continue
+        except RetryError:
+            found.signatures.clear()  # They tell what lists held.
         except RecursionError:
             break
     raise UnsupportedError("the code is too intricate to compile")
 
 
-def _read(excerpt: Excerpt, values: Sequence[Any], inputs: Inputs, lists: Lists) -> Program:
+def _read(excerpt: Excerpt, values: Sequence[Any], found: Findings) -> Program:
+    inputs = found.inputs
     function = inputs.get("function", None, None, "", excerpt.function)
-    r = Reader(inputs, Frame(excerpt.source, function, {n: n for n in excerpt.names}), lists)
+    r = Reader(Frame(excerpt.source, function, {n: n for n in excerpt.names}), found)
     r.expression, r.read = partial(expressions.expression, r), partial(python.read, r)
     r.bind, r.leave = partial(python.bind, r), partial(_leave, r, excerpt)
     r.locate(excerpt.body[0])
@@ -67,10 +77,11 @@ def _read(excerpt: Excerpt, values: Sequence[Any], inputs: Inputs, lists: Lists)
     r.read(list(excerpt.body))
     if r.reached:
         r.leave(DONE, None)
-    for statement in statements(r.block):
+    body = [*r.routines.values(), *r.block]
+    for statement in statements(body):
         if statement.op == "stuck":
             raise statement.name
-    return Program(r.block, inputs.all, list(r.places))
+    return Program(body, inputs.all, list(r.places))
 
 
 def _leave(r: Reader, excerpt: Excerpt, code: int, result: Node | None) -> None:

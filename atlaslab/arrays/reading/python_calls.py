@@ -15,7 +15,7 @@ from atlaslab.arrays.kinds import (
     COMPLEX,
     DTYPES,
     FLOAT,
-    LENGTH,
+    INT,
     Container,
     Opaque,
     Scalar,
@@ -38,7 +38,7 @@ def length(r: Reader, value: Node) -> Node:
         case Container():
             return containers.length(value)
         case Opaque() if value.kind.cls is list:
-            return callouts.effect(r, len, "len", [value], LENGTH)
+            return callouts.effect(r, len, "len", [value], INT)
     if not value.is_array:
         raise UnsupportedError("len() is compiled for arrays, tuples and lists")
     return indexing.dim(value, 0)
@@ -64,10 +64,10 @@ def either(r: Reader, test: Node, first: Callable[[], Node], second: Callable[[]
     name = r.new_name()
     r.branch(test, lambda: r.assign(name, first()), lambda: r.assign(name, second()))
     blocks = r.block[-1].blocks
-    if all(len(block) == 1 and isinstance(block[0].args[0].kind, Scalar) for block in blocks):
+    if all([each.op for each in block] == ["assign"] for block in blocks):
         sides = [block[0].args[0] for block in blocks]
         kind = join(sides[0].kind, sides[1].kind)
-        if all(storage(side.kind) == storage(kind) for side in sides):
+        if type(kind) is Scalar and all(storage(side.kind) == storage(kind) for side in sides):
             r.block.pop()
             del r.variables[name]
             return Node("choose", replace(kind, value=None), (test, *sides))

@@ -2,8 +2,9 @@
 
 import ast
 import contextlib
+import types
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -29,8 +30,12 @@ class RetryError(Exception):
     """More is known of a list now, so reading starts again."""
 
 
+class SignatureError(RetryError):
+    """More is known of a recursive function."""
+
+
 class NotYetError(UnsupportedError):
-    """A variable has no value yet, though a later iteration may give it one."""
+    """A variable, a list or a routine has no value yet, though another path may give it one."""
 
 
 class Binding(NamedTuple):
@@ -58,11 +63,13 @@ class Exits:
 
 @dataclass
 class Frame:
-    """The function being read: the optimised one, or a helper inlined into it."""
+    """The function being read: the optimised one, or a helper that `call` leads to."""
 
     source: Source
     function: Input
     names: dict[str, str]
+    call: ast.Call | None = None
+    is_routine: bool = False
     loops: list[Exits] = field(default_factory=list)
     result: str = ""
     returns: list[Path] = field(default_factory=list)
@@ -80,6 +87,9 @@ class Lists:
     def site(self, syntax: Any) -> int:
         return self._sites.setdefault((syntax.lineno, syntax.col_offset), len(self._sites))
 
+    def item(self, site: int) -> Kind:
+        return _without_values(self.items.get(site))
+
     def widen(self, site: int, item: Any) -> None:
         old = self.items.get(site)
         if old is not None and item is not None:
@@ -95,6 +105,16 @@ class Lists:
         raise RetryError
 
 
+@dataclass
+class Findings:
+    """What one reading leaves to the next."""
+
+    inputs: Inputs
+    lists: Lists = field(default_factory=Lists)
+    recursive: set[types.CodeType] = field(default_factory=set)
+    signatures: dict[types.FunctionType, Variables] = field(default_factory=dict)
+
+
 class Reader:
     # Given by `program`, since the modules that these dispatch to import this one.
     expression: Callable[[Any], Node]
@@ -102,8 +122,11 @@ class Reader:
     bind: Callable[[Any, Node], None]
     leave: Callable[[int, Node | None], None]
 
-    def __init__(self, inputs: Inputs, frame: Frame, lists: Lists) -> None:
-        self.inputs, self.frames, self.lists = inputs, [frame], lists
+    def __init__(self, frame: Frame, found: Findings) -> None:
+        self.inputs, self.frames, self.lists = found.inputs, [frame], found.lists
+        self.recursive, self.signatures = found.recursive, found.signatures
+        self.routines: dict[types.FunctionType, Statement] = {}
+        self.statement: ast.stmt | None = None  # The one being read, of the first frame.
         self.variables: Variables = {}
         self.reached = True
         self.block: list[Statement] = []
@@ -204,13 +227,24 @@ class Reader:
         finally:
             self.block, self.variables, self.reached = outer
 
+    @contextlib.contextmanager
+    def as_far_as_known(self) -> Iterator[None]:
+        """End the path at a NotYetError. If no later reading gets further, that is reported."""
+        try:
+            yield
+        except NotYetError as error:
+            error.statement = error.statement or self.statement
+            error.syntax = error.syntax or (self.frames[1].call if self.frames[1:] else None)
+            self.emit("stuck", name=error)
+            self.reached = False
+
     def branch(self, test: Node, *sides: Callable[[], object]) -> None:
         if test.op == "const":
             sides[not test.data]()
             return
         statement, paths = self.emit("if", test, blocks=[[], []]), []
         for block, side in zip(statement.blocks, sides, strict=True):
-            with self.into(block, self.variables) as ends:
+            with self.into(block, self.variables) as ends, self.as_far_as_known():
                 side()
             paths += ends
         self.meet(paths)
@@ -246,6 +280,12 @@ class Reader:
                     value = converted(Node("var", kind, data=name), goal)
                     move = Statement("assign", self.place, (value,), name, converts=True)
                     block.insert(len(block) - jumps, move)
+
+
+def _without_values(kind: Kind) -> Kind:
+    if isinstance(kind, Tuple):
+        return Tuple(tuple(map(_without_values, kind.items)))
+    return kind and replace(kind, value=None)
 
 
 def known(node: Node) -> Node:
@@ -286,5 +326,7 @@ def disturbs(block: list[Statement], value: Node) -> bool:
     """Whether running `block` may change `value`."""
     if any(each.op == "store" for each in statements(block)):
         return True
+    if any(node.op == "invoke" for node in nodes_in(block)):
+        return any(not isinstance(node.kind, Scalar) for node in nodes([value]))
     reads_list = any(isinstance(node.kind, Container) for node in nodes([value]))
     return reads_list and any(map(has_effect, nodes_in(block)))

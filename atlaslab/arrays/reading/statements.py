@@ -3,8 +3,8 @@
 import ast
 from typing import Any
 
-from atlaslab.arrays import flow, runtime
-from atlaslab.arrays.kinds import Container, Opaque, Scalar, Static, Tuple, UnsupportedError
+from atlaslab.arrays import flow
+from atlaslab.arrays.kinds import Container, Scalar, Static, Tuple, UnsupportedError
 from atlaslab.arrays.nodes import (
     BREAK,
     CONTINUE,
@@ -15,10 +15,10 @@ from atlaslab.arrays.nodes import (
     names_read,
     nodes_in,
 )
-from atlaslab.arrays.reading import callouts, containers, indexing, iteration
+from atlaslab.arrays.reading import callouts, containers, helpers, indexing, iteration, tables
 from atlaslab.arrays.reading.elementwise import OPERATORS, negation
 from atlaslab.arrays.reading.expressions import binary, condition, subscript
-from atlaslab.arrays.reading.reader import NotYetError, Reader, disturbs, items
+from atlaslab.arrays.reading.reader import Reader, disturbs, items
 
 
 def read(r: Reader, block: list[ast.stmt]) -> None:
@@ -26,16 +26,15 @@ def read(r: Reader, block: list[ast.stmt]) -> None:
         if not r.reached:
             return
         r.locate(statement)
+        outer, r.statement = r.statement, statement if len(r.frames) == 1 else r.statement
         try:
-            _read(r, statement)
+            with r.as_far_as_known():
+                _read(r, statement)
         except UnsupportedError as error:
-            if error.statement is None and len(r.frames) == 1:
-                error.statement = statement
-            if not (isinstance(error, NotYetError) and len(r.frames) == 1 and r.frame.loops):
-                raise
-            # If the loop's next reading gets no further, this stays and is reported.
-            r.emit("stuck", name=error)
-            r.reached = False
+            error.statement = error.statement or r.statement
+            raise
+        finally:
+            r.statement = outer
 
 
 def _read(r: Reader, tree: Any) -> None:
@@ -60,7 +59,7 @@ def _read(r: Reader, tree: Any) -> None:
         case ast.For():
             otherwise = (lambda: r.read(tree.orelse)) if tree.orelse else None
             iteration.for_each(r, tree.iter, tree.target, lambda: r.read(tree.body), otherwise)
-        case ast.While(orelse=[]):
+        case ast.While() if flow.jumps_in(tree.orelse) <= {ast.Return}:
             iteration.repeat(r, Statement("loop", r.place), lambda: _while_body(r, tree))
         case ast.Break() if r.frame.loops:
             r.jump("break", r.frame.loops[-1].broken)
@@ -78,6 +77,8 @@ def _read(r: Reader, tree: Any) -> None:
             r.branch(failed, lambda: _throw(r, const(AssertionError), details), lambda: None)
         case ast.With() if "raise" not in ast.unparse(tree.items[0]) and _is_quiet(r, tree):
             r.read(tree.body)
+        case ast.Delete(targets=[ast.Subscript() as target]):
+            _delete(r, *indexing.read_index(r, target.value, target.slice))
         case ast.Pass() | ast.AnnAssign():
             pass
         case _:
@@ -99,14 +100,20 @@ def _is_quiet(r: Reader, tree: ast.With) -> bool:
 
 
 def _while_body(r: Reader, tree: ast.While) -> None:
-    ended = negation(condition(r, tree.test))
-    r.branch(ended, lambda: r.jump("break", r.frame.loops[-1].broken), lambda: None)
+    def end() -> None:
+        r.read(tree.orelse)
+        if r.reached:
+            r.jump("break", r.frame.loops[-1].broken)
+
+    r.branch(negation(condition(r, tree.test)), end, lambda: None)
     r.read(tree.body)
 
 
 def _return(r: Reader, value: Node) -> None:
     if len(r.frames) == 1:
         r.leave(RETURN, value)
+    elif r.frame.is_routine:
+        helpers.give(r, value)
     else:
         r.assign(r.frame.result, value)
         r.jump("leave", r.frame.returns, r.frame.result)
@@ -116,11 +123,13 @@ def _throw(r: Reader, cls: Node, details: list[Any]) -> None:
     is_class = isinstance(cls.kind, Static) and isinstance(cls.kind.value, type)
     if not (is_class and issubclass(cls.kind.value, BaseException)):
         raise UnsupportedError("`raise` is compiled for a new exception only")
-    error = cls.kind.value
-    made = callouts.effect(r, error, error.__name__, r.operands(details), Opaque(error))
-    callouts.effect(r, runtime.throw, "raise", [made])
-    r.emit("exit", name=None)
-    r.reached = False
+    callouts.throw(r, cls.kind.value, r.operands(details))
+
+
+def _delete(r: Reader, owner: Node, index: list[Any]) -> None:
+    if not (isinstance(owner.kind, Container) and isinstance(index[0], Node)):
+        raise UnsupportedError("`del` is compiled for one item of a list or dict made here")
+    (tables if tables.is_table(owner) else containers).method(r, "pop", owner, index)
 
 
 def bind(r: Reader, target: Any, value: Node) -> None:
@@ -140,12 +149,16 @@ def bind(r: Reader, target: Any, value: Node) -> None:
 
 
 def _put(r: Reader, owner: Node, index: list[Any], value: Node) -> None:
-    if isinstance(owner.kind, Container):
+    cls = owner.kind.cls if isinstance(owner.kind, Container) else None
+    if cls is list:
         containers.put(r, owner, index[0], value)
+    elif cls is dict and isinstance(index[0], Node):
+        value = r.let(value)
+        tables.insert(r, owner, index[0], value)
     elif owner.is_array:
         indexing.store(r, indexing.subscript(r, _stored(r, owner), index), value)
     else:
-        raise UnsupportedError("only arrays and lists of numbers are written by compiled code")
+        raise UnsupportedError("compiled code writes only arrays, and lists and dicts made here")
 
 
 def _stored(r: Reader, array: Node) -> Node:
@@ -173,10 +186,14 @@ def _update(r: Reader, tree: ast.AugAssign) -> None:
     if isinstance(target, ast.Subscript):
         owner, index = indexing.read_index(r, target.value, target.slice)
         owner = _stored(r, owner) if owner.is_array else owner
+        # A call may change what the index and the element are read from.
+        calls = any(isinstance(node, ast.Call) for node in ast.walk(tree.value))
         index = [
-            r.let(each) if isinstance(each, Node) and each.is_array else each for each in index
+            r.let(each) if isinstance(each, Node) and (each.is_array or calls) else each
+            for each in index
         ]
         old = subscript(r, owner, index)
+        old = r.let(old) if calls and isinstance(old.kind, Scalar) else old
     else:
         old = r.expression(target)
     mark = len(r.block)
