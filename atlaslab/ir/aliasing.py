@@ -46,6 +46,8 @@ def apart(first: Iterable[Root], second: Iterable[Root]) -> bool:
 
 
 class Aliasing:
+    """Get it from `Bodies.aliasing`, since what it learns of the module serves every loop."""
+
     def __init__(self, bodies: Bodies) -> None:
         self.bodies = bodies
         self.roots = cache(self._roots)
@@ -129,7 +131,8 @@ class Aliasing:
         for name in _SYMBOL.findall("\n".join(module.globals.values())):
             found[name].add(None)
         for function in module.functions:
-            for each in (each for block in function.blocks for each in block.instructions):
+            code = (each for block in function.blocks for each in block.instructions)
+            for each in (each for each in code if "@" in each.text):
                 names = _SYMBOL.findall(each.text)
                 for at, name in enumerate(names):
                     found[name].add(function.name if at == 0 and name == each.callee else None)

@@ -8,13 +8,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from atlaslab.ir.debug import Location
 from atlaslab.ir.grammar import parse_operation, parse_signature
 from atlaslab.ir.module import Function, Instruction, Module
 from atlaslab.ir.operation import Operation
 from atlaslab.ir.types import Layout, Type
+
+if TYPE_CHECKING:
+    from atlaslab.ir.aliasing import Aliasing
 
 Item = TypeVar("Item")
 
@@ -134,6 +137,12 @@ class Bodies:
         if name not in self._parsed:
             self._parsed[name] = Body(self.module.function[name], self.layout)
         return self._parsed[name]
+
+    @cached_property
+    def aliasing(self) -> Aliasing:
+        from atlaslab.ir.aliasing import Aliasing
+
+        return Aliasing(self)
 
     def callee(self, operation: Operation) -> Body | None:
         """The function that a direct call runs, if the module defines it."""

@@ -18,7 +18,7 @@ from atlaslab.cgra.extract.terms import BOOL, Condition, Lanes, Term, Terms
 from atlaslab.cgra.graph import Dfg
 from atlaslab.cgra.semantics import EXIT, LoopOrigin
 from atlaslab.cgra.unmappable import Unmappable
-from atlaslab.ir.aliasing import UNKNOWN, Aliasing, Root
+from atlaslab.ir.aliasing import UNKNOWN, Root
 from atlaslab.ir.operation import Operation, Value
 from atlaslab.ir.types import POINTER, integer
 from atlaslab.kernels.capture import Exit, Live, Loop
@@ -171,7 +171,7 @@ class _Builder:
         }
 
     def _aliases(self) -> Aliases:
-        body, aliasing = self.body, Aliasing(self.loop.bodies)
+        body, aliasing = self.body, self.loop.bodies.aliasing
         own = {id(op) for op in self.loop.operations}
         renewed = aliasing.scopes_started(self.loop.operations)
 
