@@ -1,5 +1,7 @@
 """The models and the scoring, on made-up streams."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -187,3 +189,34 @@ def test_a_trillion_repeats_are_predicted_and_counted_exactly():
         score.read(piece, session.predict(piece))
     assert score.instructions.sum() == 10**12 + 2
     assert score.instructions[SUCCESS] == 8 * score.launches[0, SUCCESS] > 10**12 - 50
+
+
+def test_the_table_knows_which_choices_the_callers_of_a_recursion_have_taken():
+    # Path 1 skips a choice that is taken, 2 recurses on a free one, 3 starts a call and 4 returns.
+    def search(choices):
+        paths, calls = [3], [[0, None]]
+        while calls:
+            call = calls[-1]
+            if call[0] == choices:
+                paths.append(4)
+                calls.pop()
+                continue
+            choice, call[0] = call[0], call[0] + 1
+            if any(choice == outer[1] for outer in calls[:-1]):
+                paths.append(1)
+            elif coin.random() < 0.35 and len(calls) > 1:
+                paths.append(5)  # pruned, so that no two calls go alike
+            else:
+                call[1] = choice
+                paths += [2, 3]
+                calls.append([0, None])
+        stream = make_stream(singly(paths), starts=[0, 0, 1, 0, 0], enters=[-1, -1, 0, -1, -1])
+        return replace(stream, nesting=np.array([0, 0, 0, 1, 2, 0]))
+
+    coin = np.random.default_rng(0)
+    trained, stream = search(7), search(8)
+    targets, model = train("table", trained, 1, top=1)
+    assert targets.ids.tolist() == [[1]]
+    score = replay(targets, model, stream, Policy(0.9))[0]
+    assert score.launches[0, SUCCESS] > 0.97 * stream.counts[1]
+    assert score.launches[0, FAILURE] < 0.01 * stream.counts[1]

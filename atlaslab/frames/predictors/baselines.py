@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from atlaslab.frames.matching import Matcher
 from atlaslab.frames.predictors.model import NO_FRAME, SILENT, Guesses, Model, Targets
 from atlaslab.frames.stream import Piece, Stream
+from atlaslab.trace.compiled import compiled
 
 
 class MostFrequent(Model):
@@ -67,7 +67,6 @@ def starting(ending: np.ndarray, length: int) -> np.ndarray:
     return np.pad(ending, (0, length - 1), constant_values=NO_FRAME)[length - 1 :]
 
 
-@numba.njit(cache=True, nogil=True)
 def advantages(frames: np.ndarray, sizes: np.ndarray, length: int) -> np.ndarray:
     """How many more instructions can be covered by launching each frame than by waiting a path.
 
@@ -75,8 +74,15 @@ def advantages(frames: np.ndarray, sizes: np.ndarray, length: int) -> np.ndarray
     """
     best = np.zeros(len(frames) + length, np.int64)
     gains = np.zeros(len(frames), np.int64)
+    _fill_gains(frames, sizes, length, best, gains)
+    return gains
+
+
+@compiled
+def _fill_gains(
+    frames: np.ndarray, sizes: np.ndarray, length: int, best: np.ndarray, gains: np.ndarray
+) -> None:
     for at in range(len(frames) - 1, -1, -1):
         if frames[at] >= 0:
             gains[at] = sizes[frames[at]] + best[at + length] - best[at + 1]
         best[at] = best[at + 1] + max(gains[at], 0)
-    return gains

@@ -71,10 +71,12 @@ class _Reader:
         self.past = voting.Past.blank(len(table.groups), widest, targets.length)
         self.matcher = Matcher([rows], len(stream.ids))
 
-        self.facts = np.full((len(stream.ids), 4), -1, np.int64)
+        self.facts = np.full((len(stream.ids), voting.FACTS), -1, np.int64)
         words = (stream.ids.astype(np.int64) + 2) * voting.MIX
         self.facts[:, voting.WORD] = words ^ words >> 29
         self.facts[:, voting.NESTING] = stream.nesting
+        self.facts[:, voting.START] = stream.starts
+        self.facts[:, voting.ITERATES] = np.isin(stream.starts, stream.enters[stream.enters >= 0])
         repeating = np.flatnonzero((rows == rows[:, :1]).all(axis=1) & (rows[:, 0] >= 0))
         self.facts[rows[repeating, 0], voting.REPEATING] = repeating
         self.frames = np.zeros((len(table.groups), widest), np.int32)

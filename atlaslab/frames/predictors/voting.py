@@ -28,7 +28,10 @@ RATE = 0.02
 MIX = 0x1E3779B97F4A7C15
 _POWERS = np.array([pow(MIX, order, 1 << 64) for order in (*ORDERS, 4)], np.uint64).view(np.int64)
 # The columns of `facts`.
-WORD, GROUP, NESTING, REPEATING = range(4)
+WORD, GROUP, NESTING, REPEATING, START, ITERATES = range(FACTS := 6)
+# The columns of `calls`: 16 bits for each of the call's latest paths; its first block; the
+# iterations that it has begun; and in a recursion, a bit for the iteration that each caller is in.
+_PATHS, _ENTRY, _TRIPS, _CALLERS = range(4)
 # The columns of `waiting`. A slot's index, its tag and its vote follow, for each context.
 _GROUP, _CUE, _ROW, _VOTES = range(4)
 _BY_HABIT = -1
@@ -76,7 +79,7 @@ class Past(NamedTuple):
     scalars: np.ndarray
     keys: np.ndarray  # of each context, at the latest position
     hashes: np.ndarray  # of all the paths so far, at each of the latest positions
-    calls: np.ndarray  # for each depth, 16 bits for each of the latest paths of that call
+    calls: np.ndarray  # a row for each depth
     local: np.ndarray  # for each group, 8 bits for each of the latest paths from its block
     # A row for each guess whose frame has not ended yet.
     waiting: np.ndarray
@@ -84,7 +87,7 @@ class Past(NamedTuple):
 
     @classmethod
     def blank(cls, groups: int, choices: int, length: int) -> "Past":
-        words = (np.zeros(size, np.int64) for size in (7, CONTEXTS, RING, RING, groups))
+        words = (np.zeros(size, np.int64) for size in (7, CONTEXTS, RING, (RING, 4), groups))
         waiting = np.full((length, _VOTES + 3 * CONTEXTS), -1, np.int32)
         return cls(*words, waiting, np.zeros((length, choices), np.float32))  # type: ignore
 
@@ -104,7 +107,8 @@ def predict(
         group = facts[symbol, GROUP]
         if facts[symbol, NESTING] & 1 and streak < head:
             depth += 1
-            calls[depth & (RING - 1)] = 0
+            _enter(calls, depth, facts[symbol, START])
+        own = u(depth & (RING - 1))
         waiting[turn, _GROUP] = -1
         if streak >= head and not UNKNOWN < left <= near and group == facts[last, GROUP]:
             # Far into a repeat, with no end in sight: more of the same.
@@ -123,11 +127,21 @@ def predict(
                 # The last four paths that differ, and how far the loop has to go.
                 keys[-3] = changes * MIX + left
                 # The last paths of this call and of its caller, whatever the calls between did.
-                own, outer = calls[depth & (RING - 1)], calls[(depth - 1) & (RING - 1)]
-                keys[-2] = (own & 0xFFFFFFFF) * MIX + (outer & 0xFFFF) * 4096 + depth
+                outer = u(depth - 1 & (RING - 1))
+                keys[-2] = (calls[own, _PATHS] & 0xFFFFFFFF) * MIX + depth
+                keys[-2] += (calls[outer, _PATHS] & 0xFFFF) * 4096
                 # The last eight paths that started here.
                 keys[-1] = local[u(group)]
-                waiting[turn, _ROW] = _scramble(word + left * 4096 + group) & (ROWS - 1)
+                row = word + left * 4096 + group
+                if calls[own, _CALLERS]:
+                    # A search that recurses from a loop treats the choices that its callers have
+                    # taken differently. They say more than the shortest contexts, so replace those.
+                    callers, trips = calls[own, _CALLERS], calls[own, _TRIPS]
+                    taken = callers >> (trips & 63) & (1 << min(len(waiting), 8)) - 1
+                    keys[0] = (taken + 1) * 4096 + calls[outer, _TRIPS] - trips
+                    keys[1] = callers * MIX + trips
+                    row += (taken + 1) << 24
+                waiting[turn, _ROW] = _scramble(row) & (ROWS - 1)
                 best, share = _vote(memory, keys, u(choices), waiting[turn], odds[turn])
             guesses[at], confidence[at] = frames[u(group), best] if best else NO_FRAME, share
 
@@ -149,12 +163,21 @@ def predict(
         if streak <= head:
             hashes[(time + 1) & (RING - 1)] = hashes[time & (RING - 1)] * MIX + word
             time += 1
-            calls[depth & (RING - 1)] = calls[depth & (RING - 1)] << 16 | word & 0xFFFF
+            calls[own, _PATHS] = calls[own, _PATHS] << 16 | word & 0xFFFF
+            calls[own, _TRIPS] += facts[symbol, ITERATES]
             depth -= facts[symbol, NESTING] >> 1
             if group >= 0:
                 local[u(group)] = local[u(group)] << 8 | word & 0xFF
     scalars[0], scalars[1], scalars[2], scalars[3] = turn, time, last, streak
     scalars[4], scalars[5], scalars[6] = changes, depth, word
+
+
+@numba.njit(inline="always")
+def _enter(calls: np.ndarray, depth: int, entry: int) -> None:
+    new, old = u(depth & (RING - 1)), u(depth - 1 & (RING - 1))
+    recurses = (calls[old, _ENTRY] == entry) & (calls[old, _TRIPS] > 0)
+    calls[new, _PATHS], calls[new, _ENTRY], calls[new, _TRIPS] = 0, entry, 0
+    calls[new, _CALLERS] = (calls[old, _CALLERS] | 1 << (calls[old, _TRIPS] - 1 & 63)) * recurses
 
 
 @numba.njit(inline="always")
