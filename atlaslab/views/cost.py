@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from atlaslab.units import format_joules
+from atlaslab.units import format_joules, format_speedup
+from atlaslab.views.axes import Axis, linear, times
 from atlaslab.views.cards import Bar, Nested, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
-from atlaslab.views.picture import INK, MUTED, Figure
+from atlaslab.views.panel import Box, Panel, text
+from atlaslab.views.picture import Figure
 from atlaslab.views.wording import clip, compact, percent
 
 if TYPE_CHECKING:
     from atlaslab.cgra.cost import CostModel, Estimate, Scaling
     from atlaslab.cgra.simulation import Simulation
 
-_WIDTH, _HEIGHT = 720, 330
-_PANEL_WIDTH, _TOP, _BOTTOM = 285, 84, 280
-_GRID = "#e4e4e4"
+_PANEL = Box(360, 270)
 _MOST_ENTRIES = 8
 
 
@@ -91,62 +91,32 @@ def plot(scaling: Scaling) -> str:
     relative = [speedup / speedups[0] for speedup in speedups]
     shortest = "superblocks" if lengths[0] == 1 else f"length {lengths[0]}"
     about = f'{clip(scaling.subject, 60)}, whole program, under the "{scaling.predictor}" predictor'
+    title = "Modelled speedup against frame length"
     content = [
-        _text("Modelled speedup against frame length", 16, 24, font_size=15, font_weight="bold"),
-        _text(about, 16, 43, fill=MUTED),
-        *_panel("Over the host alone", 56, lengths, speedups, hints, category_colour(0)),
-        *_panel(f"Over offloading {shortest}", 410, lengths, relative, hints, category_colour(1)),
+        text(title, 16, 24, "start", font_size=15, font_weight="bold", opacity=1),
+        text(about, 16, 43, "start"),
+        _panel("Over the host alone", lengths, speedups, hints, category_colour(0)).at(0, 58),
+        _panel(f"Over offloading {shortest}", lengths, relative, hints, category_colour(1)).at(
+            _PANEL.width, 58
+        ),
     ]
-    return Figure(_WIDTH, _HEIGHT, [tag("g", content, font_size=12)]).document()
+    return Figure(2 * _PANEL.width, _PANEL.height + 62, content).document()
 
 
 def _panel(
-    title: str,
-    left: int,
-    lengths: Sequence[int],
-    values: Sequence[float],
-    hints: Sequence[str],
-    colour: str,
-) -> Iterator[str]:
-    highest = 1.1 * max(1.0, *values)
-    power = 10 ** math.floor(math.log10(highest / 6))
-    step = next(n * power for n in (1, 2, 5, 10) if highest / (n * power) <= 6)
-    ticks = [n * step for n in range(math.ceil(highest / step) + 1)]
-
-    def x(length: int) -> float:
-        return (
-            left
-            + 22
-            + (_PANEL_WIDTH - 32) * (length - lengths[0]) / (lengths[-1] - lengths[0] or 1)
-        )
-
-    def y(value: float) -> float:
-        return _BOTTOM - (_BOTTOM - _TOP) * value / ticks[-1]
-
-    def rule(value: float, **style: str) -> str:
-        return tag("path", d=f"M{left} {y(value):.1f}h{_PANEL_WIDTH}", **style)
-
-    yield _text(title, left, _TOP - 12, font_weight="bold")
-    for tick in ticks:
-        yield rule(tick, stroke=_GRID)
-        yield _text(f"{tick:g}×", left - 6, y(tick) + 4, text_anchor="end", fill=MUTED)
-    yield rule(1, stroke=MUTED, stroke_dasharray="4 3")
-    points = " ".join(
-        f"{x(n):.1f},{y(value):.1f}" for n, value in zip(lengths, values, strict=True)
-    )
-    yield tag("polyline", points=points, fill="none", stroke=colour, stroke_width=2)
+    title: str, lengths: Sequence[int], values: Sequence[float], hints: Sequence[str], colour: str
+) -> Figure:
+    margin = (lengths[-1] - lengths[0]) / 14
+    across = Axis(lengths, ends=(lengths[0] - margin, lengths[-1] + margin / 2))
+    up = linear([0, 1.1 * max(1.0, *values)], times)
+    panel = Panel(title, across, up, ("paths in a frame", ""), _PANEL)
+    panel.rule(1, opacity=0.7, stroke_dasharray="4 3")
+    panel.line(zip(lengths, values, strict=True), colour)
     written = -math.inf
     for length, value, hint in zip(lengths, values, hints, strict=True):
-        tip = tag("title", f"Length {length}: {value:.2f}× (modelled), {hint}")
-        yield tag("circle", tip, cx=x(length), cy=y(value), r=4, fill=colour)
-        if x(length) - written >= 26:  # or the labels would overlap
-            written = x(length)
-            yield _text(
-                f"{value:.2f}", x(length) + 4, y(value) - 9, text_anchor="end", font_size=10
-            )
-            yield _text(str(length), x(length), _BOTTOM + 16, text_anchor="middle", fill=MUTED)
-    yield _text("paths in a frame", left + _PANEL_WIDTH / 2, _BOTTOM + 34, text_anchor="middle")
-
-
-def _text(content: str, x: float, y: float, fill: str = INK, **style: object) -> str:
-    return tag("text", content, x=x, y=y, fill=fill, **style)
+        tip = f"Length {length}: {format_speedup(value)} (modelled), {hint}"
+        panel.dot(length, value, colour, tip)
+        if panel.x(length) - written >= 26:  # or the labels would overlap
+            written = panel.x(length)
+            panel.write(f"{value:.2f}", written + 4, panel.y(value) - 9, "end", font_size=10)
+    return Figure(_PANEL.width, _PANEL.height, panel.parts)

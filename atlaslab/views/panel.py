@@ -1,15 +1,38 @@
-"""Small plots as inline SVG, in the colour of the text around them, so that any theme suits."""
+"""A chart with two axes, as SVG in the colour of the text around it, so that any theme suits."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
+from atlaslab.views.axes import Axis
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.picture import SANS
+from atlaslab.views.wording import clip
 
-HEIGHT = 240
-_LEFT, _TOP, _BOTTOM = 48, 26, HEIGHT - 38
-_MOST_TICKS = 6
+_LETTER, _LINE = 6.4, 13
+
+
+class Box(NamedTuple):
+    """A chart's size, and the margins round its plot."""
+
+    width: float = 330
+    height: float = 240
+    left: float = 48
+    top: float = 26
+    right: float = 22
+    bottom: float = 38
+
+
+class Shape(NamedTuple):
+    """An element as plain values, which a front end can also draw."""
+
+    name: str
+    attributes: dict[str, Any]
+    words: str  # its text, or its tooltip
+
+    def markup(self) -> str:
+        inside = self.words if self.name == "text" or not self.words else tag("title", self.words)
+        return tag(self.name, inside, **self.attributes)
 
 
 def text(content: str, x: float, y: float, anchor: str = "middle", **style: object) -> str:
@@ -23,73 +46,87 @@ def drawing(width: float, height: float, content: Content, about: str) -> str:
     return tag("svg", content, viewBox=box, role="img", aria_label=about, style=style)
 
 
-class Axis(NamedTuple):
-    """It runs from its first tick to its last."""
-
-    ticks: Sequence[float]
-    label: Callable[[float], str]
-    scale: Callable[[float], float] = float
-
-    def share(self, value: float) -> float:
-        """From 0 to 1. What lies beyond an end is drawn there."""
-        low, high = self.ticks[0], self.ticks[-1]
-        inside = self.scale(min(max(value, low), high))
-        return (inside - self.scale(low)) / (self.scale(high) - self.scale(low))
-
-
-def linear(values: Iterable[float], label: Callable[[float], str], finest: float = 0.01) -> Axis:
-    finite = [value for value in values if math.isfinite(value)] or [0]
-    low, high = min(finite), max(finite)
-    least = max((high - low) / (_MOST_TICKS - 1), finest)
-    power = 10 ** math.floor(math.log10(least))
-    step = next(n * power for n in (1, 2, 5, 10) if n * power >= least * 0.999)
-    first = math.floor(low / step)
-    return Axis([n * step for n in range(first, max(math.ceil(high / step), first + 1) + 1)], label)
-
-
-def logarithmic(values: Iterable[float], label: Callable[[float], str]) -> Axis:
-    powers = [math.log10(value) for value in values if 0 < value < math.inf] or [0]
-    steps = linear(powers, label, finest=1).ticks
-    return Axis([10.0 ** min(power, 308) for power in steps], label, math.log10)
-
-
 class Panel:
-    def __init__(self, title: str, across: str, x: Axis, y: Axis, width: int = 330) -> None:
-        self.title, self.across, self.up, self.width = title, x, y, width
-        self.parts = [text(title, _LEFT, 12, "start", font_weight="bold", opacity=1)]
-        for tick in y.ticks:
-            self.line([(x.ticks[0], tick), (x.ticks[-1], tick)], "currentColor", 1, opacity=0.13)
-            self.parts.append(text(y.label(tick), _LEFT - 6, self.y(tick) + 4, "end"))
-        self.parts += [text(x.label(tick), self.x(tick), _BOTTOM + 16) for tick in x.ticks]
-        self.parts.append(text(across, (_LEFT + width - 22) / 2, HEIGHT - 5))
+    """`captions` go under `across` and beside `up`. Marks are given in the axes' own values."""
+
+    def __init__(
+        self,
+        title: str,
+        across: Axis,
+        up: Axis,
+        captions: tuple[str, str] = ("", ""),
+        box: Box = Box(),  # noqa: B008 (it is immutable)
+        grid: bool = True,
+    ) -> None:
+        self.title, self.across, self.up, self.box = title, across, up, box
+        self.shapes: list[Shape] = []
+        right, bottom = box.width - box.right, box.height - box.bottom
+        self.write(title, box.left, 12, "start", font_weight="bold", opacity=1)
+        for tick, name in _spaced(up, bottom - box.top, by_width=False):
+            if grid:
+                self.rule(tick, opacity=0.13)
+            self.write(clip(name, 14), box.left - 6, self.y(tick) + 4, "end")
+        for tick, name in _spaced(across, right - box.left, by_width=True):
+            self.write(name, self.x(tick), bottom + 16)
+        self.write(clip(captions[0], 80), (box.left + right) / 2, box.height - 5)
+        middle = (box.top + bottom) / 2
+        self.write(clip(captions[1], 40), 12, middle, transform=f"rotate(-90 12 {middle})")
 
     def x(self, value: float) -> float:
-        return _LEFT + (self.width - _LEFT - 22) * self.across.share(value)
+        box = self.box
+        return round(box.left + (box.width - box.left - box.right) * self.across.share(value), 1)
 
     def y(self, value: float) -> float:
-        return _BOTTOM - (_BOTTOM - _TOP) * self.up.share(value)
+        box = self.box
+        return round(box.top + (box.height - box.top - box.bottom) * (1 - self.up.share(value)), 1)
+
+    def add(self, name: str, words: str = "", **attributes: Any) -> None:
+        written = {key.replace("_", "-"): value for key, value in attributes.items()}
+        self.shapes.append(Shape(name, written, words))
+
+    def write(self, words: str, x: float, y: float, anchor: str = "middle", **style: Any) -> None:
+        """At a place in pixels."""
+        if words:
+            style = {"opacity": 0.8, "fill": "currentColor"} | style
+            self.add("text", words, x=x, y=y, text_anchor=anchor, **style)
+
+    def rule(self, value: float, **style: Any) -> None:
+        path = f"M{self.box.left} {self.y(value)}H{self.box.width - self.box.right}"
+        self.add("path", d=path, stroke="currentColor", **style)
 
     def line(
-        self, points: Iterable[tuple[float, float]], colour: str, width: float = 2, **style: object
+        self, points: Iterable[tuple[float, float]], colour: str, width: float = 2, **style: Any
     ) -> None:
-        path = " ".join(f"{self.x(x):.1f},{self.y(y):.1f}" for x, y in points)
-        self.parts.append(
-            tag("polyline", points=path, fill="none", stroke=colour, stroke_width=width, **style)
-        )
+        path = " ".join(f"{self.x(x)},{self.y(y)}" for x, y in points)
+        self.add("polyline", points=path, fill="none", stroke=colour, stroke_width=width, **style)
 
     def dot(
-        self, x: float, y: float, colour: str, tip: str, name: str = "", size: float = 4
-    ) -> None:
-        at = {"cx": self.x(x), "cy": self.y(y)}
-        self.parts.append(tag("circle", tag("title", tip), r=size, fill=colour, opacity=0.85, **at))
-        if name:
-            # Beside the dot, on the side that has room.
-            side = -1 if self.across.share(x) > 0.7 else 1
-            anchor = "end" if side < 0 else "start"
-            self.parts.append(text(name, at["cx"] + side * (size + 2), at["cy"] + 13, anchor))
+        self, x: float, y: float, colour: str, tip: str = "", name: str = "", size: float = 4,
+        **style: Any,
+    ) -> None:  # fmt: skip
+        style = {"opacity": 0.85} | style
+        self.add("circle", tip, cx=self.x(x), cy=self.y(y), r=size, fill=colour, **style)
+        # The name goes beside the dot, on the side that has room.
+        side, anchor = (-1, "end") if self.across.share(x) > 0.7 else (1, "start")
+        self.write(name, self.x(x) + side * (size + 2), self.y(y) + 13, anchor)
+
+    @property
+    def parts(self) -> list[str]:
+        return [shape.markup() for shape in self.shapes]
 
     def svg(self) -> str:
-        return drawing(self.width, HEIGHT, self.parts, self.title)
+        return drawing(self.box.width, self.box.height, self.parts, self.title)
+
+
+def _spaced(axis: Axis, pixels: float, by_width: bool) -> Iterator[tuple[float, str]]:
+    """The ticks whose labels do not run into the one before."""
+    free = -math.inf
+    for tick in axis.ticks:
+        name, at = axis.label(tick), pixels * axis.share(tick)
+        half = (_LETTER * len(name) + 6 if by_width else _LINE) / 2
+        if at - half >= free:
+            free = at + half
+            yield tick, name
 
 
 def legend(colours: Iterable[tuple[str, str]]) -> str:
@@ -97,4 +134,4 @@ def legend(colours: Iterable[tuple[str, str]]) -> str:
         tag("span", tag("span", "● ", style=f"color: {colour}"), name, style="margin-right: 12px")
         for name, colour in colours
     ]
-    return tag("div", keys, style=f"margin-left: {_LEFT}px; font-size: 11px")
+    return tag("div", keys, style=f"margin-left: {Box().left}px; font-size: 11px")

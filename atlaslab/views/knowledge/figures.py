@@ -1,14 +1,16 @@
 """Pictures: a size model against its measurements, and the knowledge base's three layers."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from atlaslab.units import format_seconds
+from atlaslab.views.axes import logarithmic
 from atlaslab.views.cards import card
 from atlaslab.views.knowledge.cards import DEVICE_COLOURS
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
+from atlaslab.views.panel import Box, Panel
 from atlaslab.views.picture import BORDER, EDGE, MUTED, PANEL, Figure
 from atlaslab.views.wording import clip, counted
 
@@ -19,48 +21,26 @@ if TYPE_CHECKING:
 Node = tuple[str, int]
 
 MOST_NODES = 30
-_LEFT, _TOP, _SIDE = 72, 56, 300
+_SQUARE = Box(442, 400, left=72, top=56, right=70, bottom=44)
 _BOX, _ROW, _COLUMN, _MARGIN = 200, 42, 300, 70
 
 
 def show_size_model(shown: "SizeModel") -> dict[str, str] | str:
     if math.isnan(shown.error):
         return card(f"Size model of {shown.name}", "too few sizes were timed to judge it")
-    logs = [math.log10(each) for each in (*shown.seconds, *shown.held_out)]
-    low, high = math.floor(min(logs)), math.floor(max(logs)) + 1
-
-    def along(seconds: float) -> float:
-        return _SIDE * (math.log10(seconds) - low) / (high - low)
-
-    bottom = _TOP + _SIDE
-    parts = [
-        tag("text", clip(f"Size model of {shown.name}", 64), x=12, y=20, font_weight="bold"),
-        tag("text", _judgement(shown), x=12, y=38, fill=MUTED),
-        *_axes(range(low, high + 1), along),
-        tag("path", d=f"M{_LEFT} {bottom}l{_SIDE} {-_SIDE}", stroke=EDGE, stroke_dasharray="4 3"),
-    ]
+    axis = logarithmic([*shown.seconds, *shown.held_out], format_seconds)
+    panel = Panel("", axis, axis, ("measured", "modelled, without that timing"), _SQUARE)
+    panel.write(clip(f"Size model of {shown.name}", 64), 12, 20, "start", font_weight="bold")
+    panel.write(_judgement(shown), 12, 38, "start")
+    panel.line([(tick, tick) for tick in axis.ticks], EDGE, 1, stroke_dasharray="4 3")
     for measured, modelled in zip(shown.seconds, shown.held_out, strict=True):
-        place = {"cx": _LEFT + along(measured), "cy": bottom - along(modelled), "r": 3}
-        parts.append(tag("circle", **place, fill=category_colour(0), opacity=0.6))
-    return {"image/svg+xml": Figure(_LEFT + _SIDE + 70, bottom + 44, parts).document()}
+        panel.dot(measured, modelled, category_colour(0), size=3, opacity=0.6)
+    return {"image/svg+xml": Figure(_SQUARE.width, _SQUARE.height, panel.parts).document()}
 
 
 def _judgement(model: "SizeModel") -> str:
     fitted = f"{model.parameters} parameters from {counted(len(model.sizes), 'size')}"
     return f"{fitted}; {model.error:.1%} mean error on sizes held out"
-
-
-def _axes(powers: range, along: Callable[[float], float]) -> Iterator[str]:
-    bottom, middle = _TOP + _SIDE, {"text_anchor": "middle", "fill": MUTED}
-    for power in powers:
-        label, at = format_seconds(10.0**power), along(10.0**power)
-        grid = f"M{_LEFT + at:.1f} {_TOP}v{_SIDE}M{_LEFT} {bottom - at:.1f}h{_SIDE}"
-        yield tag("path", d=grid, stroke="#e4e4e4")
-        yield tag("text", label, x=_LEFT + at, y=bottom + 16, **middle)
-        yield tag("text", label, x=_LEFT - 6, y=bottom - at + 4, text_anchor="end", fill=MUTED)
-    yield tag("text", "measured", x=_LEFT + _SIDE / 2, y=bottom + 34, **middle)
-    turned = f"translate(18 {_TOP + _SIDE / 2}) rotate(-90)"
-    yield tag("text", "modelled, without that timing", transform=turned, **middle)
 
 
 def show_layers(shown: "Layers") -> dict[str, str] | str:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from atlaslab.views.axes import linear, logarithmic, times
 from atlaslab.views.cards import card, note
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.palette import category_colour
-from atlaslab.views.panel import Panel, legend, linear, logarithmic, text
+from atlaslab.views.panel import Box, Panel, legend
 from atlaslab.views.wording import clip
 
 if TYPE_CHECKING:
@@ -42,12 +43,13 @@ def _trade_off(shown: Precision) -> Content:
     trials = [trial for trial in shown.trials if math.isfinite(trial.seconds)]
     errors = [trial.error for trial in trials if 0 < trial.error < math.inf]
     across = logarithmic([*errors, shown.bound, min([*errors, shown.bound or 1]) / 10], _power)
-    up = linear([0, 1.1, *map(shown.speedup_of, trials)], lambda value: f"{value:g}×")
+    up = linear([0, 1.1, *map(shown.speedup_of, trials)], times)
     caption = "largest relative error (0 is drawn at the left end)"
-    panel = Panel("Measured speed against error, for each choice tried", caption, across, up, 560)
+    title = "Measured speed against error, for each choice tried"
+    panel = Panel(title, across, up, (caption, ""), Box(560))
     limit = [(shown.bound, up.ticks[0]), (shown.bound, up.ticks[-1])]
     panel.line(limit, "currentColor", 1, stroke_dasharray="4 3")
-    panel.parts.append(text("bound", panel.x(shown.bound) + 4, panel.y(up.ticks[0]) - 5, "start"))
+    panel.write("bound", panel.x(shown.bound) + 4, panel.y(up.ticks[0]) - 5, "start")
     for trial in sorted(trials, key=lambda trial: trial is shown.chosen):
         chosen, speedup = trial is shown.chosen, shown.speedup_of(trial)
         colour = _CHOSEN if chosen else _WITHIN if trial.error <= shown.bound else _BEYOND

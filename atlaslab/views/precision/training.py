@@ -7,10 +7,11 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from atlaslab.classify.precision.history import FULL, Epoch
+from atlaslab.views.axes import Axis, linear, logarithmic
 from atlaslab.views.cards import Bar, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
-from atlaslab.views.panel import Axis, Panel, drawing, legend, linear, logarithmic, text
+from atlaslab.views.panel import Panel, drawing, legend, text
 from atlaslab.views.wording import clip, counted
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _curves(trainings: dict[str, Training], colours: dict[str, str]) -> str:
     every = [epoch for each in trainings.values() for epoch in each.epochs]
     name, up = _score_axis(every)
     across = linear((epoch.number for epoch in every), lambda value: f"{value:g}", finest=1)
-    panel = Panel(f"Validation {name}", "epoch", across, up)
+    panel = Panel(f"Validation {name}", across, up, ("epoch", ""))
     for label, each in reversed(trainings.items()):
         panel.line([(epoch.number, _score(epoch)) for epoch in each.kept], colours[label])
         for epoch in (epoch for epoch in each.epochs if epoch.undone):
@@ -77,7 +78,7 @@ def _trade_off(trainings: dict[str, Training], colours: dict[str, str]) -> str:
     name, up = _score_axis([each.epochs[-1] for each in trainings.values()])
     costs = [each.compute for each in trainings.values()]
     across = logarithmic([*costs, 1], lambda value: f"{100 * value:g}%")
-    panel = Panel(f"Final {name} against cost", "modelled arithmetic", across, up)
+    panel = Panel(f"Final {name} against cost", across, up, ("modelled arithmetic", ""))
     for label, each in reversed(trainings.items()):
         tip = f"{label}: {each.score}, {each.compute:.1%} of the arithmetic (modelled)"
         size = 6 if label == next(iter(trainings)) else 4

@@ -1,24 +1,11 @@
 """A table's columns as scales from 0 to 1, with labels."""
 
-import numbers
-from pathlib import PurePath
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from atlaslab.views.wording import clip, compact
+from atlaslab.views.axes import label
 
 MOST_TICKS = 8
-
-
-def label(value: Any, width: int = 18) -> str:
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(value)
-        if 1e5 <= abs(number) < 1e15:
-            return "-" * (number < 0) + compact(abs(number))
-        return f"{number:.0f}" if 1e3 <= abs(number) < 1e5 else f"{number:.3g}"
-    return clip(value.name if isinstance(value, PurePath) else str(value), width)
 
 
 class Column:

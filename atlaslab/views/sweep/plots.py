@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from atlaslab.sweeps.pareto import unbeaten
+from atlaslab.views.axes import label, named
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import heat_colour
+from atlaslab.views.panel import Box, Panel, text
 from atlaslab.views.picture import EDGE, INK, TONES, Figure
-from atlaslab.views.sweep.columns import Column, label
+from atlaslab.views.sweep.columns import Column
 from atlaslab.views.wording import clip, counted
 
 HEIGHT, TOP, BOTTOM, LEFT, RIGHT = 420, 44, 372, 110, 100
@@ -55,10 +57,10 @@ class Plot:
             box = {"x": left, "y": top, "width": wide - 1, "height": high - 1}
             colour = "#b9bec5" if missing else heat_colour(heat)
             parts.append(tag("rect", **box, fill=colour, data_row=row))
-            text = "×" * int(self.failed[row]) if missing else label(value.values[row])
-            if text and high > 11 and wide > 7 * len(text):
+            words = "×" * int(self.failed[row]) if missing else label(value.values[row])
+            if words and high > 11 and wide > 7 * len(words):
                 ink = "white" if heat > 0.62 else INK
-                parts.append(_text(text, left + wide / 2, top + high / 2 + 3, fill=ink))
+                parts.append(text(words, left + wide / 2, top + high / 2 + 3, fill=ink, opacity=1))
         x_ticks = [((at + 0.5) / len(x_names), name) for at, name in enumerate(x_names)]
         y_ticks = [((at + 0.5) / len(y_names), name) for at, name in enumerate(y_names)]
         return parts + self._axes(x.name, x_ticks, y.name if y else "", y_ticks) + self._key(value)
@@ -86,11 +88,11 @@ class Plot:
         parts.append(tag("g", lines, fill="none", stroke_width=1.5, stroke_opacity=0.7))
         for at, (x, axis) in enumerate(zip(xs, axes, strict=True)):
             parts.append(_rule(f"M{x:.0f} {TOP}V{BOTTOM}"))
-            parts.append(_text(clip(axis.name, 18), x, TOP - 10, font_weight="bold"))
+            parts.append(text(clip(axis.name, 18), x, TOP - 10, font_weight="bold"))
             ticks = [(_down(share), name) for share, name in axis.ticks()]
             ticks += [(BOTTOM + 22, "none")] * bool((axis.codes < 0).any())
-            halo = {"stroke": "white", "stroke_width": 3, "paint_order": "stroke"}
-            parts += [_text(name, x - 9, y + 4, "end", **halo) for y, name in ticks]
+            halo = {"stroke": "white", "stroke_width": 3, "paint_order": "stroke", "opacity": 1}
+            parts += [text(name, x - 9, y + 4, "end", **halo) for y, name in ticks]
             box = {"x": x - 8, "y": TOP - 4, "width": 16, "height": BOTTOM - TOP + 8}
             parts.append(tag("rect", **box, fill_opacity=0, data_axis=at))
         return parts
@@ -116,20 +118,9 @@ class Plot:
         return parts
 
     def _axes(self, x: str, x_ticks: list, y: str, y_ticks: list) -> list[str]:
-        longest = max((len(name) for _, name in x_ticks), default=0)
-        every = 1 + int(len(x_ticks) * (7 * longest + 6) / (self._across(1) - LEFT))
-        middle = (TOP + BOTTOM) / 2
-        turned = {"transform": f"rotate(-90 12 {middle})", "font_weight": "bold"}
-        return [
-            _rule(f"M{LEFT - 8} {TOP}V{BOTTOM + 8}H{self._across(1):.0f}"),
-            *(_text(name, self._across(at), BOTTOM + 22) for at, name in x_ticks[::every]),
-            *(
-                _text(clip(name, 14), LEFT - 12, _down(at) + 4, "end")
-                for at, name in y_ticks[:: 1 + len(y_ticks) // 24]
-            ),
-            _text(clip(x, 40), self._across(0.5), HEIGHT - 8, font_weight="bold"),
-            _text(clip(y, 40), 12, middle, **turned),
-        ]
+        box = Box(self.width, HEIGHT, LEFT, TOP, RIGHT, HEIGHT - BOTTOM)
+        panel = Panel("", named(x_ticks), named(y_ticks), (x, y), box, grid=False)
+        return [_rule(f"M{LEFT - 3} {TOP}V{BOTTOM + 3}H{self._across(1):.0f}"), *panel.parts]
 
     def _key(self, value: Column) -> list[str]:
         left, shades = self._across(1) + 16, 40
@@ -137,7 +128,7 @@ class Plot:
         return [
             tag("rect", **box, y=_down((at + 1) / shades), fill=heat_colour((at + 0.5) / shades))
             for at in range(shades)
-        ] + [_text(name, left + 17, _down(at) + 4, "start") for at, name in value.ticks()]
+        ] + [text(name, left + 17, _down(at) + 4, "start") for at, name in value.ticks()]
 
 
 def _bins(column: Column) -> tuple[np.ndarray, list[str]]:
@@ -161,12 +152,8 @@ def _down(share: Any) -> Any:
     return BOTTOM - share * (BOTTOM - TOP)
 
 
-def _text(text: str, x: float, y: float, anchor: str = "middle", **style: Any) -> str:
-    return tag("text", text, x=x, y=y, text_anchor=anchor, **style)
-
-
-def _caption(text: str) -> str:
-    return _text(clip(text, 140), 8, 15, "start", font_size=12)
+def _caption(words: str) -> str:
+    return text(clip(words, 140), 8, 15, "start", font_size=12, opacity=1)
 
 
 def _rule(path: str) -> str:

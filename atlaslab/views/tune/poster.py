@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 from atlaslab.views.markup import tag
+from atlaslab.views.panel import Shape, text
 from atlaslab.views.picture import MONO, MUTED, Figure
 from atlaslab.views.tune.charts import HEIGHT, WIDTH
 from atlaslab.views.wording import clip
@@ -43,12 +44,9 @@ def poster(scene: dict[str, Any]) -> Figure:
 
 
 def _chart(chart: dict[str, Any]) -> Figure:
-    shapes = [
-        tag(name, text if name == "text" else None, **attributes)
-        for name, attributes, text in chart["shapes"]
-    ]
+    shapes = [Shape(*shape).markup() for shape in chart["shapes"]]
     parts: list[str] = [_text(chart["title"], 0, 14, font_weight="bold")]
-    parts.append(tag("g", shapes, color=MUTED, transform="translate(0 18)"))
+    parts.append(tag("g", shapes, transform="translate(0 18)"))
     x, y = 0.0, HEIGHT + 36
     for name, colour in chart["legend"]:
         width = 26 + _LETTER * len(name)
@@ -58,5 +56,5 @@ def _chart(chart: dict[str, Any]) -> Figure:
     return Figure(WIDTH, y, parts)
 
 
-def _text(text: str, x: float, y: float, **style: object) -> str:
-    return tag("text", clip(text, _CHARACTERS), x=x, y=y, **style)
+def _text(words: str, x: float, y: float, **style: object) -> str:
+    return text(clip(words, _CHARACTERS), x, y, "start", opacity=1, **style)
