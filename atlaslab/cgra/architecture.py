@@ -10,15 +10,14 @@ from typing import Any
 
 from ..checks import known_fields, whole_number
 from ..errors import AtlasError
-from .alu import LIBM
 from .files import read_json
+from .spelling import MEMORY_OPS, check_spelling, keys_of
 
 Tile = tuple[int, int]
 Region = str | Iterable[Tile]
 
 MAX_SIDE = 32
 MAX_LATENCY = 64
-MEMORY_OPS = frozenset({"load", "store"})
 
 _STRAIGHT = ((-1, 0), (0, -1), (0, 1), (1, 0))
 _STEPS = {
@@ -33,14 +32,6 @@ _REGIONS = {
     "top": lambda cgra, row, col: row == 0,
     "edges": lambda cgra, row, col: row in (0, cgra.rows - 1) or col in (0, cgra.cols - 1),
     "checkerboard": lambda cgra, row, col: (row + col) % 2 == 0,
-}
-_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fcmp", "fmuladd", "minnum", "maxnum"}
-_FLOAT_CASTS = {"sitofp", "uitofp", "fptosi", "fptoui", "fpext", "fptrunc"}
-# One key in `operations` or `latencies` can stand for a kind of unit. The narrowest comes first.
-GROUPS = {
-    "multiply": {"mul", "fmul", "fmuladd", "fma"},
-    "divide": {"div", "sdiv", "udiv", "srem", "urem", "fdiv", "frem"},
-    "float": _FLOAT_OPS | _FLOAT_CASTS | LIBM - {"trunc"},  # which is also an integer cast
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "mesh4": {},
@@ -154,7 +145,7 @@ class Cgra:
 
     def supports(self, tile: Tile, op: str) -> bool:
         """Whether this tile can run this operation."""
-        regions = [self.operations[key] for key in _keys(op) if key in self.operations]
+        regions = [self.operations[key] for key in keys_of(op) if key in self.operations]
         if op in MEMORY_OPS:
             regions.append(self.memory)
         return self.works(tile) and all(
@@ -164,7 +155,7 @@ class Cgra:
 
     def latency(self, op: str) -> int:
         """Cycles from the start of this operation to the first use of its result."""
-        return next((self.latencies[key] for key in _keys(op) if key in self.latencies), 1)
+        return next((self.latencies[key] for key in keys_of(op) if key in self.latencies), 1)
 
     def __str__(self) -> str:
         off = len(tuple(self.disabled))
@@ -197,11 +188,9 @@ class Cgra:
         return tuple(sorted((int(row), int(col)) for row, col in pairs))
 
 
-def _keys(op: str) -> list[str]:
-    return [op, *(group for group, members in GROUPS.items() if op in members)]
-
-
 def _by_operation(name: str, table: Any) -> Iterable[tuple[str, Any]]:
     if not isinstance(table, Mapping) or not all(isinstance(key, str) for key in table):
         raise AtlasError(f"{name} is {table!r}. Give a dict whose keys are operations, like 'mul'.")
+    for key in table:
+        check_spelling(name, key.lower())
     return [(key.lower(), value) for key, value in table.items()]

@@ -12,7 +12,7 @@ from ..errors import AtlasError
 from .architecture import Cgra
 from .graph import Dfg, read_dfg
 from .mapping import Mapping
-from .spelling import warn_of_unknown_operations
+from .spelling import warn_of_unused
 
 if TYPE_CHECKING:
     from ..trace.program import Program
@@ -53,7 +53,7 @@ def map_to_cgra(
             f"{graph.name} has {len(graph.nodes):,} operations. Map from 1 to {MAX_NODES:,}."
         )
     cgra = cgra or (Cgra.preset("deepframe") if graph.once else Cgra())
-    warn_of_unknown_operations(cgra, graph)
+    warn_of_unused([*cgra.operations, *cgra.latencies], (node.op for node in graph.nodes))
 
     from .mapper.search import Searcher, warm_up
 

@@ -73,12 +73,12 @@ class Mapping(Displayed):
 
     def simulate(self, **limits: Any) -> Simulation:
         """Run this cycle by cycle on real inputs. Capturing them runs the program again, once."""
-        from .simulation import simulate
+        from .trial import simulate
 
         return simulate(self, **limits)
 
     def cost(self, **parameters: Any) -> Estimate:
-        """Modelled speedup and energy. Parameters are those of `CostModel`, or `model=` one."""
+        """Modelled speedup and energy. Parameters are those of `CostModel`, or `cost=` one."""
         from .cost import estimate
 
         return estimate(self, **parameters)

@@ -7,8 +7,9 @@ import click
 
 import atlaslab as al
 from atlaslab.cli.common import json_option, kernel_at, kernel_option
-from atlaslab.cli.options import ProgramCommand, Source, run_options
+from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.export import printable, table
+from atlaslab.kernels.thresholds import Thresholds
 from atlaslab.toolchain.flags import split_words
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 @click.command("frames", cls=ProgramCommand)
 @run_options
+@threshold_options
 @click.option("--length", default=2, show_default=True, help="Paths in each frame.")
 @click.option("--top", default=5, show_default=True, help="How many frames.")
 @click.option("--max-operations", type=int, metavar="N", help="Leave out larger frames.")
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 @json_option
 def command(
     source: Source,
+    thresholds: Thresholds,
     kernel: int | None,
     test: str | None,
     test_run: Path | None,
@@ -53,7 +56,7 @@ def command(
     predict = model or test is not None or test_run or confidence is not None
     model = check_model(model or "table")
     run = other = source.run()
-    scope = run if kernel is None else kernel_at(al.find_kernels(run), kernel)
+    scope = run if kernel is None else kernel_at(al.find_kernels(run, **thresholds.used()), kernel)
     frames = al.mine_frames(scope, **mining)
     if llvm is not None:
         if llvm >= len(frames):

@@ -17,6 +17,7 @@ COPIES = ("llvm.memcpy", "llvm.memmove", "llvm.memset")
 HINTS = (
     "llvm.lifetime.", "llvm.dbg.", "llvm.assume", "llvm.experimental.noalias.", "llvm.prefetch",
     "llvm.invariant.end", "llvm.donothing", "llvm.sideeffect", "llvm.var.annotation",
+    "llvm.fake.use",
 )  # fmt: skip
 
 

@@ -6,11 +6,13 @@ from pathlib import Path
 from atlaslab import ir
 from atlaslab.displayed import Displayed
 from atlaslab.frames.mining import Frame
-from atlaslab.frames.straight import ATTRIBUTE_GROUP, COPY, Live, StraightLine, straighten
+from atlaslab.frames.straight import ATTRIBUTE_GROUP, COPY, Live, StraightLine
+from atlaslab.frames.straightening import straighten
 from atlaslab.ir.bodies import reach
 from atlaslab.ir.operation import Operation
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.trace.program import Program
+from atlaslab.units import counted
 
 STORE_BUFFER = (Path(__file__).parent / "store_buffer.ll").read_text()
 #: One buffered store: its address, its bytes and how many they are.
@@ -52,7 +54,7 @@ class Extracted(Displayed):
             "guard": len(self.line.guards),
             "buffered store": sum(step.kind in ("store", "copy") for step in self.line.steps),
         }
-        return ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
+        return ", ".join(counted(n, noun) for noun, n in counts.items())
 
     def __str__(self) -> str:
         return self.llvm

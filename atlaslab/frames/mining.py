@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from atlaslab.checks import whole_number
-from atlaslab.displayed import Displayed
+from atlaslab.displayed import Displayed, Listed
 from atlaslab.errors import AtlasError
 from atlaslab.frames.miner import TOGETHER, Limits, Miner, Ranking
 from atlaslab.frames.route import Guard, Route, route_of
@@ -90,7 +90,7 @@ class Frame(Displayed):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Frames(Sequence[Frame], Displayed):
+class Frames(Listed[Frame]):
     """The top frames of one length, heaviest first."""
 
     frames: tuple[Frame, ...]
@@ -151,15 +151,9 @@ class Frames(Sequence[Frame], Displayed):
         ]
         return pd.DataFrame([frame.to_dict() for frame in self], columns=columns).set_index("rank")
 
-    @overload
-    def __getitem__(self, index: int) -> Frame: ...
-    @overload
-    def __getitem__(self, index: slice) -> tuple[Frame, ...]: ...
-    def __getitem__(self, index: int | slice) -> Frame | tuple[Frame, ...]:
-        return self.frames[index]
-
-    def __len__(self) -> int:
-        return len(self.frames)
+    @property
+    def _items(self) -> tuple[Frame, ...]:
+        return self.frames
 
     def __repr__(self) -> str:
         sample = "" if self.exhaustive else ", chosen from a sample"

@@ -18,7 +18,8 @@ from atlaslab.frames.effects import effects_of, is_idle
 from atlaslab.frames.mining import Frame, Frames, place_of
 from atlaslab.frames.parallelism import Depth, Schedule, touches_memory
 from atlaslab.frames.scope import Scope
-from atlaslab.frames.straight import point_of, straighten
+from atlaslab.frames.straight import point_of
+from atlaslab.frames.straightening import straighten
 from atlaslab.kernels.capture.rerun import bodies_of
 from atlaslab.trace.flow import Exit
 from atlaslab.trace.program import Program

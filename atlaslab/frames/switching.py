@@ -12,10 +12,10 @@ import numpy as np
 from atlaslab import progress, toolchain
 from atlaslab.checks import whole_number
 from atlaslab.displayed import Displayed
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.frames.linking import link, tally_rows
 from atlaslab.frames.mining import Frame
-from atlaslab.frames.straight import straighten
+from atlaslab.frames.straightening import straighten
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.trace.launch import Ending, launch
 from atlaslab.trace.program import Program
@@ -95,7 +95,8 @@ def run_with_frames(
     chosen = [frame for frame in given if not frame.effect]
     if not chosen:
         why = given[0].effect if given else "There are none."
-        raise AtlasError(f"No frame can be switched in. {why} Try mining with reversible=True.")
+        option = worded("reversible=True", shell="--reversible")
+        raise AtlasError(f"No frame can be switched in. {why} Try mining with {option}.")
     attempts = whole_number("attempts", attempts, 2**62)
     run = run or chosen[0].run
     program = program_of(chosen[0].run, program or getattr(run, "program", None))

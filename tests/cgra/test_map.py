@@ -149,12 +149,18 @@ def test_it_shows_progress_and_can_be_cancelled():
 
 
 @pytest.mark.parametrize("setting", [{"latencies": {"mult": 3}}, {"operations": {"mult": "top"}}])
-def test_a_misspelt_operation_is_pointed_out(setting):
-    with pytest.warns(UserWarning, match=r"names 'mult', .* Did you mean 'mul'\?"):
-        map_to_cgra(dot_product(), Cgra(**setting))
+def test_a_misspelt_operation_is_refused(setting):
+    with pytest.raises(AtlasError, match=r"names 'mult', .* Did you mean 'mul'\?"):
+        Cgra(**setting)
+
+
+def test_a_name_like_no_other_is_warned_of_where_the_graph_lacks_it():
+    with pytest.warns(UserWarning, match="names 'butterfly'"):
+        map_to_cgra(dot_product(), Cgra(latencies={"butterfly": 3}))
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_a_graph_may_have_operations_of_its_own_and_lack_known_ones():
     cgra = Cgra(latencies={"butterfly": 3, "sqrt": 9}, operations={"divide": "top"})
     assert map_to_cgra(graph("butterfly", (0, 0, 1)), cgra).ii == 3
+    assert map_to_cgra(graph("vadd", (0, 0, 1)), Cgra(latencies={"own:vadd": 4})).ii == 4

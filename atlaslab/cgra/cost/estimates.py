@@ -15,6 +15,7 @@ from atlaslab.cgra.mapping import Mapping
 from atlaslab.cgra.semantics import FrameOrigin, LoopOrigin
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
+from atlaslab.units import format_speedup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,9 +85,10 @@ class Estimate(Displayed):
     @property
     def summary(self) -> str:
         return (
-            f"Modelled: {self.speedup:.2f}× the host's speed and {self.energy_ratio:.2f}× its "
-            f"energy on {self.share:.1%} of the instructions, so {self.program_speedup:.2f}× and "
-            f"{self.program_energy_ratio:.2f}× for the whole program."
+            f"Modelled: {format_speedup(self.speedup)} the host's speed and "
+            f"{self.energy_ratio:.2f}× its energy on {self.share:.1%} of the instructions, so "
+            f"{format_speedup(self.program_speedup)} and {self.program_energy_ratio:.2f}× for the "
+            "whole program."
         )
 
     def to_pandas(self) -> pd.DataFrame:
@@ -103,7 +105,7 @@ class Estimate(Displayed):
             }.items()
         }
         columns = ["modelled cycles", "modelled seconds", "modelled joules"]
-        return pd.DataFrame.from_dict(rows, "index", columns=columns)
+        return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("part")
 
     def __repr__(self) -> str:
         return f"<Estimate for {self.subject}. {self.summary}>"
@@ -111,7 +113,7 @@ class Estimate(Displayed):
 
 def estimate(
     subject: Mapping | Outcome,
-    model: CostModel | None = None,
+    cost: CostModel | None = None,
     *,
     cgra: Cgra | None = None,
     widths: ProfiledWidths | None = None,
@@ -119,11 +121,11 @@ def estimate(
 ) -> Estimate:
     """Models offloading a mapped kernel or frame, or all the frames that a predictor launched.
 
-    `parameters` change those of `model`, as in `estimate(mapping, invocation_cycles=100)`. An
+    `parameters` change those of `cost`, as in `estimate(mapping, invocation_cycles=100)`. An
     outcome's frames are mapped on `cgra`, by default the "deepframe" preset. With `widths`, from
     `al.profile_widths`, each integer operation on the array is only as wide as it needed to be.
     """
-    model = checked(model, parameters)
+    model = checked(cost, parameters)
     if isinstance(subject, Mapping):
         if cgra is not None:
             raise AtlasError("A mapping has its array already. Leave out cgra=, or map again.")
@@ -139,6 +141,8 @@ def estimate(
 
 
 def checked(model: CostModel | None, parameters: dict[str, float]) -> CostModel:
+    if "model" in parameters:
+        raise AtlasError("There is no model= here. Give a CostModel as cost=.")
     if not (model is None or isinstance(model, CostModel)):
         raise AtlasError(f"{model!r} is not a cost model. Use al.CostModel(...).")
     return (model or CostModel()).replace(**parameters)

@@ -12,6 +12,7 @@ from atlaslab.cgra.cost.estimates import Estimate, checked, map_frames, of_outco
 from atlaslab.cgra.cost.model import CostModel, ProfiledWidths
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
+from atlaslab.units import format_speedup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,7 @@ class Scaling(Displayed):
 
     def __repr__(self) -> str:
         points = ", ".join(
-            f"{n}: {each.program_speedup:.2f}×" for n, each in self.estimates.items()
+            f"{n}: {format_speedup(each.program_speedup)}" for n, each in self.estimates.items()
         )
         return f"<Modelled speedup of {self.subject} by frame length. {points}>"
 
@@ -63,7 +64,7 @@ def speedup_by_length(
     top: int = 5,
     predictor: str = "table",
     cgra: Cgra | None = None,
-    model: CostModel | None = None,
+    cost: CostModel | None = None,
     widths: ProfiledWidths | None = None,
     **parameters: float,
 ) -> Scaling:
@@ -73,7 +74,7 @@ def speedup_by_length(
     from atlaslab.frames.mining import mine_frames
     from atlaslab.frames.prediction import train_predictor
 
-    model = checked(model, parameters)
+    model = checked(cost, parameters)
     wanted = list(lengths) if isinstance(lengths, Iterable) else []
     if not wanted:
         raise AtlasError(f"lengths is {lengths!r}. Give some whole numbers, such as [1, 2, 4].")

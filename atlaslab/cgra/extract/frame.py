@@ -14,15 +14,16 @@ from atlaslab.cgra.graph import Dfg
 from atlaslab.cgra.semantics import FrameOrigin
 from atlaslab.cgra.unmappable import Unmappable
 from atlaslab.frames.mining import Frame
-from atlaslab.frames.straight import Step, straighten
-from atlaslab.ir.aliasing import UNKNOWN, Aliasing, Root
+from atlaslab.frames.straight import Step
+from atlaslab.frames.straightening import straighten
+from atlaslab.ir.aliasing import UNKNOWN, Root
 from atlaslab.ir.grammar import parse_operation
 from atlaslab.ir.operation import Operation, Value
 from atlaslab.ir.types import POINTER
 from atlaslab.kernels.capture.rerun import bodies_of
 from atlaslab.trace.program import Program
 
-_ANOTHER = "Choose another frame, or mine with reversible=True."
+_ANOTHER = "Choose another frame, or another length."
 
 
 def frame_graph(frame: Frame, program: Program) -> Dfg:
@@ -116,7 +117,7 @@ class _Builder:
         self.values[op.result or ""] = named(lanes, step.origin, weakly=True)
 
     def _aliases(self) -> Aliases:
-        aliasing = Aliasing(self.bodies)
+        aliasing = self.bodies.aliasing
 
         def roots(term: Term, callers: bool) -> frozenset[Root]:
             name, offset = term.detail

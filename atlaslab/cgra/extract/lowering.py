@@ -10,6 +10,7 @@ from atlaslab.cgra import alu
 from atlaslab.cgra.extract.terms import BOOL, Condition, Lanes, Term, Terms
 from atlaslab.cgra.semantics import SCRATCH
 from atlaslab.cgra.unmappable import Unmappable
+from atlaslab.frames.effects import HINTS
 from atlaslab.ir.grammar import BINARY, CASTS
 from atlaslab.ir.operation import Operation, Value
 from atlaslab.ir.types import POINTER, VOID, Layout, Type, integer
@@ -19,10 +20,6 @@ MAX_COPY = 256
 
 _EXACT = frozenset({"nsw", "nuw", "disjoint", "nneg"})
 _TYPE_SUFFIX = re.compile(r"(\.(v\d+)?[ifp]\d+)+$")
-_HINTS = (
-    "lifetime.", "dbg.", "assume", "experimental.noalias.", "prefetch", "donothing", "invariant.",
-    "sideeffect", "fake.use",
-)  # fmt: skip
 _PASS_THROUGH = frozenset({"expect", "expect.with.probability", "threadlocal.address", "ssa.copy"})
 _ON_THE_HOST = "Move that out of the loop, or map another kernel."
 
@@ -164,7 +161,7 @@ class Lowering:
             shown = toolchain.shorten(toolchain.demangle([symbol])[0])
             reason = f"This calls {shown}, whose code is not part of the program."
             raise Unmappable(reason, _ON_THE_HOST)
-        if name.startswith(_HINTS):
+        if f"llvm.{name}".startswith((*HINTS, "llvm.invariant.start")):
             return self.zero(op.type)
         args = [self.operand(value, local) for value in op.operands]
         if name in _PASS_THROUGH:
