@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 VALUE = "value"
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 Rows = list[dict[str, Any]]
 
@@ -113,6 +114,16 @@ def table_of(grid: Grid, outcomes: Mapping[int, Outcome]) -> "pd.DataFrame":
         columns[title] = [row.get(name) for row in results]
     series = {name: _series(values) for name, values in columns.items()}
     return pd.DataFrame(series | {ERROR: pd.Series(errors, dtype=object)})
+
+
+def csv_of(table: "pd.DataFrame") -> str:
+    """A spreadsheet would run a cell that starts as a formula does, so such a one is quoted."""
+
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA) else cell
+
+    cells = table.astype(object).map(as_text, na_action="ignore")
+    return str(cells.rename(columns=as_text).to_csv(index=False))
 
 
 def _series(values: list[Any]) -> "pd.Series":
