@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from atlaslab import AtlasError, progress
 from atlaslab.cgra import Cgra, map_to_cgra
 from atlaslab.cgra.mapper import search
+from atlaslab.cgra.mapper.search import Searcher
 from tests.cgra.shapes import arrays, dot_product, graph, graphs
 
 
@@ -164,3 +165,17 @@ def test_a_graph_may_have_operations_of_its_own_and_lack_known_ones():
     cgra = Cgra(latencies={"butterfly": 3, "sqrt": 9}, operations={"divide": "top"})
     assert map_to_cgra(graph("butterfly", (0, 0, 1)), cgra).ii == 3
     assert map_to_cgra(graph("vadd", (0, 0, 1)), Cgra(latencies={"own:vadd": 4})).ii == 4
+
+
+def test_when_tight_intervals_use_up_the_time_the_rest_goes_on_halving_the_gap(monkeypatch):
+    watched = Searcher._watched
+
+    def slow_when_tight(self, attempt):
+        if attempt.ii < 13:
+            raise TimeoutError
+        return watched(self, attempt)
+
+    ring = graph("add " * 10, *((at, at + 1, 0) for at in range(9)), (9, 0, 1))
+    assert map_to_cgra(ring).ii == 10
+    monkeypatch.setattr(Searcher, "_watched", slow_when_tight)
+    assert map_to_cgra(ring).ii == 13

@@ -75,11 +75,18 @@ class Searcher:
         return replace(self.best, search=self.record)
 
     def _settle(self, corner: Corner, step: progress.Step) -> None:
-        """Spend the reserve on a generous interval: a poor mapping is better than none."""
+        """Spend the reserve on a generous interval, and then halve the gap while time lasts.
+
+        On a large graph, an attempt with a few cycles to spare is far quicker than one that fails.
+        """
         self._reserve = 0.0
         tried = max((trial.ii for trial in self.record.trials), default=corner.ii)
         with suppress(TimeoutError):
             self._climb(corner, step, start=min(2 * tried, self.depth or 2 * tried))
+            while self.best and not self.task.graph.once and (above := self.best.ii) > tried + 1:
+                self._climb(corner, step, start=(tried + above + 1) // 2)
+                if self.best.ii == above:
+                    break
 
     def _climb(self, corner: Corner, step: progress.Step, start: int = 1) -> None:
         """Raise the interval on one corner until an attempt succeeds, or could not be the best."""
