@@ -117,11 +117,12 @@ def _graphs(
         yield graph_of(chosen, unroll)
     else:
         mapped = False
-        for kernel, graph, problem in survey(innermost(kernels, chosen)):
+        for kernel in innermost(kernels, chosen):
             if mapped and not every:
                 return
+            _, graph, problem = survey([kernel])[0]
             if graph:
-                yield graph_of(kernel, unroll)
+                yield graph if unroll == 1 else graph_of(kernel, unroll)
                 mapped = True
             else:
                 click.echo(f"Cannot map kernel {kernel.index}. {problem}\n", err=True)

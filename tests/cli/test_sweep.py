@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import atlaslab as al
 from atlaslab.cli import main
 from atlaslab.cli.options import Source
+from atlaslab.cli.sweep import _axis
 from atlaslab.cli.sweep.suite import read_suite
 
 SIEVE = str(al.examples.path("sieve"))
@@ -94,3 +95,10 @@ def test_a_lines_arguments_arrive_as_they_were_quoted(tmp_path_factory, words):
 
 def test_a_file_that_cannot_be_saved_is_refused_before_the_sweep():
     assert "End its name in .pdf" in sweep("-v", "hot=1,2", "-o", "a.eps").stderr
+
+
+@pytest.mark.parametrize(
+    "text", ["n=10,20,30", " n = 10, 20, 30,", "n=10 : 30 : 3", "n=1e1,2E+1,+30", "n=1e1:3e1:3"]
+)
+def test_an_axis_is_read_as_people_type_it(text):
+    assert repr(_axis(text)) == "('n', [10, 20, 30])"

@@ -78,7 +78,7 @@ def command(
     arrays = {name: array_from(str(name)) for name in named}
     client = _connect(scheduler)
     wanted = sources if "" in sources else grid["program"]
-    subjects = {name: _subject(sources[name], grid) for name in wanted}
+    subjects = {name: _subject(name, sources[name], grid) for name in wanted}
     function = functools.partial(measure, subjects, arrays, thresholds)
     table = al.sweep(function, grid, client, workers=workers)
     if as_json:
@@ -110,10 +110,13 @@ def _placed(source: Source) -> set[str]:
     return set(PLACEHOLDER.findall(" ".join([*source.flags, *source.args])))
 
 
-def _subject(source: Source, grid: dict[str, list[Any]]) -> Any:
+def _subject(name: str, source: Source, grid: dict[str, list[Any]]) -> Any:
     """The run, unless it differs from point to point."""
     if not grid.keys() & {*_placed(source), "opt"}:
-        return source.run()
+        try:
+            return source.run()
+        except al.AtlasError as error:
+            raise al.AtlasError(f"{name}: {error}" if name else str(error)) from None
     if source.stdin == Path("-"):
         raise al.AtlasError("The program runs many times here. Give --stdin a file.")
     return source
@@ -136,7 +139,8 @@ def _save(table: Any, outputs: tuple[Path, ...], options: dict[str, Any]) -> Non
 
 
 def _axis(text: str) -> tuple[str, list[Any]]:
-    name, _, listed = text.partition("=")
+    name, _, listed = (part.strip() for part in text.partition("="))
+    listed = listed.removesuffix(",")
     if not name or not listed:
         raise click.UsageError(f"--vary {text} needs a name and values, as in hot=64,512.")
     ends = [_number(word) for word in listed.split(":")]
@@ -151,8 +155,12 @@ def _axis(text: str) -> tuple[str, list[Any]]:
 
 
 def _number(word: str) -> Any:
-    plain = re.fullmatch(r"-?(0|[1-9]\d*|\d*\.\d+)(e-?\d+)?", word)
-    return ast.literal_eval(word) if plain else word
+    word = word.strip()
+    if not re.fullmatch(r"[-+]?(0|[1-9]\d*|\d*\.\d+)(e[-+]?\d+)?", word, re.IGNORECASE | re.ASCII):
+        return word
+    number = ast.literal_eval(word)
+    # 1e5 is a way to write a whole number, which is what a program's argument should get.
+    return int(number) if "e" in word.lower() and number < 1e18 and number % 1 == 0 else number
 
 
 def _connect(address: str | None) -> Any:
