@@ -38,7 +38,7 @@ def _key(seen: Observed, oracle: Oracle, extent: str, reads: list[Term]) -> Term
     for shape in filter(None, (space.shape(rng, 4, 12, {extent: 1}) for _ in range(4))):
         seen.journal.check()
         batches.append(oracle.run(space.draw(rng, shape, _CALLS, (*TAME, "round", "wide"))))
-        if np.ptp(_hits(batches[0], seen.output).clip(0)) < 1:
+        if len({*_hits(batches[0], seen.output)} - {-1}) < 2:
             return None
     hits = np.concatenate([np.zeros(0), *(_hits(batch, seen.output) for batch in batches)])
     rows = np.flatnonzero(hits >= 0)
@@ -48,7 +48,7 @@ def _key(seen: Observed, oracle: Oracle, extent: str, reads: list[Term]) -> Term
     scalars = (var(n) for n in (*space.data, *space.extents) if n not in (*space.sizes, extent))
     words = Vocabulary(dict.fromkeys((*reads, *scalars), 1))
     goal = Goal(every, hits, LONG, hits, 0 * hits).take(rows)
-    keys = (Solver(goal, words, effort, seen.journal).solve() for effort in EFFORTS[:3])
+    keys = (Solver(goal, words, effort, seen.journal).solve() for effort in EFFORTS[:2])
     return next(filter(None, keys), None)
 
 
