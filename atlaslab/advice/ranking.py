@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from atlaslab import progress
+from atlaslab.advice import libraries
 from atlaslab.advice.loops import Copies, largest_loops
+from atlaslab.advice.patterns import ABOUT, Pattern, patterns
 from atlaslab.advice.result import Overview, Prospect, Way
 from atlaslab.advice.roofline import tuned_seconds
 from atlaslab.cgra import Cgra
 from atlaslab.cgra.cost import CostModel
 from atlaslab.checks import positive
 from atlaslab.classify.labels import UNKNOWN, label_all
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.ir.bodies import reach
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.find import find_kernels
@@ -28,6 +30,7 @@ from atlaslab.tune.knowledge.planning.problem import MEASURED, MODELLED, Option
 from atlaslab.tune.knowledge.surrogate.calibration import Knowledge
 from atlaslab.tune.knowledge.surrogate.executed import Executed
 from atlaslab.tune.knowledge.surrogate.prediction import Prediction
+from atlaslab.units import format_seconds
 
 MOST_KERNELS = 10
 _MOST_TUNED, _LEAST_TUNED_SHARE = 3, 0.05
@@ -42,10 +45,11 @@ _LIBRARIES = {
     "Transpose": "BLAS",
     "Reduction": "BLAS",
 }
-_MATCHING = """\
+_ANY_LIBRARY = f"""\
 model = al.synthesize(library, signature)  # a shared library, and one of its C prototypes
-matches = al.match(kernels, [model])
-al.overview(kernels, matches=matches)"""
+{libraries.TESTING}"""
+#: A library's own checks and choices take about as long as a call of this many seconds.
+_SHORTEST_FOR_LIBRARY = 30e-9
 
 
 def overview(
@@ -111,8 +115,11 @@ class _Judge:
     def is_measured(self, outline: Outline) -> bool:
         return bool(self.base and self.base.believed(outline.c))
 
+    def _seconds(self, kernels: Iterable[Kernel]) -> float:
+        return sum(map(self.on.prediction.seconds_in, kernels))
+
     def _share(self, kernels: Iterable[Kernel]) -> float:
-        return sum(map(self.on.prediction.seconds_in, kernels)) / self.on.prediction.seconds
+        return self._seconds(kernels) / self.on.prediction.seconds
 
     def _all(self, step: stages.Step) -> list[Kernel]:
         return [copy for kernel in step.kernels for copy in self.copies[kernel]]
@@ -155,9 +162,11 @@ class _Judge:
         rows = self.base.believed(step.outline.c) if self.base and step.outline else []
         finder = Options(step, rows, self.on, self.program)
         original, *others = finder.all()
+        on_cpu = [option for option in others if option.device == "cpu"]
+        found = patterns(step.nest) if step.nest else []
         ways = (
-            tuned or self._tuning(step, original, [o for o in others if o.device == "cpu"]),
-            self._replacing(step, label),
+            tuned or self._tuning(step, found, original, on_cpu),
+            self._replacing(step, found, label),
             self._accelerating(step, original, others, finder.refusals.get("cgra", "")),
         )
         shown = "" if label == UNKNOWN else label
@@ -165,20 +174,22 @@ class _Judge:
         name = step.name + f", from {callers} places" * (callers > 1)
         return Prospect(kernel, name, shown, self._share(self._all(step)), ways)
 
-    def _tuning(self, step: stages.Step, original: Option, known: list[Option]) -> Way:
+    def _tuning(
+        self, step: stages.Step, found: list[Pattern], original: Option, known: list[Option]
+    ) -> Way:
         code = _tuning_code(step.kernels[0])
         if known:
             best = min(known, key=lambda option: option.seconds)
             basis = MEASURED if best.basis == original.basis == MEASURED else MODELLED
             speedup, about = original.seconds / best.seconds, f"{best.variant}, from {best.source}."
             return self._way(self._all(step), max(speedup, 1), basis, "tune", about, code)
-        if step.nest:
-            now = sum(map(self.on.prediction.seconds_in, step.kernels))
-            then = tuned_seconds(step.nest, step.kernels, self._executed, self.on.prediction)
+        if found:
+            now = self._seconds(step.kernels)
+            then = tuned_seconds(found, step.kernels, self._executed, self.on.prediction)
             if then is None:
                 about = "Each iteration may need the one before. A sum gains only if reordered."
                 return Way("tune", about, code.replace("60)", "60, reassociate=True)"))
-            about = "An affine nest. The figure is a rough one, from its arithmetic and accesses."
+            about = f"An affine nest, modelled as {ABOUT[found[0].kind]}."
             return self._way(
                 self._all(step), max(now / (then or now), 1), MODELLED, "tune", about, code
             )
@@ -192,19 +203,27 @@ class _Judge:
             return Way("tune", str(why).splitlines()[0])
         return Way("tune", "It cannot be made a C function of its own.")
 
-    def _replacing(self, step: stages.Step, label: str) -> Way:
+    def _replacing(self, step: stages.Step, found: list[Pattern], label: str) -> Way:
         if inside := [(m, like) for m in self.matches if (like := self._like(m.kernel, step))]:
             best, like = max(inside, key=lambda at: self._share(at[1]) * (1 - 1 / at[0].speedup))
             words = ("replace", f"{best.call}, tested and not proved.", 'matches.export("out")')
             return self._way(like, best.speedup, MEASURED, *words)
-        if label in _LIBRARIES and step.outline:
-            about = f"It looks like {label}, which {_LIBRARIES[label]} may have."
-            return Way("replace", about, _MATCHING)
-        if step.nest and step.outline and not step.kernels[0].children:
-            elements = (each.element for each in step.outline.parameters if each.is_pointer)
-            if all(element is not None and element.kind == "f" for element in elements):
-                return Way("replace", "One loop over vectors, which BLAS may have.", _MATCHING)
-        return Way("replace", "Its label suggests no library. al.match tests one of your choice.")
+        routine = libraries.routine_like(found) if found else None
+        if not (routine or (label in _LIBRARIES and step.outline)):
+            return Way(
+                "replace", "Its shape suggests no library. al.match tests one of your choice."
+            )
+        if (each := self._seconds(step.kernels) / step.entries) < _SHORTEST_FOR_LIBRARY:
+            about = f"A call takes about {format_seconds(each)}, too little to pay for a library's."
+            return Way("replace", about)
+        if routine:
+            about = f"It has the shape of {routine.symbol}, and this tests whether it is that."
+            return Way(
+                "replace", about + " Install OpenBLAS first." * (not libraries.blas()), routine.code
+            )
+        return Way(
+            "replace", f"It looks like {label}, which {_LIBRARIES[label]} may have.", _ANY_LIBRARY
+        )
 
     def _accelerating(
         self, step: stages.Step, original: Option, others: list[Option], refusal: str
@@ -243,7 +262,7 @@ def _notes(prospects: list[Prospect], prediction: Prediction, is_python: bool) -
     if (untried := sum(each.share for each in unknown)) >= 0.2 and not is_python:
         notes.append(
             f"{untried:.0%} of the time is in loops whose tuning cannot be modelled. "
-            "Measure it with seconds=30 (--seconds on the command line)."
+            f"Measure it with {worded('seconds=30', shell='--seconds 30')}."
         )
     if prediction.run.seconds > 0.2 and prediction.seconds < prediction.run.seconds / 4:
         notes.append(

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
-from atlaslab.displayed import Displayed
+from atlaslab.displayed import Listed
 from atlaslab.kernels.export import printable, table
 from atlaslab.kernels.kernel import Kernel, Kernels
+from atlaslab.units import format_speedup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +34,9 @@ class Way:
     basis: str = ""  # of `speedup`: "measured" or "modelled"
 
     def __str__(self) -> str:
-        return f"{self.gain:.2f}× ({self.speedup:.3g}× {self.basis})" if self.gain else "-"
+        if not (self.gain and self.speedup):
+            return "-"
+        return f"{format_speedup(self.gain)} ({format_speedup(self.speedup)} {self.basis})"
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Prospect:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Overview(Displayed, Sequence[Prospect]):
+class Overview(Listed[Prospect]):
     """Kernels that do not overlap, the largest gain for the whole program first."""
 
     kernels: Kernels
@@ -86,7 +89,7 @@ class Overview(Displayed, Sequence[Prospect]):
         if not any(each.best for each in self.prospects):
             is_open = any(each.ways[0].code and not each.ways[0].gain for each in self.prospects)
             return "No gain is known yet." if is_open else "No gain was found within reach."
-        return f"The best way for each kernel gives {self.gain:.3g}× in all, modelled."
+        return f"The best way for each kernel gives {format_speedup(self.gain)} in all, modelled."
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -102,15 +105,9 @@ class Overview(Displayed, Sequence[Prospect]):
         whole = {"program": self.kernels.run.name, "modelled_gain": self.gain, "notes": self.notes}
         return json.dumps(whole | {"kernels": kernels}, indent=2)
 
-    @overload
-    def __getitem__(self, index: int) -> Prospect: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Prospect]: ...
-    def __getitem__(self, index: int | slice) -> Prospect | Sequence[Prospect]:
-        return self.prospects[index]
-
-    def __len__(self) -> int:
-        return len(self.prospects)
+    @property
+    def _items(self) -> Sequence[Prospect]:
+        return self.prospects
 
     def __repr__(self) -> str:
         rows = [

@@ -8,18 +8,20 @@ import atlaslab as al
 from atlaslab.cli.common import (
     base_options,
     json_option,
-    kernel_at,
     kernel_option,
     knowledge_file_option,
     named_numbers,
+    outlinable_at,
 )
-from atlaslab.cli.options import ProgramCommand, Source, run_options
+from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.export import printable, table
+from atlaslab.kernels.thresholds import Thresholds
 from atlaslab.tune.knowledge.records import format_sizes
-from atlaslab.units import format_joules, format_seconds
+from atlaslab.units import format_joules, format_seconds, format_speedup
 
 if TYPE_CHECKING:
     from atlaslab.tune.knowledge import KnowledgeBase, Machine
+    from atlaslab.tune.knowledge.size_model import SizeModel
 
 machine_option = click.option(
     "--machine",
@@ -29,7 +31,10 @@ machine_option = click.option(
 
 
 def machine_from(file: Path | None) -> "Machine | None":
-    return al.Machine.from_json(file.read_bytes()) if file else None
+    try:
+        return al.Machine.from_json(file.read_bytes()) if file else None
+    except al.AtlasError as error:
+        raise al.AtlasError(f"{file}: {error}") from None
 
 
 @click.group("knowledge")
@@ -53,7 +58,7 @@ def show(knowledge: Path | None, as_json: bool) -> None:
 def _summary(base: "KnowledgeBase") -> str:
     rows = [
         (
-            *(f"{each.measurements:,}", f"{each.variants:,}", f"{each.speedup:.2f}×"),
+            *(f"{each.measurements:,}", f"{each.variants:,}", format_speedup(each.speedup)),
             f"{each.kernel}: {each.best}" + f" at {format_sizes(each.sizes)}" * bool(each.sizes),
         )
         for each in base.summary()
@@ -75,12 +80,18 @@ def calibrate(knowledge: Path | bool, as_json: bool) -> None:
 
 @command.command(cls=ProgramCommand)
 @run_options
+@threshold_options
 @base_options
 @machine_option
 @click.option("--memory/--no-memory", default=True, help="Trace memory, for exact footprints.")
 @json_option
 def predict(
-    source: Source, knowledge: Path | bool, machine: Path | None, memory: bool, as_json: bool
+    source: Source,
+    thresholds: Thresholds,
+    knowledge: Path | bool,
+    machine: Path | None,
+    memory: bool,
+    as_json: bool,
 ) -> None:
     """Run a program traced, and model its untraced time and energy."""
     described = machine_from(machine)
@@ -95,7 +106,7 @@ def predict(
     rows += [(format_seconds(max(0, s)), "", f"  {name}") for name, s in found.parts.items()]
     rows += [
         (format_seconds(found.seconds_in(k)), format_joules(found.joules_in(k)), k.name)
-        for k in al.find_kernels(found.run).roots
+        for k in al.find_kernels(found.run, **thresholds.used()).roots
     ]
     title = printable(f"Modelled cost of {found.run.name} on {found.machine.name}")
     click.echo("\n".join([title, *table(("time", "energy", "of"), rows), *found.notes]))
@@ -103,17 +114,24 @@ def predict(
 
 @command.command(cls=ProgramCommand)
 @run_options
+@threshold_options
 @knowledge_file_option
 @kernel_option()
 @click.option("--samples", default=100, show_default=True, help="How many sizes to time.")
 @click.option("--seconds", default=30.0, show_default=True, help="When to stop timing.")
+@json_option
 def learn(
-    source: Source, knowledge: Path | None, kernel: int | None, samples: int, seconds: float
+    source: Source,
+    thresholds: Thresholds,
+    knowledge: Path | None,
+    kernel: int | None,
+    samples: int,
+    seconds: float,
+    as_json: bool,
 ) -> None:
     """Time a kernel at many sizes, and fit a model of its time."""
-    base, kernels = al.KnowledgeBase(knowledge), al.find_kernels(source.run())
-    chosen = kernel_at(kernels, kernel)
-    click.echo(printable(repr(base.learn(chosen, samples, seconds)).strip("<>")))
+    base, kernels = al.KnowledgeBase(knowledge), al.find_kernels(source.run(), **thresholds.used())
+    _echo_model(base.learn(outlinable_at(kernels, kernel), samples, seconds), None, as_json)
 
 
 @command.command()
@@ -121,9 +139,21 @@ def learn(
 @click.argument("sizes", nargs=-1, metavar="[NAME=NUMBER]...")
 @knowledge_file_option
 @click.option("--variant", default="original", show_default=True, help="As `show` names it.")
-def model(kernel: str, sizes: tuple[str, ...], knowledge: Path | None, variant: str) -> None:
+@json_option
+def model(
+    kernel: str, sizes: tuple[str, ...], knowledge: Path | None, variant: str, as_json: bool
+) -> None:
     """Model the time of a call of KERNEL, named as `show` does, at some sizes."""
     found = al.KnowledgeBase(knowledge).size_model(kernel, variant)
-    seconds = format_seconds(found.predict(named_numbers("The size", sizes))) if sizes else None
-    click.echo(printable(repr(found).strip("<>")))
-    click.echo(f"{seconds}, modelled" if seconds else f"Its sizes are: {', '.join(found.names)}")
+    _echo_model(found, found.predict(named_numbers("The size", sizes)) if sizes else None, as_json)
+
+
+def _echo_model(found: "SizeModel", seconds: float | None, as_json: bool) -> None:
+    title = repr(found).strip("<>")
+    if as_json:
+        facts = {"model": title, "sizes": list(found.names), "modelled_seconds": seconds}
+        click.echo(json.dumps(facts, indent=2))
+    elif seconds is None:
+        click.echo(f"{printable(title)}\nIts sizes are: {', '.join(found.names)}")
+    else:
+        click.echo(f"{printable(title)}\n{format_seconds(seconds)}, modelled")

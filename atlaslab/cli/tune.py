@@ -9,8 +9,8 @@ from atlaslab.cli.common import (
     base_options,
     input_option,
     json_option,
-    kernel_at,
     kernel_option,
+    outlinable_at,
     pairs,
 )
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
@@ -60,12 +60,12 @@ def command(
         raise al.AtlasError(f"{export} is not empty. Name another folder, or add --overwrite.")
     kernels = al.find_kernels(source.run(), **thresholds.used())
     tuning = al.autotune(
-        kernel_at(kernels, kernel),
+        outlinable_at(kernels, kernel),
         inputs or None,
         candidates=[*candidates, *map(al.Recipe, recipes)],
         features=named,
         **options,
     )
-    click.echo(json.dumps(tuning.to_dict()) if as_json else repr(tuning))
+    click.echo(json.dumps(tuning.to_dict(), indent=2) if as_json else repr(tuning))
     if export:
         click.echo(f"Wrote {tuning.export(export, overwrite)}", err=True)

@@ -93,7 +93,9 @@ class BandPlan:
             rows = choose("rows", 4 if shares else 1) if free else choose("chains", 4)
             self._jam(above[0], rows)
         if free:
-            self._vectorise(inner, int(rows > 1), "vectors")
+            # The compiler cannot tell two rows of one array apart, and would leave them scalar.
+            in_place = {read.array for read in band.reads} & {each.array for each in band.targets}
+            self._vectorise(inner, int(rows > 1 or bool(in_place)), "vectors")
 
     def _innermost(self, inner: Sequence[Loop]) -> bool:
         order = [*(loop for loop in self.band.loops if loop not in inner), *inner]

@@ -8,7 +8,7 @@ import itertools
 
 from atlaslab.nests.bands import BandPlan
 from atlaslab.nests.drafts import Draft, Problem, rounded_up, statements_in, tile_step
-from atlaslab.nests.machine import this_machine
+from atlaslab.nests.processor import this_processor
 from atlaslab.nests.recipe import Recipe
 from atlaslab.nests.reuse import Band, innermost_bands, on_axes, outermost_band, trips
 from atlaslab.nests.schedule import Leaf, Loop, Path, is_serial, leaves
@@ -23,11 +23,12 @@ def plan(draft: Draft) -> Recipe:
     tiled = _reschedule(draft) if structure == "reschedule" else set()
     if structure != "keep":
         _distribute(draft, tiled)
+    swapped = structure == "distribute" and _swap_triangles(draft)
     bands = innermost_bands(draft.schedule, problem.sizes)
     plans = [BandPlan(draft, band, not tiled.isdisjoint(band.on)) for band in bands]
     for each in plans:
         each.order()
-    if structure == "distribute":
+    if structure == "distribute" and not swapped:
         _fuse(draft)
     for each in plans:
         each.write_out()
@@ -36,13 +37,22 @@ def plan(draft: Draft) -> Recipe:
     return draft.recipe
 
 
+def usual_bands(draft: Draft) -> list[Band]:
+    """The bands that the "distribute" structure would go on to plan."""
+    _distribute(draft, set())
+    _swap_triangles(draft)
+    return innermost_bands(draft.schedule, draft.problem.sizes)
+
+
 def _steps_in_time(problem: Problem) -> bool:
     """Whether an outer loop sweeps again and again over more than the cache holds."""
     busiest = max(problem.nest.statements, key=lambda each: problem.work[each.name])
     if len(busiest.counters) < 2 or problem.threads > 1:
         return False
     repeats = not any(use.access.depends_on(busiest.counters[0]) for use in busiest.references)
-    return repeats and sum(problem.nest.footprint(problem.sizes).values()) > this_machine().l2_bytes
+    return (
+        repeats and sum(problem.nest.footprint(problem.sizes).values()) > this_processor().l2_bytes
+    )
 
 
 def _nests(draft: Draft) -> list[Loop]:
@@ -77,7 +87,7 @@ def _tile(draft: Draft, band: Band) -> None:
     sizes |= {loop.name: choose("middle_tile", 8) for loop in middle}
     if middle and band.is_free(inner) and band.suits_vectors(inner):
         sizes[middle[-1].name] = rounded_up(sizes[middle[-1].name], choose("rows", 4))
-    fits = band.trips(inner) * band.element_bytes <= this_machine().l1_bytes // 2
+    fits = band.trips(inner) * band.element_bytes <= this_processor().l1_bytes // 2
     sizes[inner.name] = choose("inner_tile", 0 if middle and fits else 1024)
     draft.attempt(band.on, tile_step(sizes), f"permute {' '.join(sizes)}")
     split = middle[-1] if middle and not choose("interleave", 1) else inner
@@ -110,6 +120,36 @@ def _may_stay_outside(draft: Draft, leaf: Leaf, path: Path) -> bool:
     contiguous = (read.stride(outer) == 1 for read in reads)
     temporary = draft.schedule.model.arrays[target.array].local and len(path[0].body) == 1
     return temporary and bool(inner) and not any(reused) and not any(contiguous)
+
+
+def _swap_triangles(draft: Draft) -> bool:
+    """In a factorisation each element of a row waits for the last, but those of a column do not.
+
+    Gives whether it swapped any. Two loops alone reuse nothing, and lose by leaving the rows.
+    """
+    start = draft.recipe
+    for name in _chained(draft):
+        path = draft.path(name)
+        for outer, inner in itertools.pairwise(path) if len(path) > 2 else ():
+            if name not in _chained(draft) or outer.body[-1] is inner:
+                continue
+            before = draft.schedule, draft.recipe
+            steps = f"sink {inner.name} {outer.name}", f"permute {inner.name} {outer.name}"
+            done = draft.attempt(statements_in(outer), *steps, f"distribute {outer.name}")
+            if not (done and name not in _chained(draft) and draft.choose("swap_triangle", 1)):
+                draft.schedule, draft.recipe = before
+    return draft.recipe != start
+
+
+def _chained(draft: Draft) -> list[str]:
+    """The busy statements that have no loop whose iterations could run at once."""
+    return [
+        name
+        for band in innermost_bands(draft.schedule, draft.problem.sizes)
+        if not any(band.is_free(loop) and not band.sums(loop) for loop in band.loops)
+        for name in band.on
+        if draft.problem.matters([name])
+    ]
 
 
 def _fuse(draft: Draft) -> None:

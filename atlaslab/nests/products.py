@@ -10,7 +10,7 @@ A block of results stays in registers, and is fed from packed panels that stay i
 from collections.abc import Sequence
 
 from atlaslab.nests.drafts import Draft, rounded_up, tile_step
-from atlaslab.nests.machine import this_machine
+from atlaslab.nests.processor import this_processor
 from atlaslab.nests.reuse import SHORT, Band
 from atlaslab.nests.schedule import Loop
 from atlaslab.nests.transforms import lanes_for
@@ -38,7 +38,7 @@ def plan_product(
     # Sums keep their order, so a sum's outer loops stay outside the tiles of its innermost.
     others = [loop for loop in band.loops if loop not in (row, column, depth)]
     others.sort(key=band.sums)
-    small = band.trips(depth) * band.trips(column) * size <= this_machine().l1_bytes
+    small = band.trips(depth) * band.trips(column) * size <= this_processor().l1_bytes
     late = [loop for loop in others if small and band.sums(loop)]
     order = [*(loop for loop in others if loop not in late), column, row, *late, depth]
     if not draft.attempt(band.on, f"permute {' '.join(loop.name for loop in order)}"):
@@ -46,9 +46,9 @@ def plan_product(
     panel = row.name
     if not small and band.trips(depth) >= SHORT:
         # A panel of columns takes half of L1, and a tile of rows half of L2.
-        tall = this_machine().l1_bytes // (2 * width * size * len(across))
+        tall = this_processor().l1_bytes // (2 * width * size * len(across))
         tall = draft.choose("depth_tile", _at_most(tall, (128, 256, 384, 512)))
-        many = this_machine().l2_bytes // (2 * tall * size * max(1, len(down)))
+        many = this_processor().l2_bytes // (2 * tall * size * max(1, len(down)))
         sizes = {
             column.name: rounded_up(draft.choose("column_tile", 1536), width),
             depth.name: tall,
@@ -80,7 +80,7 @@ def _registers(band: Band, row: Loop, column: Loop, operands: int) -> str:
     def fits(shape: tuple[int, int]) -> bool:
         rows, vectors = shape
         needed = (rows * len(set(band.targets)) + operands) * vectors + operands + 1
-        return needed <= this_machine().registers
+        return needed <= this_processor().registers
 
     def time(shape: tuple[int, int]) -> float:
         rows, vectors = shape

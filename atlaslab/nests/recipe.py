@@ -29,6 +29,7 @@ FORMS = {
     "expand": (_NAME, "expand sum"),
     "skew": (rf"{_NAME} {_NAME}( {_WHOLE})?", "skew i t 2"),
     "shift": (rf"{_NAME} {_WHOLE}", "S2: shift i 1"),
+    "sink": (rf"{_NAME} {_NAME}", "sink k j"),
     "reverse": (_NAME, "reverse i"),
     "reschedule": ("", "reschedule"),
 }
@@ -71,6 +72,7 @@ class Recipe(Displayed):
     def __init__(self, text: str = "") -> None:
         if not isinstance(text, str):
             raise AtlasError(f'A recipe is text, such as "permute i k j", and {text!r} is not.')
+        text = text.removeprefix("\ufeff")
         lines = (
             part.strip() for line in text.splitlines() for part in line.split("#")[0].split(";")
         )
@@ -103,12 +105,12 @@ class Recipe(Displayed):
     @staticmethod
     def from_json(text: str) -> "Recipe":
         try:
-            saved = json.loads(text)
+            saved = json.loads(text.removeprefix("\ufeff"))
             version, steps = saved["version"], "\n".join(saved["steps"])
-        except (ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError, AttributeError):
             raise AtlasError("This is not a saved recipe. Give what to_json() wrote.") from None
         if version != VERSION:
-            raise AtlasError(f"This recipe has format version {version}. Upgrade AtlasLab.")
+            raise AtlasError(f"This recipe has format version {version!r}. Upgrade AtlasLab.")
         return Recipe(steps)
 
     def permute(self, *loops: str, on: Scope = ()) -> "Recipe":
@@ -162,6 +164,10 @@ class Recipe(Displayed):
     def shift(self, loop: str, by: int, *, on: Scope = ()) -> "Recipe":
         """The statements run `by` iterations later."""
         return self._then(on, "shift", loop, by)
+
+    def sink(self, loop: str, at: str, *, on: Scope = ()) -> "Recipe":
+        """`for k < j: A` and then `B` become `for k <= j: A if k < j, B if k == j`."""
+        return self._then(on, "sink", loop, at)
 
     def reverse(self, loop: str, *, on: Scope = ()) -> "Recipe":
         return self._then(on, "reverse", loop)

@@ -6,9 +6,10 @@ from typing import Any
 from atlaslab.errors import AtlasError
 from atlaslab.nests.drafts import Draft, Problem
 from atlaslab.nests.nest import Nest
-from atlaslab.nests.planning import plan
+from atlaslab.nests.planning import plan, usual_bands
 from atlaslab.nests.products import SHAPES
 from atlaslab.nests.recipe import Recipe
+from atlaslab.nests.reuse import Band
 
 Suggest = Callable[[str, Sequence[Any]], Any]
 Point = dict[str, Any]
@@ -18,6 +19,8 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "structure": ("distribute", "reschedule", "keep"),
     # Whether outer loops stay around all the statements of a deep nest.
     "outer_loops": ("shared", "split"),
+    # Whether a triangle's loops are swapped, where a row's iterations all wait for each other.
+    "swap_triangle": (0, 1),
     # Whether neighbours that sweep the same array are fused.
     "fuse": (0, 1),
     # Unrolled rows by vectors, of the results that are held in registers.
@@ -58,6 +61,7 @@ _VARIATIONS: tuple[Point, ...] = (
     {"structure": "distribute"},
     {"structure": "reschedule"},
     {"outer_loops": "split"},
+    {"swap_triangle": 0},
     {"sum_vectors": 2},
     {"chains": 8},
     {"vectors": 2},
@@ -88,6 +92,10 @@ class Space:
     def recipe(self, suggest: Suggest | Mapping[str, Any] | None = None) -> Recipe:
         """The recipe at a point. `suggest(name, choices)` is asked only what matters."""
         return self.plan(suggest or {})[0]
+
+    def bands(self) -> list[Band]:
+        """The perfect nests that most recipes start from."""
+        return usual_bands(Draft(self._problem, lambda name, usual: usual))
 
     def guesses(self) -> Iterator[Point]:
         """Points with different recipes, the likeliest to be fastest first."""

@@ -104,8 +104,12 @@ def _as_rows(
 def _strides(uses: Sequence[Use], constants: bool) -> list[Index]:
     """How far the counters move the subscript, greatest first, and last 1."""
     multiples: dict[Index, int] = {}
-    for statement, use in uses:
-        for step in _steps(use.access.subscripts[0], statement.counters):
+    every = [_steps(use.access.subscripts[0], statement.counters) for statement, use in uses]
+    rows = [step for steps in every if len(steps) > 1 for step in steps]
+    for steps in every:
+        if len(steps) == 1 and any((steps[0] - row).constant in (1, -1) for row in rows):
+            continue  # A diagonal, as in a[i * n + i], moves by a row and a column.
+        for step in steps:
             if step.constant is not None and not (constants and abs(step.offset) >= LEAST_ROW):
                 continue
             factor = math.gcd(*(count for _, count in step.terms))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from atlaslab.errors import AtlasError, CompileError
+from atlaslab.garbage import without_collections
 from atlaslab.toolchain import diagnostics
 from atlaslab.toolchain.compiler import bundled
 from atlaslab.toolchain.process import messages, run_tool
@@ -134,6 +135,7 @@ def dump_flags(only: str = "") -> list[str]:
     return [*DUMP, *(("-Xclang", f"-ast-dump-filter={only}") if only else ())]
 
 
+@without_collections()
 def read_dump(dump: bytes, source: bytes = b"", file: str = "") -> Node:
     """The tree that clang printed. Nodes that are written in `file` get `source` for their text."""
     root = Node({"kind": "TranslationUnitDecl"}, None, source)

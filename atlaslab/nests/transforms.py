@@ -10,8 +10,8 @@ import networkx as nx
 from atlaslab.nests import sets
 from atlaslab.nests.expressions import BYTES
 from atlaslab.nests.index import apply
-from atlaslab.nests.machine import this_machine
 from atlaslab.nests.model import IllegalRecipe, unique
+from atlaslab.nests.processor import this_processor
 from atlaslab.nests.recipe import Step, parse_affine
 from atlaslab.nests.rescheduling import reschedule
 from atlaslab.nests.schedule import (
@@ -174,6 +174,24 @@ class Transform:
         for leaf, path in self._paths([name]):
             leaf.axes[_named(path, name).axis] += int(by)
 
+    def sink(self, name: str, at: str) -> None:
+        for path in dict.fromkeys(_down_to(p, name) for _, p in self._paths([name, at])):
+            loop, siblings = path[-1], self.schedule.inside(path[:-1])
+            if at not in (each.name for each in path[:-1]):
+                raise IllegalRecipe(f"`{at}` must be a loop around `{name}`")
+            after = siblings[siblings.index(loop) + 1 :]
+            moved = list(leaves(after))
+            if not moved:
+                raise IllegalRecipe(f"nothing follows `{name}` in its loop")
+            if any(loop.axis in leaf.axes or leaf.copies for leaf, _ in moved):
+                raise IllegalRecipe(f"what follows `{name}` has such a loop, or a copy, of its own")
+            if any(each.step > 1 or each.count for _, p in leaves(path[:1]) for each in p):
+                raise IllegalRecipe("it must come before any tiling, unrolling or vectors")
+            for leaf, _ in moved:
+                leaf.axes[loop.axis] = leaf.axes[_named(path, at).axis]
+            loop.body = [*loop.body, *after]
+            del siblings[-len(after) :]
+
     def reverse(self, name: str) -> None:
         for leaf, path in self._paths([name]):
             leaf.axes[_named(path, name).axis] *= -1
@@ -273,7 +291,7 @@ class Transform:
 
 def lanes_for(under: Sequence[Leaf]) -> int:
     widest = max(BYTES[leaf.statement.target.type] for leaf in under)
-    return max(2, this_machine().vector_bytes // widest)
+    return max(2, this_processor().vector_bytes // widest)
 
 
 def _named(path: Path, name: str) -> Loop:

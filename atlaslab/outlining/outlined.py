@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,11 +31,15 @@ from atlaslab.outlining.prelude import Prelude
 from atlaslab.outlining.project import Project, library_folders, project_of
 from atlaslab.outlining.region import Region, find_region
 from atlaslab.outlining.replacement import Replacement
+from atlaslab.outlining.screening import known_refusal
 from atlaslab.outlining.site import Site, at_end, find_site
 from atlaslab.outlining.source import NotOutlinable
 from atlaslab.trace.launch import invocation_of
 from atlaslab.trace.program import Program
 from atlaslab.trace.run import Run
+
+if TYPE_CHECKING:
+    from atlaslab.nests import Nest
 
 Code = str | Sequence[Part]
 Link = Sequence[str | Path]
@@ -74,6 +78,21 @@ class Outline(Displayed):
     def c(self) -> str:
         return self.prelude + self.function
 
+    @property
+    def nest(self) -> Nest:
+        """Its affine model, read only once. Raises NotAffine, saying why there is none."""
+        from atlaslab.nests import NotAffine, read_nest
+
+        known = self.project.nests
+        if self.c not in known:
+            try:
+                known[self.c] = read_nest(self.c, self.name, self.flags)
+            except NotAffine as why:
+                known[self.c] = str(why)
+        if isinstance(found := known[self.c], str):
+            raise NotAffine(found)
+        return found
+
     def renamed(self, name: str, static: bool = False) -> str:
         return f"{'static ' * static}{signature(name, self.parameters)} {self.body}"
 
@@ -91,8 +110,8 @@ class Outline(Displayed):
         `inputs` are the program's arguments, or a run to take them from. Counting stops at the
         last call that the trace knows of, or `seconds` after the first. `features` are C
         expressions of the parameters that also tell calls apart, and may use `prelude`.
-        `timeout` is for all the running: the program is run a second time, for sizes that the
-        first did not copy, only if that fits in half of it.
+        `timeout` limits the wait for the first call. The program runs a second time, for sizes
+        that the first did not copy, only if that took under a quarter of it.
         """
         calls = whole_number("calls", calls, MOST_CALLS)
         positive("seconds", seconds, or_zero=True, or_infinite=True)
@@ -240,13 +259,13 @@ def outline(
             raise NotOutlinable(
                 "it is Python, and only C is outlined. For NumPy code, try al.optimize"
             )
+        if reason := known_refusal(kernel, program):
+            raise NotOutlinable(reason)
         project = project_of(program)
         region = find_region(project.sources, kernel, leading, trailing, siblings)
         return _remembered(kernel, project, region)
-    except NotOutlinable as reason:
-        raise NotOutlinable(
-            f"{kernel.name} cannot be outlined: {str(reason).rstrip('.')}."
-        ) from None
+    except NotOutlinable as why:
+        raise NotOutlinable(f"{kernel.name} cannot be outlined: {str(why).rstrip('.')}.") from None
 
 
 def _remembered(kernel: Kernel, project: Project, region: Region) -> Outline:

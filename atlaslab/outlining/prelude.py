@@ -15,6 +15,7 @@ from atlaslab.outlining.types import declare, is_constant, pointer_to
 from atlaslab.outlining.uses import decays, is_loaded, is_variable, user
 
 MOST_HELPERS = 200
+BY_POINTER = "it uses a pointer to a function. Choose a loop that calls by name"
 _TYPES = ("TypedefDecl", "RecordDecl", "EnumDecl")
 
 
@@ -266,7 +267,7 @@ def _may_change(static: Node) -> bool:
 def _check_is_copyable(node: Node) -> None:
     called = node.kind == "CallExpr" and not _is_function(node.children[0].bare)
     if called or (_is_function(node) and user(user(node)).kind != "CallExpr"):
-        raise NotOutlinable("it uses a pointer to a function. Choose a loop that calls by name")
+        raise NotOutlinable(BY_POINTER)
     if node.kind == "VarDecl" and node.get("storageClass") == "static" and _may_change(node):
         raise NotOutlinable(
             f"it keeps state in the static variable {node.name}. Move that out of its function"

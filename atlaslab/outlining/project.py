@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from atlaslab import progress
@@ -20,6 +20,9 @@ from atlaslab.toolchain.compiler import choose
 from atlaslab.toolchain.texts import read_text
 from atlaslab.toolchain.unit import INCLUDE, Unit
 from atlaslab.trace.program import Program
+
+if TYPE_CHECKING:
+    from atlaslab.nests import Nest
 
 _INCLUDE = re.compile(rb'(?m)^((?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*)([<"])([^>"\n]+)[>"]')
 _SEARCH = re.compile(r"-(?:I|iquote|isystem|idirafter)(.*)")
@@ -55,6 +58,8 @@ class Project:
         self.texts = {path: read_source(path) for path in dict.fromkeys(paths)}
         #: For each region that has been tried, its outline's fields or why it has none.
         self.outlined: dict[tuple[object, ...], list[Any] | str] = {}
+        #: For each outline's C, its affine model or why it has none.
+        self.nests: dict[str, Nest | str] = {}
         for path in self.texts:
             if (
                 (was := build.texts.get(str(path)))

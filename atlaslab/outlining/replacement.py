@@ -12,7 +12,7 @@ from itertools import combinations
 from pathlib import Path
 
 from atlaslab import progress
-from atlaslab.errors import AtlasError, path_from
+from atlaslab.errors import AtlasError, path_from, worded
 from atlaslab.outlining.building import Part, compile_part, link_flags
 from atlaslab.outlining.project import Project, unused, with_macros
 from atlaslab.outlining.site import Site
@@ -128,9 +128,8 @@ class Replacement:
                         f"{file} is one of the program's sources. Export to another folder."
                     )
                 if not overwrite:
-                    raise AtlasError(
-                        f"{file} exists. Export to another folder, or pass overwrite=True."
-                    )
+                    option = worded("overwrite=True", shell="--overwrite")
+                    raise AtlasError(f"{file} exists. Export to another folder, or pass {option}.")
             target.mkdir(parents=True, exist_ok=True)
             for name, text in self.files.items():
                 (target / name).write_bytes(text)

@@ -11,7 +11,7 @@ from atlaslab.errors import AtlasError, CompileError
 from atlaslab.outlining import Built, Measurement, Outline
 from atlaslab.tune.clock import Clock
 from atlaslab.tune.noise import typical
-from atlaslab.tune.options import Options
+from atlaslab.tune.options import Options, rounding_options
 from atlaslab.tune.own import Own
 from atlaslab.tune.points import Point
 from atlaslab.tune.tree import ORIGINAL
@@ -194,7 +194,7 @@ class Bench:
     def _refuse(self, name: str, point: Point, done: Measurement) -> None:
         crashed = done.problem.startswith("crashed")
         status = CUT_OFF if done.timed_out else CRASHED if crashed else WRONG
-        hint = ". That may be only rounding, which tolerance= or reassociate=True would allow"
+        hint = f". That may be only rounding, which {rounding_options()} would allow"
         trial = self._note(name, point, status, problem=done.problem + hint * (done.error < 1e-3))
         point.refused.add(name)
         if status == WRONG and point.captured and self.is_steady is None:

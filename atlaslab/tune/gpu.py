@@ -8,6 +8,7 @@ from atlaslab.nests.cuda import NotForGpu, offload
 from atlaslab.outlining import Part
 from atlaslab.tune import gpu_device
 from atlaslab.tune.gpu_device import available
+from atlaslab.tune.options import rounding_options
 
 __all__ = ["Candidate", "available", "candidate"]
 
@@ -33,7 +34,7 @@ def candidate(nest: Nest, sizes: Mapping[str, int], *, exact: bool, fused: bool)
     if exact and made.inexact_functions:
         raise NotForGpu(
             f"{nest.name} has no CUDA variant, since CUDA rounds {made.inexact_functions[0]} "
-            "differently. Pass tolerance= or reassociate=True to allow that."
+            f"differently. Pass {rounding_options()} to allow that."
         )
     work = made.work(sizes)
     alone = sum(each.instances for each in work if each.threads <= each.launches)

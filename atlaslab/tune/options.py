@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 
 from atlaslab.checks import positive, whole_number
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
+
+
+def rounding_options() -> str:
+    return worded("tolerance= or reassociate=True", shell="--tolerance or --reassociate")
 
 
 @dataclass(frozen=True)

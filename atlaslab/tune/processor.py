@@ -5,9 +5,9 @@ rest of the program still runs on a processor without them.
 """
 
 import functools
-import platform
 import re
-from pathlib import Path
+
+from atlaslab.nests.processor import features
 
 BASELINE, AVX2, AVX512 = 0, 1, 2
 NAMES = {BASELINE: "baseline", AVX2: "AVX2", AVX512: "AVX-512"}
@@ -52,11 +52,7 @@ static const int NAME_processor = 2; /* Elsewhere the variants are built as plai
 @functools.cache
 def level() -> int:
     """The widest instructions that this machine has."""
-    if platform.machine() != "x86_64":
-        return BASELINE
-    words = set(Path("/proc/cpuinfo").read_text().split())
-    has = words | ({"bmi"} if "bmi1" in words else set())
-    usable = (each for each, needed in _FEATURES.items() if has >= {*needed, "fma"})
+    usable = (each for each, needed in _FEATURES.items() if features() >= {*needed, "fma"})
     return max(usable, default=BASELINE)
 
 
@@ -73,7 +69,7 @@ def targeted(text: str, wanted: int, fused: bool) -> str:
     if wanted == BASELINE:
         return text
     has_fma = fused or wanted == AVX512 or bool(_FMA_CALL.search(text))
-    features = ",".join([*_FEATURES[wanted], *["fma"] * has_fma])
+    named = ",".join([*_FEATURES[wanted], *["fma"] * has_fma])
     # A build that has FMA throughout fuses in the original too, so the variant must do likewise.
     unfused = [
         "#if defined(__clang__) && !defined(__FMA__)",
@@ -88,9 +84,9 @@ def targeted(text: str, wanted: int, fused: bool) -> str:
         "#ifdef __x86_64__",
         *(unfused if has_fma and not fused else ()),
         "#ifdef __clang__",
-        f'#pragma clang attribute push(__attribute__((target("{features}"))), apply_to = function)',
+        f'#pragma clang attribute push(__attribute__((target("{named}"))), apply_to = function)',
         "#else",
-        f'#pragma GCC target("{features}")',
+        f'#pragma GCC target("{named}")',
         "#endif",
         "#endif",
         "",

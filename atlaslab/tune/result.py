@@ -14,7 +14,7 @@ from atlaslab.displayed import Displayed
 from atlaslab.tune.playoff import with_product
 from atlaslab.tune.shortcut import with_shortcut
 from atlaslab.tune.tree import ORIGINAL, Tree
-from atlaslab.units import format_seconds
+from atlaslab.units import counted, format_seconds, format_speedup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,17 +119,16 @@ class Tuning(Displayed):
 
     @property
     def headline(self) -> str:
-        count = len(self.variants) - 1
-        tried = f"{count} variant{'s' * (count != 1)} tried in {self.seconds:.0f} s"
+        tried = f"{counted(len(self.variants) - 1, 'variant')} tried in {self.seconds:.0f} s"
         tried += ", interrupted" * self.interrupted
         won = self.tree.variants != (ORIGINAL,)
-        return f"{f'{self.speedup:.2f}× as fast' if won else 'unchanged'} ({tried})"
+        return f"{f'{format_speedup(self.speedup)} as fast' if won else 'unchanged'} ({tried})"
 
     def __repr__(self) -> str:
         lines = [f"Tuning of {self.kernel.name}: {self.headline}"]
         lines += [
             f"  {s.label}: {format_seconds(s.original)} to {format_seconds(s.tuned)}, "
-            f"{s.speedup:.2f}× with {s.winner}"
+            f"{format_speedup(s.speedup)} with {s.winner}"
             for s in self.sizes
             if s.count
         ]

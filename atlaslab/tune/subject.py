@@ -7,15 +7,16 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from atlaslab.errors import AtlasError
+from atlaslab.ir.bodies import reach
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.kernel import Kernel
-from atlaslab.nests import Nest, NotAffine, read_nest
+from atlaslab.nests import Nest, NotAffine
 from atlaslab.outlining import Call, Outline, outline
 
 if TYPE_CHECKING:
     from atlaslab.trace.program import Program
 
-_NEARLY_ALL, _MUCH = 0.8, 0.25
+NEARLY_ALL, _MUCH = 0.8, 0.25
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def choose(kernel: object, program: Program | None, freely: bool) -> Subject:
             share = f"{inner.share / kernel.share:.0%} of the work"
             notes = (f"Tuned {inner.name}, which does {share} of {kernel.name}. {refusals[0]}",)
         try:
-            nest = read_nest(outlined.c, outlined.name, outlined.flags)
+            nest = outlined.nest
         except NotAffine as error:
             note = f"{error} So the kernel gets only the compiler's variants."
             fallback = fallback or Subject(inner, outlined, None, str(error), (*notes, note))
@@ -77,12 +78,11 @@ def choose(kernel: object, program: Program | None, freely: bool) -> Subject:
 def _may_replace(inner: Kernel, outer: Kernel) -> bool:
     # Calling out for every run of an innermost loop would cost more than it could gain.
     worth_a_call = inner is outer or bool(inner.children) or inner.function != outer.function
-    return worth_a_call and inner.share > _NEARLY_ALL * outer.share
+    return worth_a_call and inner.share > NEARLY_ALL * outer.share
 
 
 def _inside(kernel: Kernel) -> list[Kernel]:
     """Itself, and then those in it that do much of its work, the largest first."""
-    found = [kernel]
-    for each in found:  # It grows as we go.
-        found += [child for child in each.children if child.share > _MUCH * kernel.share]
+    least = _MUCH * kernel.share
+    found = reach([kernel], lambda each: [child for child in each.children if child.share > least])
     return sorted(found, key=lambda each: -each.share)

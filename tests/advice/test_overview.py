@@ -5,8 +5,10 @@ import pytest
 from click.testing import CliRunner
 
 import atlaslab as al
+from atlaslab.advice import libraries
 from atlaslab.cli import main
 from atlaslab.tune.knowledge.planning.timings import timed_speedup
+from atlaslab.tune.knowledge.surrogate.calibration import METHOD
 
 PIPELINE = """#include <stdio.h>
 #include <stdlib.h>
@@ -57,7 +59,7 @@ def test_a_nest_that_can_gain_comes_before_a_chain_that_cannot(kernels):
     assert overview[0] is product and product.label == "MatrixMultiply"
     assert (product.best.action, product.best.basis) == ("tune", "modelled")
     assert chase.ways[0].gain is None and "Not affine" in chase.ways[0].about
-    assert "BLAS" in product.ways[1].about and product.ways[1].gain is None
+    assert "cblas_dgemm" in product.ways[1].about and product.ways[1].gain is None
     for each in overview:
         for way in (way for way in each.ways if way.gain):
             after = 1 - each.share + each.share / way.speedup
@@ -123,10 +125,84 @@ def test_no_gain_is_promised_from_libm_or_from_a_sum_in_order(tmp_path):
     rows = {
         each.kernel.line: each.ways for each in al.overview(al.load(tmp_path / "waves.c").run())
     }
-    assert "BLAS" in rows[7][1].about
+    assert not rows[5][1].code
     assert rows[5][0].speedup < 1.3
     assert rows[5][2].gain is None and "cos" in rows[5][2].about
     assert rows[7][0].gain is None and "reassociate=True" in rows[7][0].code
+
+
+SHAPES = """#include <stdio.h>
+#define ALONE __attribute__((noinline)) void
+enum { N = 96 };
+double a[N * N], b[N * N], c[N * N], x[N * N], y[N * N], s;
+ALONE by_rows(int n) {
+  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++)
+    c[i * n + j] += a[i * n + k] * b[j * n + k];
+}
+ALONE down(int n) {
+  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) y[j] += a[i * n + j] * x[i];
+}
+ALONE add(int n, double by) { for (int i = 0; i < n; i++) y[i] += by * x[i]; }
+ALONE add_few(int n, double by) { for (int i = 0; i < n; i++) y[i] += by * x[i]; }
+ALONE add_apart(int n, int step) { for (int i = 0; i < n; i++) y[i * step] += x[i * step]; }
+ALONE dot(int n) { double t = 0; for (int i = 0; i < n; i++) t += x[i] * y[i]; s = t; }
+int main(int argc, char **argv) {
+  for (int i = 0; i < N * N; i++) a[i] = i % 7, b[i] = i % 5, x[i] = i % 3;
+  by_rows(N * argc);
+  for (int r = 0; r < 100; r++) {
+    down(N * argc), add(2000 * argc, r), add(2000 * argc, r), dot(2000 * argc);
+    add_apart(2000 * argc, 3 + argc);
+    for (volatile int t = 0; t < 400; t++) add_few(4 + argc, r);
+  }
+  printf("%g %g %g", c[5], y[3], s);
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    """On a described machine, so that no timing decides a figure."""
+    folder = tmp_path_factory.mktemp("shapes")
+    (folder / "shapes.c").write_text(SHAPES)
+    base = al.KnowledgeBase(folder / "base.sqlite")
+    base.record_calibration(METHOD, al.Machine().to_json())
+    return al.overview(al.load(folder / "shapes.c").run(), knowledge=base)
+
+
+def test_a_gain_allows_for_short_loops_and_for_what_the_compiler_has_done(shapes):
+    gains = {name: row.ways[0].speedup for name, row in by_function(shapes).items()}
+    assert 2 < gains["by_rows"] < 16
+    assert 1 <= gains["add"] < 2  # Its vectors can only become twice as wide.
+    assert gains["add_few"] == gains["add_apart"] == 1
+    assert "too little" in by_function(shapes)["add_few"].ways[1].about
+
+
+@pytest.mark.parametrize(
+    ("function", "routine"),
+    [("by_rows", "dgemm"), ("down", "dgemv"), ("add", "daxpy"), ("dot", "ddot")],
+)
+def test_the_step_that_replaces_names_the_routine(shapes, function, routine):
+    assert f"cblas_{routine}(" in by_function(shapes)[function].ways[1].code
+
+
+@pytest.mark.skipif(not libraries.blas(), reason="no BLAS is installed")
+def test_the_step_that_replaces_runs_as_it_is(shapes):
+    *learning, _, _ = by_function(shapes)["down"].ways[1].code.splitlines()
+    exec("\n".join(learning), names := {"al": al})
+    found = al.match(shapes.kernels, [names["model"]], trial=False)
+    assert "down" in [match.kernel.function for match in found]
+
+
+def test_a_large_loop_that_calls_by_pointer_is_refused_without_reading_it(tmp_path, monkeypatch):
+    (tmp_path / "pointer.c").write_text(
+        "int one(int x) { return x + 1; }\nint (*volatile call)(int) = one;\n"
+        "int main(void) { int x = 0; for (int i = 0; i < 999; i++) x = call(x); return !x; }\n"
+    )
+    [kernel] = al.find_kernels(al.load(tmp_path / "pointer.c").run()).roots
+    monkeypatch.setattr("atlaslab.outlining.screening._LARGE_NODES", 1)
+    monkeypatch.setattr("atlaslab.outlining.outlined.project_of", None)
+    with pytest.raises(al.AtlasError, match="pointer to a function"):
+        al.outline(kernel)
 
 
 def test_a_variant_that_was_timed_only_on_a_tiny_call_does_not_count():

@@ -112,6 +112,7 @@ def steps(draw, schedule):
         f"skew {name} {some[-1]} {number - 1}",
         f"shift {name} {number - 3}",
         f"reverse {name}",
+        f"sink {name} {some[-1]}",
         "reschedule",
     ]
     scope = draw(st.sampled_from(["", leaf.statement.name]))

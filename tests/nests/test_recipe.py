@@ -51,3 +51,9 @@ def test_mistakes_show_the_form(text, reason):
 def test_other_json_is_refused(text):
     with pytest.raises(AtlasError):
         Recipe.from_json(text)
+
+
+def test_a_byte_order_mark_changes_nothing():
+    recipe = Recipe("permute k j")
+    assert Recipe("\ufeff# mine\npermute k j") == recipe
+    assert Recipe.from_json("\ufeff" + recipe.to_json()) == recipe

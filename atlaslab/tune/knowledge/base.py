@@ -12,7 +12,7 @@ import platformdirs
 
 from atlaslab.checks import positive, whole_number
 from atlaslab.displayed import Displayed
-from atlaslab.errors import AtlasError, path_from
+from atlaslab.errors import AtlasError, path_from, worded
 from atlaslab.tune.knowledge import host, queries, writing
 from atlaslab.tune.knowledge.database import insert, transaction
 from atlaslab.tune.knowledge.likeness import kernel_key
@@ -120,9 +120,10 @@ class KnowledgeBase(Displayed):
             sources = (each.c for each in learning.outlines(kernel))
         source, rows = next(((s, r) for s in sources if (r := self.believed(s))), ("", []))
         if not rows:
+            how = worded("KnowledgeBase.learn or al.autotune", shell="`knowledge learn` or `tune`")
             raise AtlasError(
                 f"{getattr(kernel, 'name', kernel)!s:.80} has not been timed on this machine. "
-                "Time it with KnowledgeBase.learn or al.autotune."
+                f"Time it with {how}."
             )
         if not (chosen := [row for row in rows if row["variant"] == variant]):
             known = Counter(row["variant"] for row in rows).most_common(5)
@@ -158,7 +159,7 @@ class KnowledgeBase(Displayed):
 
         with transaction(self.path) as db:
             rows = queries.measurements(db)
-        rows = [row | {c: json.loads(row[c]) for c in queries.JSON_COLUMNS} for row in rows]
+            rows = [row | {c: json.loads(row[c]) for c in queries.JSON_COLUMNS} for row in rows]
         return pd.DataFrame(rows, columns=list(queries.COLUMNS))
 
     def __len__(self) -> int:

@@ -55,7 +55,13 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
                 return
             if is_empty:
                 _create(db)
-            yield db
+            try:
+                yield db
+            except (ValueError, TypeError, AttributeError, ArithmeticError) as error:
+                if write:
+                    raise
+                # SQLite lets any cell hold anything, so a damaged one shows only when it is used.
+                raise sqlite3.DatabaseError(f"a cell is not what it should be: {error}") from error
             db.execute("COMMIT")
 
 

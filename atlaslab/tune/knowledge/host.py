@@ -6,9 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from atlaslab.nests.processor import cache_sizes
 from atlaslab.toolchain import cache
-
-_CPU = Path("/sys/devices/system/cpu/cpu0")
 
 
 @functools.cache
@@ -27,16 +26,6 @@ def description() -> dict[str, Any]:
 
 def key() -> str:
     return cache.digest(description())
-
-
-def cache_sizes() -> list[int]:
-    """The bytes of each level of data cache, smallest first. Empty where Linux does not say."""
-    sizes = [
-        int((index / "size").read_text().strip().removesuffix("K")) << 10
-        for index in _CPU.glob("cache/index*")
-        if (index / "size").exists() and (index / "type").read_text().strip() != "Instruction"
-    ]
-    return sorted(sizes)
 
 
 @functools.cache

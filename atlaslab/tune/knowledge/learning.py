@@ -69,7 +69,7 @@ def time_sizes(outlined: Outline, samples: int, seconds: float) -> list[Measurem
     call = max(calls, key=lambda each: math.prod(each.values[name] for name in names))
     operations, deadline = None, time.monotonic() + seconds
     with contextlib.suppress(NotAffine):
-        operations = read_nest(outlined.c, outlined.name, outlined.flags).operations
+        operations = outlined.nest.operations
     found = []
     with progress.step(f"Timing {outlined.kernel.name}", samples) as step:
         for sizes in _drawn({name: call.values[name] for name in names}, samples):

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from atlaslab.cgra import Cgra, Dfg, map_to_cgra
 from atlaslab.cgra.alu import LIBM
 from atlaslab.cgra.cost import CostModel, estimate
+from atlaslab.cgra.subjects import innermost
 from atlaslab.errors import AtlasError
-from atlaslab.kernels.kernel import Kernel
 from atlaslab.nests.cuda import Offload, offload
 from atlaslab.trace.program import Program
 from atlaslab.tune.knowledge.learning import complexity_of, model_of
@@ -29,6 +29,7 @@ MOST_VARIANTS = 3
 #: A size model is trusted this far, in work, beyond the sizes that were measured.
 _REACH = 8
 _MOST_SIZES = 32
+_LEAST_LOOP_SHARE = 0.005
 _MOST_LOOPS, _MAPPING_SECONDS = 3, 3.0
 
 
@@ -167,8 +168,10 @@ class Options:
     def _cgra(self, on_cpu: float) -> Option:
         """The array takes the one innermost loop that gains most, and the CPU keeps the rest."""
         prediction, cost = self.on.prediction, self.on.cost
-        loops = [loop for kernel in self.step.kernels for loop in _innermost(kernel)]
-        found, refusal = [], AtlasError("It has no loop.")
+        loops = [loop for kernel in self.step.kernels for loop in innermost(kernel.kernels, kernel)]
+        least = _LEAST_LOOP_SHARE * prediction.node_seconds.sum()
+        loops = [k for k in loops if k in self.step.kernels or prediction.seconds_in(k) >= least]
+        found, refusal = [], AtlasError("Its innermost loops take too little of the time to gain.")
         for loop in sorted(loops, key=lambda loop: -loop.share)[:_MOST_LOOPS]:
             try:
                 mapping = map_to_cgra(
@@ -199,12 +202,6 @@ def _refuse_unmodelled(graph: Dfg, cgra: Cgra) -> None:
                 f"No figure is given, since the array would do {op} in one cycle. "
                 "Give it a latency with al.Cgra(latencies=...)."
             )
-
-
-def _innermost(kernel: Kernel) -> list[Kernel]:
-    stop = kernel.kernels.forest.stop
-    inside = range(kernel.index, stop[kernel.index])
-    return [kernel.kernels[index] for index in inside if stop[index] == index + 1]
 
 
 def _label(row: Row) -> str:

@@ -8,7 +8,7 @@ from atlaslab import progress
 from atlaslab.cgra import Cgra
 from atlaslab.cgra.cost import CostModel
 from atlaslab.cgra.cost.estimates import checked
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.dataflow import Dataflow, KernelMemory
 from atlaslab.kernels.find import find_kernels
@@ -129,7 +129,8 @@ def _notes(steps: Sequence[Assignment]) -> list[str]:
     if not steps:
         notes.append("There is no kernel to plan. Lower `hot`, or give the program a larger input.")
     elif all(sum(option.device == "cpu" for option in step.options) == 1 for step in steps):
-        notes.append("No CPU variant is known at these sizes. al.autotune records some.")
+        tuning = worded("al.autotune", shell="`atlaslab tune`")
+        notes.append(f"No CPU variant is known at these sizes. {tuning} records some.")
     if sum(step.device == "gpu" for step in steps) > 1:
         notes.append("Data is taken to stay on the GPU from one step to the next.")
     return notes

@@ -9,7 +9,7 @@ from atlaslab.errors import AtlasError
 from atlaslab.kernels.export import printable, table
 from atlaslab.kernels.kernel import Kernel
 from atlaslab.tune.knowledge.planning.problem import MODELLED, REST, Flow, Option, Problem
-from atlaslab.units import format_bytes, format_seconds
+from atlaslab.units import format_bytes, format_seconds, format_speedup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,7 +66,7 @@ class Plan(Displayed):
     @property
     def summary(self) -> str:
         before, after = format_seconds(self.original_seconds), format_seconds(self.seconds)
-        return f"{after} against {before} as written, or {self.speedup:.2f}×, modelled"
+        return f"{after} against {before} as written, or {format_speedup(self.speedup)}, modelled"
 
     def lines(self) -> list[tuple[str, str, str, float, str]]:
         """What, where, how, the seconds and their basis, for each part of `seconds`."""

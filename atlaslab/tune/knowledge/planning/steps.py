@@ -11,16 +11,17 @@ from atlaslab.errors import AtlasError
 from atlaslab.kernels.dataflow import KernelMemory
 from atlaslab.kernels.forest import Forest
 from atlaslab.kernels.kernel import Kernel, Kernels
-from atlaslab.nests import Nest, read_nest
+from atlaslab.nests import Nest
 from atlaslab.outlining import Outline, outline
 from atlaslab.trace.program import Program
 from atlaslab.tune.knowledge.learning import outlines
 from atlaslab.tune.knowledge.likeness import kernel_key
+from atlaslab.tune.subject import NEARLY_ALL
 
 MOST_STEPS = 24
 #: A kernel with a smaller share of the instructions stays with the rest of the program.
 LEAST_SHARE = 0.01
-_NEARLY_ALL = 0.8
+_HALF = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,30 +48,40 @@ class Step:
 
 def find_steps(kernels: Kernels, program: Program) -> list[Kernel]:
     """The outermost kernels, but for a loop that only drives others, such as one over frames."""
-    found, waiting = [], list(kernels.roots)
+    found, waiting = [], [kernel for kernel in kernels.roots if kernel.share >= LEAST_SHARE]
     while waiting:
         kernel = waiting.pop()
-        if kernel.share >= LEAST_SHARE and _drives(kernel, program):
-            waiting += kernel.children
-        elif kernel.share >= LEAST_SHARE:
+        inside = [child for child in kernel.children if child.share >= LEAST_SHARE]
+        if drives(kernel, inside, sum(each.share for each in inside) / kernel.share, program):
+            waiting += inside
+        else:
             found.append(kernel)
     return sorted(sorted(found, key=lambda k: -k.share)[:MOST_STEPS], key=lambda k: k.index)
 
 
-def _drives(kernel: Kernel, program: Program) -> bool:
-    inside = [child for child in kernel.children if child.share >= LEAST_SHARE]
-    if kernel.kind != "loop" or sum(child.share for child in inside) < _NEARLY_ALL * kernel.share:
+def drives(kernel: Kernel, inside: Sequence[Kernel], part: float, program: Program) -> bool:
+    """Whether it should give way to the large loops `inside` it, which do this `part` of its work.
+
+    An affine nest stays whole, and so do two loops of one function with nothing further inside.
+    """
+    if part < _HALF:
         return False
     if len(inside) == 1 and inside[0].function == kernel.function and not inside[0].children:
         return False
-    with contextlib.suppress(AtlasError):
-        return _nest_of(outline(kernel, program)) is None
+    if outlined := outline_of(kernel, program):
+        return kernel.kind == "loop" and part >= NEARLY_ALL and not _nest_of(outlined)
     return True
+
+
+def outline_of(kernel: Kernel, program: Program, siblings: bool = False) -> Outline | None:
+    with contextlib.suppress(AtlasError):
+        return outline(kernel, program, siblings=siblings)
+    return None
 
 
 def _nest_of(outlined: Outline | None) -> Nest | None:
     with contextlib.suppress(AtlasError):
-        return read_nest(outlined.c, outlined.name, outlined.flags) if outlined else None
+        return outlined.nest if outlined else None
     return None
 
 
@@ -82,9 +93,7 @@ def as_steps(
     for kernel in kernels:
         if any(kernel in step.kernels for step in steps):
             continue
-        alone = None
-        with contextlib.suppress(AtlasError):
-            alone = outline(kernel, program)
+        alone = outline_of(kernel, program)
         chosen = next(filter(is_measured, outlines(kernel, program)), alone)
         is_shared = chosen and chosen.kernel == kernel and not (alone and chosen.c == alone.c)
         members = _sharing(chosen, program) if chosen and is_shared else []
@@ -98,9 +107,9 @@ def _sharing(shared: Outline, program: Program) -> list[Kernel]:
     context = kernel.run.graph.context
     for other in kernel.parent.children if kernel.parent else kernel.kernels.roots:
         if other.function == kernel.function and context[other.header] == context[kernel.header]:
-            with contextlib.suppress(AtlasError):
-                if kernel_key(outline(other, program, siblings=True).c) == kernel_key(shared.c):
-                    found.append(other)
+            outlined = outline_of(other, program, siblings=True)
+            if outlined and kernel_key(outlined.c) == kernel_key(shared.c):
+                found.append(other)
     return found
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError
+from atlaslab.nests.processor import cache_sizes
 from atlaslab.toolchain import cache
 from atlaslab.trace.launch import Invocation, launch
 from atlaslab.trace.program import Program, load
@@ -32,7 +33,7 @@ def calibrate(knowledge: Knowledge = True) -> Machine:
     """Measure this machine, in a few seconds, and keep the result in the knowledge base."""
     base = KnowledgeBase.choose(knowledge)
     typical = Machine().levels
-    caches = host.cache_sizes() or [level.bytes for level in typical[:-1]]
+    caches = cache_sizes() or [level.bytes for level in typical[:-1]]
     # Well inside each cache, of which the last is shared, and then far outside them all.
     sizes = [*(size // 2 for size in caches[:-1]), caches[-1] // 8, MOST_BYTES]
     sizes = [1 << int(math.log2(size)) for size in sizes]
@@ -80,7 +81,8 @@ def processor_seconds(program: Program, *args: str) -> float:
     """Of one untraced run, the system's part included. This is what the surrogate predicts."""
     executable, invocation = program.executable(trace=False), Invocation(args)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    launch(executable, invocation)
+    if launch(executable, invocation).interrupted:
+        raise KeyboardInterrupt
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

@@ -31,7 +31,7 @@ class Fate(NamedTuple):
 
 class Fates:
     def __init__(self, program: Program) -> None:
-        self.vector_bits = 256 if _HAS_AVX.search(program.build.ir) else 128
+        self.vector_bits = vector_bits(program)
         self._said: dict[tuple[str, int], list[tuple[int, str]]] = {}
         for file, line, column, text in _REMARK.findall(_remarks(program)):
             self._said.setdefault((file, int(line)), []).append((int(column), text))
@@ -57,6 +57,10 @@ class Fates:
         for line in range(loop.line, min(loop.end_line, loop.line + 3) + 1):
             if any("call to" in text for _, text in self._said.get((file, line), ())):
                 yield Fate(_LIBRARY_LANES, flat=True)
+
+
+def vector_bits(program: Program) -> int:
+    return 256 if _HAS_AVX.search(program.build.ir) else 128
 
 
 def _remarks(program: Program) -> str:

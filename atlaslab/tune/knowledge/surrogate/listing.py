@@ -18,7 +18,19 @@ from atlaslab.tune.knowledge.surrogate.shares import Shares
 _ZERO, _NOWHERE = 0, 1
 _SCALES = (1, 2, 4, 8)  # that an address can have for nothing
 _MOST_COMPARED = 4  # targets of a switch that needs no table
+_ELEMENTS_A_LINE = 8
+_ALWAYS_LISTED, _NEGLIGIBLE = 1000, 5e-4  # blocks, and the share of instructions left out
 _MOST_SAVED = 6  # registers that a function saves for its caller
+
+
+def _matter(executed: Executed) -> np.ndarray:
+    """Which blocks to list. Most of a large program's ran too seldom to be worth reading."""
+    work = executed.counts * np.maximum(executed.run.code.sizes, 1)
+    order = np.argsort(-work, kind="stable")
+    needed = np.searchsorted(np.cumsum(work[order]), (1 - _NEGLIGIBLE) * work.sum()) + 1
+    kept = np.zeros(len(work), bool)
+    kept[order[: max(needed, _ALWAYS_LISTED)]] = True
+    return kept & (work > 0)
 
 
 class Lister:
@@ -28,6 +40,8 @@ class Lister:
         blocks = len(executed.counts)
         #: For one execution of each block: its picojoules, and the lines that each level serves.
         self.energy, self.lines = np.zeros(blocks), np.zeros((blocks, len(machine.levels)))
+        #: The cycles that those lines would take, were the loops put in the order of the data.
+        self.streaming = np.zeros(blocks)
         #: Calls of functions that nothing is known of.
         self.unknown = Counter[str]()
         self._kept, self._stays = np.zeros(blocks, np.int64), np.full(blocks, -1)
@@ -44,8 +58,8 @@ class Lister:
 
     def listing(self) -> core.Listing:
         starts = [0]
-        for block, count in enumerate(self.executed.counts.tolist()):
-            if count:
+        for block, matters in enumerate(_matter(self.executed).tolist()):
+            if matters:
                 self._list(block)
             starts.append(len(self._fields))
         values = np.random.default_rng(0).integers(1 << 62, size=len(self._registers))
@@ -69,6 +83,9 @@ class Lister:
             # A line that is written must also go back.
             traffic = 1.5 if any(member.is_store for member in stream.members) else 1
             self.lines[graph.block[stream.node], 1:] += served[1:]
+            needed = served[1:] / (1 if stream.in_order else _ELEMENTS_A_LINE)
+            streaming = traffic * needed @ [level.streaming for level in levels[1:]]
+            self.streaming[graph.block[stream.node]] += streaming
             first, moving = stream.members[0], traffic * (served[1:] @ rates[1:])
             moving += locality.walks(stream, self.machine.pages) * self.machine.page_walk
             waiting = 0 if first.is_store else served @ waits

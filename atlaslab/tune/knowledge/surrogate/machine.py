@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, fields, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from atlaslab.checks import known_fields
+from atlaslab.checks import known_fields, positive
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
-from atlaslab.tune.knowledge.records import is_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,8 +87,10 @@ class Machine(Displayed):
     measured: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise AtlasError(f"A machine's name is {self.name!r}. Give it as text.")
         for name, facts in _FIGURES.items():
-            _check(name, getattr(self, name), facts["zero"])
+            positive(name, getattr(self, name), or_zero=facts["zero"])
         try:
             levels = tuple(Level(*level) for level in self.levels)
             library = _LIBRARY | dict(self.library)
@@ -99,13 +100,13 @@ class Machine(Displayed):
             ) from error
         for level in levels:
             for name, value in level._asdict().items():
-                _check(f"A level's {name}", value, name == "line_pj")
+                positive(f"A level's {name}", value, or_zero=name == "line_pj")
         if not levels or sorted(levels) != list(levels):
             raise AtlasError("List the levels from the smallest cache to main memory.")
         for name, cycles in library.items():
             if name not in _LIBRARY:
                 raise AtlasError(f"library has no {name!r}. Choose from {', '.join(_LIBRARY)}.")
-            _check(f"library[{name!r}]", cycles, False)
+            positive(f"library[{name!r}]", cycles)
         object.__setattr__(self, "levels", levels)
         object.__setattr__(self, "library", MappingProxyType(library))
         object.__setattr__(self, "measured", tuple(self.measured))
@@ -172,8 +173,3 @@ _LEVEL_MEANINGS = {
     "scattered": "cycles a line, read in no order",
     "line_pj": "moving a line to the core",
 }
-
-
-def _check(name: str, value: Any, zero: bool) -> None:
-    if not is_number(value) or not 0 <= value < 1e18 or not (value or zero):
-        raise AtlasError(f"{name} is {value!r}. Give a number {'from' if zero else 'above'} 0.")

@@ -2,13 +2,14 @@
 
 import weakref
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from atlaslab import progress
 from atlaslab.displayed import Displayed
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
+from atlaslab.garbage import without_collections
 from atlaslab.kernels.capture.rerun import program_of
 from atlaslab.kernels.find import find_kernels, require_run
 from atlaslab.kernels.kernel import Kernel, Kernels
@@ -46,6 +47,8 @@ class Prediction(Displayed):
     #: "instructions", "mispredictions", "pages", and the lines that each level of memory serves.
     counts: dict[str, int]
     notes: tuple[str, ...]
+    #: For each node, the seconds that its data alone would take to arrive, if it came in order.
+    node_streaming: np.ndarray
 
     @property
     def parts(self) -> dict[str, float]:
@@ -108,14 +111,21 @@ def predict_time(
     if not run.instructions:
         raise AtlasError(f"{run.name} ran no traced code, so there is nothing to model.")
     machine = machine or this_machine(knowledge)
-    with progress.step(f"Modelling {run.name}"):
-        executed = Executed(run, program)
-        locality = Locality(executed)
-        lister = Lister(executed, locality, machine)
-        listing = lister.listing()
-        if run not in _samples:
-            _samples[run] = sample(run)
-        cycles, missed = _per_node(run, *_samples[run], listing, machine)
+    if run not in _latest or _latest[run][0] != machine:
+        with progress.step(f"Modelling {run.name}"), without_collections():
+            _latest[run] = machine, _modelled(run, program, machine)
+    return Prediction(run, machine, *_latest[run][1])
+
+
+def _modelled(run: Run, program: Program, machine: Machine) -> tuple[Any, ...]:
+    """A prediction's other fields. With its run, it would keep that alive."""
+    executed = Executed(run, program)
+    locality = Locality(executed)
+    lister = Lister(executed, locality, machine)
+    listing = lister.listing()
+    if run not in _samples:
+        _samples[run] = sample(run)
+    cycles, missed = _per_node(run, *_samples[run], listing, machine)
     graph = run.graph
     seconds = np.diff(cycles, axis=0, prepend=0) / machine.ghz / 1e9
     joules = graph.count * lister.energy[graph.block] / 1e12
@@ -125,9 +135,11 @@ def predict_time(
     lines = zip(machine.level_names, executed.counts @ lister.lines, strict=True)
     counts = {"instructions": run.instructions, "mispredictions": round(missed), "pages": pages}
     counts |= {f"lines from {name}": round(count) for name, count in list(lines)[1:]}
-    return Prediction(run, machine, seconds, joules, system, counts, _notes(run, lister))
+    streaming = graph.count * lister.streaming[graph.block] / machine.ghz / 1e9
+    return seconds, joules, system, counts, _notes(run, lister), streaming
 
 
+_latest = weakref.WeakKeyDictionary[Run, tuple[Machine, tuple[Any, ...]]]()
 _samples = weakref.WeakKeyDictionary[Run, tuple[np.ndarray, np.ndarray]]()
 
 
@@ -174,9 +186,8 @@ def _extended(run: Run, nodes: Ints, amounts: np.ndarray) -> np.ndarray:
 def _notes(run: Run, lister: Lister) -> tuple[str, ...]:
     notes = []
     if run.memory is None:
-        notes.append(
-            "Footprints are estimated from the loops. Run with memory=True for exact ones."
-        )
+        option = worded("memory=True", shell="--memory")
+        notes.append(f"Footprints are estimated from the loops. Run with {option} for exact ones.")
     if lister.unknown:
         names = ", ".join(names_of(name)[0] for name, _ in lister.unknown.most_common(4))
         cycles = lister.machine.library["other"]
