@@ -14,6 +14,8 @@ import atlaslab as al
 if TYPE_CHECKING:
     from atlaslab.cli.options import Callback
 
+_MOST_OUTLINED = 30
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 input_option = click.option(
     "--input", "-i", "inputs", multiple=True, help='One run\'s arguments: -i "64 3".'
@@ -48,7 +50,7 @@ def array_from(text: str) -> al.Cgra:
 
 
 def kernel_option(
-    about: str = "Its index; by default the largest.",
+    about: str = "Its index; by default the largest that can be outlined.",
 ) -> Callable[[Callback], Callback]:
     return click.option("--kernel", "-k", type=click.IntRange(0), metavar="N", help=about)
 
@@ -62,6 +64,27 @@ def kernel_at(kernels: al.Kernels, index: int | None) -> al.Kernel:
     if not kernels:
         raise al.AtlasError("This run has no kernel. Give it a larger input, or lower --hot.")
     return max(kernels.roots, key=lambda each: each.share) if index is None else kernels[index]
+
+
+def outlinable_at(kernels: al.Kernels, index: int | None) -> al.Kernel:
+    """The one that --kernel names, or else the largest that can be made a function."""
+    from atlaslab.kernels.export import printable
+    from atlaslab.outlining import NotOutlinable
+
+    if index is not None or not kernels:
+        return kernel_at(kernels, index)
+    refusals = []
+    for kernel in sorted(kernels, key=lambda each: (-each.share, each.depth))[:_MOST_OUTLINED]:
+        try:
+            al.outline(kernel)
+        except NotOutlinable as refusal:
+            refusals.append(refusal)
+            continue
+        if refusals:
+            taken = f"kernel {kernel.index}, {printable(kernel.name)} ({kernel.share:.0%})"
+            click.echo(f"Taking {taken}, the largest that can be outlined.", err=True)
+        return kernel
+    raise refusals[0]
 
 
 def pairs(option: str, given: Iterable[str], form: str) -> dict[str, str]:

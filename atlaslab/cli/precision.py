@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import atlaslab as al
-from atlaslab.cli.common import input_option, json_option, kernel_at, kernel_option
+from atlaslab.cli.common import input_option, json_option, kernel_option, outlinable_at
 from atlaslab.cli.options import ProgramCommand, Source, run_options, threshold_options
 from atlaslab.kernels.thresholds import Thresholds
 
@@ -38,5 +38,5 @@ def command(
         click.echo(table.to_json(orient="records") if as_json else text)
         return
     kernels = al.find_kernels(source.run(), **thresholds.used())
-    found = al.tune_precision(kernel_at(kernels, kernel), **given)
+    found = al.tune_precision(outlinable_at(kernels, kernel), **given)
     click.echo(found.to_json() if as_json else f"{found!r}\n\n{found.c}".rstrip())
