@@ -122,3 +122,25 @@ def test_a_loop_that_is_never_left_is_cut_halfway(tmp_path, ending, opt):
     (snapshot,) = capture(kernels[-1])
     assert snapshot.ending == Ending.CUT
     assert ints(snapshot.written) == [i * i for i in range(500)]
+
+
+def test_a_recursion_that_fits_the_stack_only_when_optimised_is_captured(tmp_path, capsys):
+    mixing = "a = a * 31 + seed[1]; a ^= a >> 7; if (a == 5) seed[2] = a;" * 12
+    (tmp_path / "deep.c").write_text(
+        f"""volatile long seed[3] = {{0, 1}}; int cells[600];
+        __attribute__((noinline)) long fill(void) {{
+          for (int i = 0; i < 600; i++) cells[i] = 3 * i;
+          return cells[seed[1]];
+        }}
+        long down(long n, unsigned long a) {{
+          {mixing}
+          long below = n ? down(n - 1, a) : fill();
+          return seed[0] = below ^ a;
+        }}
+        int main(void) {{ down(150000, 1); return 0; }}"""
+    )
+    run = al.load(tmp_path / "deep.c").run()
+    assert run.exit_code == 0
+    (entry,) = capture(next(k for k in al.find_kernels(run) if k.function == "fill"))
+    assert ints(entry.written) == [3 * i for i in range(600)]
+    assert capsys.readouterr().err.count("again") == 2

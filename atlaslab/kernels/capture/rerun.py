@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -19,6 +20,7 @@ from atlaslab.trace.program import Program
 from atlaslab.trace.run import Run
 
 _RUNTIME = Path(__file__).with_name("runtime.c")
+_SHORT_SECONDS = 1.0
 _bodies = WeakKeyDictionary[Program, Bodies]()
 _recorded = WeakKeyDictionary[Run, dict[tuple[str, "Plan"], list[Record]]]()
 
@@ -87,15 +89,19 @@ def rerun(run: Run, program: Program, probes: Probes, plan: Plan, what: str) -> 
     known = _recorded.setdefault(run, {})
     if (key, plan) in known:
         return known[key, plan]
-    executable = toolchain.build_executable(program.build, key, lambda: module, [_RUNTIME])
     settings = {"ATLASLAB_CAPTURE_PLAN": " ".join(map(str, plan))}
     title = f"Running {run.name} again to capture the values of {what}"
-    with tempfile.TemporaryFile() as file:
-        # The first run may have been stopped, and the probes slow the program down.
-        patience = 10 + 100 * run.seconds
-        ending = run_again(executable, run.invocation, title, file, settings, patience)
-        file.seek(0)
-        records = list(read_records(file.read(), probes.slots, probes.size))
+    # The first run may have been stopped, and the probes slow the program down.
+    patience = 10 + 100 * run.seconds
+    for build in _builds(run, program.build):
+        variant = f"{key} {build.opt}"
+        executable = toolchain.build_executable(build, variant, lambda: module, [_RUNTIME])
+        with tempfile.TemporaryFile() as file:
+            ending = run_again(executable, run.invocation, title, file, settings, patience)
+            file.seek(0)
+            records = list(read_records(file.read(), probes.slots, probes.size))
+        if ending.exit_code != -signal.SIGSEGV or ending.exit_code == run.exit_code:
+            break
     if not records:
         how = "timed out" if ending.timed_out else f"ended with status {ending.exit_code}"
         raise AtlasError(
@@ -104,3 +110,11 @@ def rerun(run: Run, program: Program, probes: Probes, plan: Plan, what: str) -> 
         )
     known[key, plan] = records
     return records
+
+
+def _builds(run: Run, build: toolchain.Build) -> list[toolchain.Build]:
+    """Without the second optimisation, a build is nine times as quick and its run a few times as
+    slow. Its stack frames are larger too, so a deep recursion may need the usual one after all.
+    """
+    is_short = run.seconds < _SHORT_SECONDS and build.opt and not build.is_python
+    return [replace(build, opt=0), build] if is_short else [build]
