@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,15 +45,15 @@ def _options(**options: Any) -> None:
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:
     """What `%load_ext atlaslab` calls."""
-    explorers: dict[str, Explorer] = {}
+    explorers: weakref.WeakValueDictionary[str, Explorer] = weakref.WeakValueDictionary()
 
     def atlas(line: str, cell: str) -> "Explorer | None":
         explorer = explore_cell(line, cell, shell.user_ns)
         # Running a cell again replaces its output, so the earlier explorer can go.
         cell_id = getattr(shell, "parent_header", {}).get("metadata", {}).get("cellId")
         if cell_id and explorer:
-            if cell_id in explorers:
-                explorers[cell_id].close()
+            if earlier := explorers.get(cell_id):
+                earlier.close()
             explorers[cell_id] = explorer
         return explorer
 

@@ -18,7 +18,7 @@ from IPython import get_ipython
 from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.files import write_file
-from atlaslab.views import export
+from atlaslab.views import export, keeping
 from atlaslab.views.jobs import Jobs
 from atlaslab.views.payload import pack
 
@@ -43,6 +43,8 @@ request = _marker("quick")
 """Lets the browser call a method, with keyword arguments."""
 slow_request = _marker("slow")
 """The same, in the background, with progress and a Cancel button."""
+quiet_request = _marker("quiet")
+"""In the background with no progress, for trimmings that nobody is waiting for."""
 latest_request = _marker("latest")
 """A slow request that also cancels any earlier call of the same method."""
 
@@ -80,6 +82,9 @@ class View(anywidget.AnyWidget):
             # saved in the notebook, and nbconvert would then show that instead of the picture.
             traits["comm"] = comm.DummyComm(comm_id=identity, primary=False)
         super().__init__(model_id=identity, _id=identity, **traits)
+        # ipykernel 7.4 hands the browser's messages to the shell that last wrote to the view, where
+        # they wait for a running cell. Without this hook they go to the subshell that they name.
+        self.comm._reply_subshell_for = None
 
     @traitlets.default("_esm")
     def _read_script(self) -> str:
@@ -169,6 +174,8 @@ class View(anywidget.AnyWidget):
     def _handle_custom_msg(self, content: dict[str, Any], buffers: list[bytes]) -> None:
         if content.get("cancel"):
             self._jobs.cancel()
+        elif "shown" in content:
+            (keeping.hold if content["shown"] else keeping.let_go)(self)
         elif "request" in content:
             self._answer(content["id"], content["request"], content["args"])
         else:
@@ -191,8 +198,8 @@ class View(anywidget.AnyWidget):
                 raise AtlasError(f"This view has no request named {name!r}. Reload the page.")
             return method(self, **args)
 
-        if kind in ("slow", "latest"):
-            future = self._jobs.start(work, name if kind == "latest" else None)
+        if kind in ("slow", "quiet", "latest"):
+            future = self._jobs.start(work, name if kind == "latest" else None, kind == "quiet")
             future.add_done_callback(lambda done: reply(done.result))
         else:
             reply(work)

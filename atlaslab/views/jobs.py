@@ -15,6 +15,7 @@ T = TypeVar("T")
 @dataclass(eq=False)
 class _Job:
     key: Hashable
+    quiet: bool
     cancel: threading.Event = field(default_factory=threading.Event)
     status: progress.Status | None = None
 
@@ -26,9 +27,12 @@ class Jobs:
         self._running: list[_Job] = []
         self._lock = threading.RLock()
 
-    def start(self, work: Callable[[], T], key: Hashable = None) -> Future[T]:
-        """Start `work`, cancelling earlier jobs with the same key. That cancels their futures."""
-        job, future = _Job(key), Future[T]()
+    def start(self, work: Callable[[], T], key: Hashable = None, quiet: bool = False) -> Future[T]:
+        """Start `work`, cancelling earlier jobs with the same key. That cancels their futures.
+
+        A `quiet` job shows no progress.
+        """
+        job, future = _Job(key, quiet), Future[T]()
         with self._lock:
             for earlier in self._running:
                 if key is not None and earlier.key == key:
@@ -65,9 +69,10 @@ class Jobs:
     def _report(self, job: _Job, status: progress.Status | None) -> None:
         with self._lock:
             job.status = status
-            if not self._running:
+            oldest = next((each for each in self._running if not each.quiet), None)
+            if oldest is None:
                 self._show(None)
-            elif shown := self._running[0].status:
+            elif shown := oldest.status:
                 self._show({"text": str(shown), "fraction": shown.fraction})
             else:
                 self._show({"text": "Working", "fraction": None})

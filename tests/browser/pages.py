@@ -101,6 +101,7 @@ class Notebook(Window):
 
     def run(self, code, fails=False):
         """Run `code` in a new last cell and return a locator for its output."""
+        self.await_views()
         index, errors = self.page.evaluate(
             """async (source) => {
                 const notebook = jupyterapp.shell.currentWidget.content;
@@ -118,12 +119,30 @@ class Notebook(Window):
         assert bool(errors) == fails, "\n".join(errors)
         return self.output(index)
 
+    def await_views(self):
+        """Views talk to Python on a subshell. Let it catch up, as it would with a person."""
+        self.page.evaluate(
+            """async () => {
+                const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+                const ids = new Set([...kernel._comms.values()].map((comm) => comm.subshellId));
+                for (const subshell_id of [...ids].filter(Boolean)) {
+                    const header = {
+                        msg_id: `${Math.random()}`, msg_type: "kernel_info_request", subshell_id,
+                        session: kernel.clientId, username: "", version: "5.2", date: new Date(),
+                    };
+                    const message = { header, parent_header: {}, metadata: {}, content: {} };
+                    await kernel.sendShellMessage({ ...message, channel: "shell" }, true).done;
+                }
+            }"""
+        )
+
     def output(self, index):
         cell = self.page.locator(f".jp-Cell[data-windowed-list-index='{index}']")
         return cell.locator(".jp-OutputArea").first
 
     def value(self, expression):
         """The value of a Python expression, which must suit JSON. It adds no cell."""
+        self.await_views()
         reply = self.page.evaluate(
             """async (value) => {
                 const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
@@ -137,6 +156,9 @@ class Notebook(Window):
 
     def clear(self):
         self.run("__import__('ipywidgets').Widget.close_all()")
+        self.delete_cells()
+
+    def delete_cells(self):
         self.page.evaluate(
             """() => {
                 const { sharedModel } = jupyterapp.shell.currentWidget.content.model;

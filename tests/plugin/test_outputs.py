@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import nbformat
 from playwright.sync_api import expect
@@ -23,6 +24,45 @@ def test_a_closed_view_turns_into_its_picture(notebook):
     notebook.value("probe.close()")
     expect(out.get_by_role("img", name="outer")).to_be_visible()
     expect(out.locator("h3")).to_have_count(0)
+
+
+def test_a_view_answers_while_a_cell_runs_and_the_cell_can_be_interrupted(notebook):
+    notebook.run(IMPORT + "import time; outer = Probe('outer', Probe('inner'))")
+    notebook.page.evaluate(
+        """(source) => {
+            const notebook = jupyterapp.shell.currentWidget.content;
+            notebook.model.sharedModel.insertCell(0, { cell_type: "code", source });
+            notebook.activeCellIndex = 0;
+            jupyterapp.commands.execute("notebook:run-cell").catch(() => undefined);
+        }""",
+        "display(outer); time.sleep(120)",
+    )
+    out = notebook.output(0)
+    for depth in (0, 1):
+        out.get_by_role("button", name="Drag").nth(depth).click()
+    expect(out.locator("output")).to_have_text(["99", "99"])
+    notebook.command("notebook:interrupt-kernel")
+    expect(out).to_contain_text("KeyboardInterrupt")
+
+
+def test_deleting_a_cell_frees_its_view_unless_a_variable_holds_it(notebook):
+    notebook.run(IMPORT + "import weakref; made = weakref.WeakSet(); kept = Probe('kept'); kept")
+    out = notebook.run(
+        "(lambda view: made.add(view) or view)(Probe('loose', Probe('inner')))",
+    )
+    expect(out.locator("h3")).to_have_text(["loose", "inner"])
+    assert notebook.value("len(made)") == 1
+    notebook.delete_cells()
+    deadline = time.monotonic() + 30
+    while notebook.value("len(made)") and time.monotonic() < deadline:
+        notebook.page.wait_for_timeout(300)
+    assert notebook.value("len(made)") == 0
+
+    again = notebook.run("kept")
+    again.get_by_role("button", name="Count").click()
+    expect(again.locator("output")).to_contain_text("Float64Array")
+    held = "[view.label for view in __import__('ipywidgets').widgets.widget._instances.values()]"
+    assert notebook.value(held) == ["kept"]
 
 
 def test_a_view_through_reload_restart_and_shutdown(own_notebook):
@@ -78,5 +118,9 @@ def test_views_are_live_in_notebook_7(window, server):
     window.command("notebook:run-all-cells")
     window.page.get_by_role("button", name="Count").click()
     expect(window.page.locator(".al-view output")).to_contain_text("Float64Array")
-    # Notebook 7.7 trips over its own shortcut settings at start-up, with or without our plug-in.
-    window.problems = [text for text in window.problems if "(reading 'schema')" not in text]
+    # At start-up Notebook 7.7 trips over its own shortcut settings, with or without our plug-in,
+    # and on a busy machine over its own file browser.
+    its_own = "(reading 'schema')", "'filebrowser:open-path' not registered"
+    window.problems = [
+        text for text in window.problems if not any(each in text for each in its_own)
+    ]

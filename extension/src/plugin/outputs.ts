@@ -2,7 +2,7 @@
 import type { WidgetModel } from "@jupyter-widgets/base";
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { IRenderMimeRegistry, type IRenderMime } from "@jupyterlab/rendermime";
-import type { Kernel } from "@jupyterlab/services";
+import { CommsOverSubshells, type Kernel } from "@jupyterlab/services";
 import { Debouncer } from "@lumino/polling";
 import { Panel, Widget } from "@lumino/widgets";
 
@@ -17,9 +17,35 @@ const SVG_MIME = "image/svg+xml";
 const RANK = -20;
 /** How long a view must rest before the notebook's copy of its picture is renewed. */
 const REST_MS = 1500;
+/** How long a view may be without an output, as while its cell is moved, before Python is told. */
+const GRACE_MS = 3000;
+const SUBSHELL_PATIENCE_MS = 2000;
 
 const liveModels = new Map<string, WidgetModel>();
 const outputs = new Set<ViewOutput>();
+const unshown = new WeakSet<WidgetModel>();
+
+/**
+ * From JupyterLab 4.7 on, a widget's messages wait behind the running cell unless it asks for a
+ * subshell. Views are safe to call from any thread, and would otherwise be blank during Run All.
+ */
+async function overtakeCells(model: WidgetModel, kernel?: Kernel.IKernelConnection) {
+  const comm = (model.comm as { jsServicesComm?: Kernel.IComm }).jsServicesComm;
+  if (!kernel?.supportsSubshells || comm?.commsOverSubshells !== CommsOverSubshells.Disabled)
+    return;
+  comm.commsOverSubshells = CommsOverSubshells.PerCommTarget;
+  const started = (comm as { subshellStarted?: Promise<void> }).subshellStarted;
+  const patience = new Promise((resolve) => setTimeout(resolve, SUBSHELL_PATIENCE_MS));
+  await Promise.race([started?.catch(() => undefined), patience]);
+}
+
+/** Python frees a view that no output shows, unless a variable holds it. */
+function letGoIfUnshown(id: string): void {
+  const model = liveModels.get(id);
+  if (!model || unshown.has(model) || [...outputs].some((output) => output.viewId === id)) return;
+  unshown.add(model);
+  model.send({ shown: false });
+}
 
 async function track({ id, manager }: Announcement): Promise<void> {
   const model = (await manager.get_model(id)) as unknown as WidgetModel;
@@ -35,6 +61,8 @@ async function track({ id, manager }: Announcement): Promise<void> {
   model.once("comm:close destroy", forget);
   model.on("comm_live_update", () => model.comm_live || forget());
   kernel?.disposed.connect(forget);
+  await overtakeCells(model, kernel);
+  if (!model.comm || !model.comm_live || kernel?.isDisposed) return;
   liveModels.set(id, model);
   refresh();
 }
@@ -52,7 +80,7 @@ class ViewOutput extends Panel implements IRenderMime.IRenderer {
   readonly #renewal = new Debouncer(() => this.#askForPicture(), REST_MS);
   readonly #requestId = `picture-${Math.random()}`;
   #output?: IRenderMime.IMimeModel;
-  #id = "";
+  viewId = "";
   #model?: WidgetModel;
   #live?: Widget;
 
@@ -66,18 +94,19 @@ class ViewOutput extends Panel implements IRenderMime.IRenderer {
   async renderModel(output: IRenderMime.IMimeModel): Promise<void> {
     const { id, title } = output.data[VIEW_MIME] as { id: string; title: string };
     this.#output = output;
-    this.#id = id;
+    this.viewId = id;
     this.#image.alt = title;
     this.#image.src = svgAddress([output.data[SVG_MIME] ?? ""].flat().join(""));
     this.refresh();
   }
 
   refresh(): void {
-    const model = this.isDisposed ? undefined : liveModels.get(this.#id);
+    const model = this.isDisposed ? undefined : liveModels.get(this.viewId);
     if (model === this.#model) return;
     this.#model?.off(null, null, this);
     this.#live?.dispose();
     this.#model = model;
+    if (model && unshown.delete(model)) model.send({ shown: true });
     if (model) void this.#goLive(model);
     else this.#picture.show();
   }
@@ -86,6 +115,7 @@ class ViewOutput extends Panel implements IRenderMime.IRenderer {
     outputs.delete(this);
     super.dispose();
     this.#renewal.dispose();
+    setTimeout(letGoIfUnshown, GRACE_MS, this.viewId);
     this.refresh();
   }
 
