@@ -33,6 +33,12 @@ class Lesson:
     summary: str
     path: Path
 
+    @property
+    def numbered(self) -> str:
+        """The title after the number by which the manual knows the lesson."""
+        number = self.path.name.partition("_")[0]
+        return f"{int(number)}. {self.title}" if number.isdigit() else self.title
+
 
 def catalog() -> list[Lesson]:
     """Each notebook with its heading and first sentence, the welcome first."""

@@ -29,7 +29,7 @@ def gallery() -> dict[str, Any]:
 
     return {
         "lessons": [
-            card(lesson.title, lesson.summary, lessons.FOLDER, lesson.path)
+            card(lesson.numbered, lesson.summary, lessons.FOLDER, lesson.path)
             for lesson in lessons.catalog()
         ],
         "examples": [

@@ -3,7 +3,7 @@
 import difflib
 from typing import TYPE_CHECKING
 
-from atlaslab.units import format_seconds
+from atlaslab.units import format_seconds, format_speedup
 from atlaslab.views.cards import card, note
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.palette import category_colour
@@ -26,7 +26,7 @@ def show_explanation(shown: "Explanation") -> str:
     subtitle = "counted in the source; give explain() arguments to time each step"
     chart = None
     if shown.speedup:
-        subtitle = f"{shown.speedup:.3g}× as fast as the plain function, measured"
+        subtitle = f"{format_speedup(shown.speedup)} as fast as the plain function, measured"
         chart = _chart(shown)
     left = [note(f"Line {line} is left to Python: {reason}.") for line, _, reason in shown.left]
     changes = [_changes(step) for step in shown if step.changed]
@@ -39,7 +39,11 @@ def _chart(shown: "Explanation") -> Content:
     bars = [("plain Python", shown.plain_seconds or 0, "")]
     bars.append(("compiled, all off", shown.compiled_seconds or 0, ""))
     bars += [
-        (f"+ {step.name}", step.seconds or 0, f", {step.speedup:.2f}× as fast as the bar above")
+        (
+            f"+ {step.name}",
+            step.seconds or 0,
+            f", {format_speedup(step.speedup)} as fast as the bar above",
+        )
         for step in shown
         if step.changed
     ]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from atlaslab.cgra import Cgra, Mapping, Node
 from atlaslab.cgra.architecture import MEMORY_OPS, Tile
-from atlaslab.cgra.mapper.outcome import OBSTACLES
+from atlaslab.cgra.mapper.outcome import OBSTACLES, Bound
 from atlaslab.cgra.mapper.replay import Moment, replay, shown_trials
 from atlaslab.views.cgra.diagram import Diagram
 from atlaslab.views.wording import clip, counted
@@ -15,6 +15,7 @@ from atlaslab.views.wording import clip, counted
 FAMILIES = ("arithmetic", "memory", "address", "control")
 _CONTROL = {"br", "guard", "cmp", "icmp", "fcmp", "select", "phi", "liveout"}
 _SHORT = {"getelementptr": "gep", "fmuladd": "fma", "liveout": "out"}
+_BOUND_NAMES = {"recurrence": "RecMII", "links": "links"}
 # Iterations that are shown in the steady state, between filling the pipeline and draining it.
 STEADY = 8
 
@@ -33,6 +34,17 @@ def memory_tiles(cgra: Cgra) -> list[Tile]:
 
 def short_name(node: Node) -> str:
     return clip(_SHORT.get(node.op, node.op), 8)
+
+
+def named_bounds(mapping: Mapping) -> dict[str, Bound]:
+    """A loop's bounds by their textbook names, and the links' bound where it is higher."""
+    if mapping.graph.once:
+        return {}
+    named: dict[str, Bound] = {}
+    for bound in sorted(mapping.search.bounds, key=lambda bound: -bound.ii):
+        if bound.kind != "links" or bound.ii > mapping.min_ii:
+            named.setdefault(_BOUND_NAMES.get(bound.kind, "ResMII"), bound)
+    return {name: named[name] for name in ("ResMII", "RecMII", "links") if name in named}
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from atlaslab.cgra import Cgra, Dfg, Place
 from atlaslab.cgra.architecture import Tile
 from atlaslab.trace.code import file_name
 from atlaslab.views.cgra.diagram import NODE_HEIGHT, NODE_WIDTH
-from atlaslab.views.cgra.film import FAMILIES, Film, family, memory_tiles, short_name
+from atlaslab.views.cgra.film import FAMILIES, Film, family, memory_tiles, named_bounds, short_name
 from atlaslab.views.panes.syntax import highlight_source
 
 if TYPE_CHECKING:
@@ -68,6 +68,7 @@ def film_message(film: Film) -> Message:
         "headline": film.headline,
         "limit": mapping.limit,
         "limiting": mapping.search.tightest.nodes,
+        "bounds": _bounds(film),
         "reach": film.reach,
         "length": mapping.length,
         "iterations": film.iterations,
@@ -80,6 +81,17 @@ def film_message(film: Film) -> Message:
         "layout": _layout(cgra, mapping.ii, mapping.places, mapping.routes),
         "transfers": np.array(transfers, np.int32),
     }
+
+
+def _bounds(film: Film) -> list[Message]:
+    ii = film.mapping.ii
+    about = {"reason": "The initiation interval: cycles between iterations.", "nodes": []}
+    bounds = [
+        bound._asdict()
+        | {"name": name, "reason": f"{bound.reason.capitalize()}.", "binding": bound.ii == ii}
+        for name, bound in named_bounds(film.mapping).items()
+    ]
+    return [{"name": "II", "ii": ii, "binding": False} | about, *bounds] if bounds else []
 
 
 def search_message(film: Film) -> list[Message]:

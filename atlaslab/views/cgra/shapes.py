@@ -10,6 +10,11 @@ def line(points: Sequence[complex], ink: str, **paint: object) -> str:
     return tag("path", d=f"M{xy(*points)}", fill="none", stroke=ink, **paint)
 
 
+def arrowhead(tip: complex, behind: complex, ink: str, length: float = 7) -> str:
+    back = length * (behind - tip) / (abs(behind - tip) or 1)
+    return tag("path", d=f"M{xy(tip, tip + back * (1 + 0.4j), tip + back * (1 - 0.4j))}z", fill=ink)
+
+
 def box(centre: complex, size: complex, radius: float | None = None, **paint: object) -> str:
     corner = centre - size / 2
     radius = min(size.real, size.imag) / 6 if radius is None else radius

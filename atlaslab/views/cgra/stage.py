@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from atlaslab.cgra import Place
 from atlaslab.cgra.architecture import Tile
 from atlaslab.views.cgra.diagram import NODE_HEIGHT, NODE_WIDTH
-from atlaslab.views.cgra.film import Film, family, memory_tiles, short_name
-from atlaslab.views.cgra.shapes import box, ink_on, line, squares, text
+from atlaslab.views.cgra.film import Film, family, memory_tiles, named_bounds, short_name
+from atlaslab.views.cgra.shapes import arrowhead, box, ink_on, line, squares, text
 from atlaslab.views.markup import tag, xy
 from atlaslab.views.palette import category_colour
 from atlaslab.views.picture import BORDER, EDGE, INK, MUTED, PANEL, TONES, Figure
@@ -53,8 +53,10 @@ class Stage:
     def backdrop(self, schedule: bool = True) -> str:
         graph, film = self.mapping.graph, self.film
         about = f"{counted(len(self.nodes), 'operation')} · {film.headline}"
+        if bounds := [f"{name} {bound.ii}" for name, bound in named_bounds(self.mapping).items()]:
+            about += f" ({', '.join(bounds)})"
         parts = [
-            text(clip(graph.name, 56), 12 + 20j, 15, text_anchor="start", font_weight="bold"),
+            text(clip(graph.name, 50), 12 + 20j, 15, text_anchor="start", font_weight="bold"),
             text(about, WIDTH - 14 + 20j, 13, MUTED, text_anchor="end"),
         ]
         array = str(self.cgra) + ", top left" * (film.reach < max(self.cgra.rows, self.cgra.cols))
@@ -186,6 +188,11 @@ class Stage:
                 dashes = "1 3" if not edge.routed else "4 3" if edge.distance else None
                 path = f"M{xy(start)}C{xy(*curve)}"
                 yield tag("path", d=path, fill="none", stroke=EDGE, stroke_dasharray=dashes)
+            if self.zoom > 0.3:
+                yield arrowhead(curve[-1], curve[-2], EDGE)
+            if self.zoom > 0.3 and edge.distance > 1:
+                a, b, c, d = [start, *curve][len(curve) // 6 * 3 :][:4]
+                yield text(f"d={edge.distance}", (a + 3 * b + 3 * c + d) / 8 + 12, 11)
         for node in range(len(self.nodes)):
             yield from self._node(node)
 

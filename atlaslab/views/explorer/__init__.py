@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from atlaslab.displayed import Listed
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.kernels.thresholds import Thresholds
@@ -13,6 +14,9 @@ from atlaslab.trace.file import open as open_run
 from atlaslab.trace.program import PathLike, Program, load
 from atlaslab.trace.run import Run
 from atlaslab.views.explorer.view import Explorer, changed
+
+if TYPE_CHECKING:
+    from atlaslab.synth.matching.results import Matches
 
 __all__ = ["Explorer", "explore"]
 
@@ -39,9 +43,8 @@ def explore(
     a list, or a string that is split as a shell would. The keywords are those of `load`,
     `Program.run` and `find_kernels`.
     """
-    matches = subject if type(subject).__name__ == "Matches" else None  # without importing synth
-    if matches is not None:
-        subject = _matched_kernel(matches)
+    if matches := _as_matches(subject):
+        subject = matches[0].kernel
     loading = _given(flags=flags, opt=opt, compiler=compiler, main=main)
     running = _given(stdin=stdin, timeout=timeout, cwd=cwd, env=env, memory=memory, limit=limit)
     if not isinstance(args, Sequence | None):
@@ -65,14 +68,21 @@ def explore(
     if isinstance(subject, Kernel):
         explorer.selection = subject
     if matches:
-        explorer.mark(matches)  # type: ignore[arg-type]
+        explorer.mark(matches)
     return explorer
 
 
-def _matched_kernel(matches: Any) -> Kernel:
-    if not matches:
+def _as_matches(subject: object) -> "Matches | None":
+    # The usual subjects are told apart first, since importing the matcher takes a while.
+    if not isinstance(subject, Listed) or isinstance(subject, Kernels):
+        return None
+    from atlaslab.synth.matching.results import Matches
+
+    if not isinstance(subject, Matches):
+        return None
+    if not subject:
         raise AtlasError("No kernel matched, so there is nothing to mark. See matches.unmatched.")
-    return matches[0].kernel
+    return subject
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernel
+from atlaslab.units import format_speedup
 from atlaslab.views.explorer.overlay import Overlay
 from atlaslab.views.wording import clip, percent
 
@@ -40,7 +41,7 @@ def _is_matched(kernel: Kernel, match: "Match") -> bool:
 
 
 def _match_tag(match: "Match") -> dict[str, str]:
-    about = f"{match.call} gave the same results in tests, {match.speedup:.3g}× as fast."
+    about = f"{match.call} gave the same results in tests, {format_speedup(match.speedup)} as fast."
     return {"kind": "match", "text": match.model.symbol, "about": about}
 
 

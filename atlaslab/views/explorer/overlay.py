@@ -9,6 +9,7 @@ import numpy as np
 from atlaslab.kernels.constraints import explain
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.kernels.timeline import Timeline
+from atlaslab.units import counted
 from atlaslab.views.panes.chart import Chart
 from atlaslab.views.panes.outline import Item
 from atlaslab.views.wording import clip, place
@@ -102,7 +103,29 @@ class Overlay:
             "loops": self.loop_of.tolist(),
             "shares": self.kernels.shares.round(5).tolist(),
             "leftOut": self.strays,
+            "remedy": None if len(self.kernels) else self._remedy(),
         }
+
+    def _remedy(self) -> dict[str, Any]:
+        """Why there is no kernel, and a value of `hot` to offer if that is the cause."""
+        loops, run = self.chart.loops, self.chart.run
+        if not len(loops):
+            optimised = run.code.opt and not (run.program and run.program.is_python)
+            advice = (
+                " The optimiser removes one whose result is never used, and may work a short one "
+                "out in advance. Print the result, or build with -O0 (opt=0)."
+            )
+            return {
+                "text": "No kernel meets these thresholds, since no loop ran."
+                + advice * bool(optimised)
+            }
+        busiest = int(run.graph.count[loops.owner >= 0].max())
+        if busiest >= self.kernels.thresholds.hot:
+            return {"text": "No kernel meets these thresholds. Click a loop to see why."}
+        text = (
+            f"No kernel meets these thresholds: no block ran more than {counted(busiest, 'time')}."
+        )
+        return {"text": text, "hot": 1 << (busiest.bit_length() - 1)}
 
     def reasons(self, item: Item, nth: int) -> dict[str, Any]:
         """Why the loop at or round an item is a kernel, or why not."""

@@ -15,7 +15,7 @@ from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.kernels.thresholds import METHODS, Thresholds
 from atlaslab.kernels.timeline import MAX_CELLS, timeline
 from atlaslab.trace.run import Run
-from atlaslab.views.base import View, request, slow_request
+from atlaslab.views.base import View, quiet_request, request, slow_request
 from atlaslab.views.explorer import notes, outcome
 from atlaslab.views.explorer.overlay import Overlay
 from atlaslab.views.explorer.poster import poster
@@ -180,7 +180,7 @@ class Explorer(Panes, View):
     def summary(self, settings: Settings) -> dict[str, Any]:
         return self._laid(settings).summary()
 
-    @slow_request
+    @quiet_request
     def curve(self, settings: Settings, name: str) -> list[Point | None]:
         return self.sliders.curve(Thresholds(**settings), name, seconds=0.05)
 
@@ -197,12 +197,12 @@ class Explorer(Panes, View):
             return overlay.bands(timeline(overlay.kernels, start, stop, slices).own)
         return overlay.bands(overlay.regroup(self._loop_timeline(start, stop, slices)))
 
-    @slow_request
+    @quiet_request
     def tags(self, settings: Settings, marked: int) -> list[dict[str, Any]]:
         """`marked` only tells the browser's requests apart."""
         return notes.tags(self._laid(settings), self._matches)
 
-    @slow_request
+    @quiet_request
     def phases(self, settings: Settings) -> list[dict[str, Any]]:
         return notes.phases(self._laid(settings))
 

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from atlaslab.kernels.find import find_kernels
 from atlaslab.tune.knowledge.records import format_sizes
-from atlaslab.units import format_joules, format_seconds
+from atlaslab.units import format_joules, format_seconds, format_speedup
 from atlaslab.views.cards import Bar, Nested, card, folded, note
 from atlaslab.views.palette import category_colour
 from atlaslab.views.wording import clip, compact, counted
@@ -30,7 +30,7 @@ def show_base(shown: "KnowledgeBase") -> str:
     rows = [
         (
             *(each.kernel, each.measurements, each.variants, clip(each.best, 50)),
-            *(f"{each.speedup:.2f}×", format_sizes(each.sizes), each.time[:10]),
+            *(format_speedup(each.speedup), format_sizes(each.sizes), each.time[:10]),
         )
         for each in kernels[:MOST_ROWS]
     ]

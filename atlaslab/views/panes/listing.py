@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from atlaslab.trace.code import file_name
+from atlaslab.trace.flow import ENTRY
 from atlaslab.trace.run import Run
 from atlaslab.views.panes.syntax import highlight_source
 from atlaslab.views.wording import compact, place
@@ -85,12 +86,17 @@ class Listing:
         return shown
 
     def place(self, node: int) -> tuple[str, int]:
-        """Where a block is written, or failing that the call before it, or its function."""
-        code, index = self._run.code, self._run.graph.block[node]
+        return self.place_of_block(self._run.graph.block[node])
+
+    def place_of_block(self, index: int) -> tuple[str, int]:
+        """Where a block is written, or failing that the code that leads to it, or its function."""
+        code = self._run.code
         block = code.blocks[index]
         function = code.functions[block.function]
-        if not block.lines and block.part and code.blocks[index - 1].lines:
-            return code.blocks[index - 1].lines[-1]
+        # A block that only jumps, such as a `goto` or a `break`, has no line of its own.
+        before = code.numbering.source[code.numbering.arrivals[index]]
+        if not block.lines and before != ENTRY and code.blocks[before].lines:
+            return code.blocks[before].lines[-1]
         own = [place for place in block.lines if place[0] == function.file]
         return next(iter(own or block.lines), (function.file, function.line))
 

@@ -14,7 +14,7 @@ from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.toolchain.flags import split_words
 from atlaslab.tune.bench import Trial
 from atlaslab.tune.result import Tuning
-from atlaslab.units import format_seconds
+from atlaslab.units import format_seconds, format_speedup
 from atlaslab.views.base import View, request, slow_request
 from atlaslab.views.panes.syntax import Tokens, highlight_source
 from atlaslab.views.tune import charts
@@ -48,7 +48,7 @@ class TuningView(View):
                 f"{s.count:,}",
                 format_seconds(s.original),
                 format_seconds(s.tuned),
-                f"{s.speedup:.2f}×",
+                format_speedup(s.speedup),
                 s.winner,
             ]
             for s in tuning.sizes

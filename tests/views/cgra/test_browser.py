@@ -41,6 +41,8 @@ def test_a_saved_page_plays_steps_and_scrubs(view, window, tmp_path):
     position.press("End")
     expect(caption(page)).to_contain_text("Epilogue")
     expect(page.get_by_text("Matches native execution")).to_be_visible()
+    bounds = page.get_by_role("group", name="Bounds on the interval")
+    expect(bounds).to_contain_text(re.compile(rf"II {view.mapping.ii}ResMII \d+RecMII \d+"))
     page.get_by_role("button", name="Play").click()
     expect(caption(page)).to_contain_text("Steady state")
     page.get_by_role("button", name="Pause").click()

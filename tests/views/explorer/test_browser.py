@@ -255,3 +255,21 @@ def test_a_saved_page_works_without_python(window, explorer, tmp_path):
     view.get_by_role("tab", name="Output").click()
     expect(view.get_by_label("Standard output")).to_contain_text(explorer.run.stdout.strip())
     assert not page.get_by_role("alert").count()
+
+
+def test_a_short_loop_is_a_click_away_from_being_a_kernel(explore):
+    view = explore("volatile int s;\nint main(void) { for (int i = 0; i < 100; i++) s++; }\n")
+    expect(view).to_contain_text("no block ran more than 101 times")
+    view.get_by_role("button", name="Set hot to 64").click()
+    expect(row(view, "main")).to_have_count(1)
+
+
+def test_it_fits_a_projector_and_can_fill_it(explore, notebook):
+    notebook.page.set_viewport_size({"width": 1280, "height": 720})
+    view = explore()
+    room = notebook.page.locator(".jp-Notebook").bounding_box()["height"]
+    assert view.bounding_box()["height"] <= room
+    view.get_by_role("button", name="Full screen").click()
+    expect(view).to_have_css("height", "720px")
+    view.get_by_role("button", name="Full screen").click()
+    expect(view).not_to_have_css("height", "720px")

@@ -170,3 +170,19 @@ def test_a_very_deep_nest_starts_with_only_its_top_open(tmp_path):
     assert len(explorer.opened) < 60 < len(explorer.kernels)
     explorer.selection = explorer.kernels[-1]
     assert explorer.selection.function == "f0"
+
+
+def test_a_loop_that_the_optimiser_removed_is_explained(tmp_path):
+    (source := tmp_path / "idle.c").write_text("int main(void) { for (int i = 0; i < 999; i++); }")
+    view = al.explore(source)
+    assert "-O0" in view.summary(view.settings)["remedy"]["text"]
+    view.close()
+
+
+def test_a_block_that_only_jumps_stands_at_the_test_before_it(tmp_path):
+    text = "int main(void) {\nint n = 9;\nagain: n--;\nif (n) goto again;\n}\n"
+    (source := tmp_path / "jump.c").write_text(text)
+    view = al.explore(source, opt=0)
+    [jump] = [node for node, label in view.run.cfg.nodes(data="label") if label == "if.then"]
+    assert view.chart.listing.place(jump)[1] == 4
+    view.close()

@@ -50,6 +50,8 @@ export class GraphPicture implements Picture {
           path.lineTo(tip[0] + 7 * Math.cos(turn), tip[1] + 7 * Math.sin(turn));
         }
       });
+      const [x, y] = along(edge, 0.5);
+      if (edge.distance > 1) brush.text(`d=${edge.distance}`, [x + 12, y], 11, theme.text);
     }
     this.film.nodes.forEach((_, node) => this.#node(brush, node));
   }

@@ -207,7 +207,8 @@ export class GridPicture implements Picture {
     const place = this.floor.along(from, to, LANE, 0.14 + 0.72 * travelled);
     // It swells as it leaves its tile and shrinks into the next.
     const size = ease(Math.min(travelled, 1 - travelled) / 0.08);
-    if (!value || scale < 0.5) {
+    // An address is too long for the gap between two tiles, and would hide their names.
+    if (!value || value.startsWith("0x") || scale < 0.5) {
       const stroke = scale < 0.3 ? theme.text : theme.bg;
       return brush.dot(place, size * Math.max(7.5, 3.2 / scale), { fill: colour, stroke });
     }

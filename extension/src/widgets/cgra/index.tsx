@@ -75,16 +75,17 @@ function App({ studio, exports }: { studio: Studio; exports: HTMLElement }) {
   return (
     <div class="al-cgra" tabIndex={-1} onKeyDown={press}>
       <Setup view={view} scene={scene} exports={exports} />
-      {!film && <pre class="al-cgra-note">{scene.note}</pre>}
+      {!film && (
+        <pre class="al-cgra-note" aria-busy={scene.count === 0}>
+          {scene.note}
+        </pre>
+      )}
       {film && (
         <>
           <div class="al-cgra-panes">
             <Pane title={`Dataflow graph, ${film.nodes.length} operations`} sheet={sheets.graph} />
             <Pane title={scene.array.name} sheet={sheets.grid} />
-            <Pane
-              title={film.once ? "Schedule" : "Modulo reservation table"}
-              sheet={sheets.table}
-            />
+            <Pane title={film.once ? "Schedule" : "Reservation table"} sheet={sheets.table} />
           </div>
           <Caption studio={studio} film={film} />
           <Transport studio={studio} />

@@ -105,12 +105,22 @@ function Verdict({ studio }: { studio: Studio }) {
 }
 
 export function Facts({ studio, film }: { studio: Studio; film: Film }) {
+  const pointingAt = (nodes: number[]) => ({
+    onPointerEnter: () => studio.point({ nodes }),
+    onPointerLeave: () => studio.point({ nodes: [] }),
+  });
   return (
     <div class="al-cgra-facts">
-      <p
-        onPointerEnter={() => studio.point({ nodes: film.limiting })}
-        onPointerLeave={() => studio.point({ nodes: [] })}
-      >
+      {film.bounds.length > 0 && (
+        <p class="al-cgra-bounds" role="group" aria-label="Bounds on the interval">
+          {film.bounds.map(({ name, ii, reason, nodes, binding }) => (
+            <span class={binding ? "al-cgra-binding" : ""} title={reason} {...pointingAt(nodes)}>
+              {name} <b>{ii}</b>
+            </span>
+          ))}
+        </p>
+      )}
+      <p {...pointingAt(film.limiting)}>
         <b>{film.headline}.</b> {film.limit}
       </p>
       <Verdict studio={studio} />

@@ -53,6 +53,8 @@ export interface Film {
   headline: string;
   limit: string;
   limiting: number[];
+  /** The interval, then the bounds on it. A frame has none. */
+  bounds: { name: string; ii: number; reason: string; nodes: number[]; binding: boolean }[];
   /** The side of the top left square in which everything happens. */
   reach: number;
   length: number;

@@ -1,40 +1,13 @@
-import { button, html } from "./dom";
+import { button, html, svg } from "./dom";
 import type { View } from "./view";
 
 const PNG_SCALE = 2;
 const LONGEST_PNG_SIDE = 8192;
-// What a picture needs in order to look the same away from the page's style sheets.
-const PAINT =
-  `fill fill-opacity stroke stroke-width stroke-opacity stroke-dasharray stroke-linecap opacity
-   stroke-linejoin display visibility font-family font-size font-weight font-style text-anchor
-   dominant-baseline paint-order white-space marker-end transform`.split(/\s+/);
 
 export function download(name: string, content: Blob): void {
   const href = URL.createObjectURL(content);
   html("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
-}
-
-/** An <svg> on the page as a file of its own, in the colours that it has now. */
-export function serialiseSvg(picture: SVGSVGElement): string {
-  const copy = picture.cloneNode(true) as SVGSVGElement;
-  const copies = copy.querySelectorAll<SVGElement>("*");
-  picture.querySelectorAll("*").forEach((original, index) => {
-    const style = getComputedStyle(original);
-    for (const property of PAINT) {
-      const value = style.getPropertyValue(property);
-      // "none" would override a transform attribute, which some browsers leave out of the style.
-      if (property !== "transform" || value !== "none") {
-        copies[index].style.setProperty(property, value);
-      }
-    }
-  });
-  const box = picture.viewBox.baseVal?.width ? picture.viewBox.baseVal : undefined;
-  copy.setAttribute("width", String(box?.width ?? picture.clientWidth));
-  copy.setAttribute("height", String(box?.height ?? picture.clientHeight));
-  const backdrop = getComputedStyle(picture.closest(".al-view") ?? picture).backgroundColor;
-  copy.setAttribute("style", `background: ${backdrop}`);
-  return new XMLSerializer().serializeToString(copy);
 }
 
 /** An address for an <img>, where an SVG can neither run scripts nor load anything. */
@@ -54,7 +27,25 @@ export async function svgToPng(text: string): Promise<Blob> {
   return canvas.convertToBlob();
 }
 
-/** Buttons that download the view. The picture is Python's `to_svg()` unless one is given. */
+function fullScreenButton(view: View): HTMLElement {
+  const root = view.el.closest(".al-view")!;
+  const toggle = () =>
+    document.fullscreenElement === root ? document.exitFullscreen() : root.requestFullscreen();
+  const enlarge = button("", () => view.attempt(toggle), {
+    class: "al-button al-enlarge",
+    "aria-label": "Full screen",
+    title: "Full screen",
+    hidden: !document.fullscreenEnabled,
+  });
+  const corners = svg("path", { d: "M1 4V1h3M7 1h3v3M10 7v3H7M4 10H1V7" });
+  enlarge.append(svg("svg", { viewBox: "0 0 11 11", "aria-hidden": true }, corners));
+  return enlarge;
+}
+
+/**
+ * Buttons that project and download the view. The picture is Python's `to_svg()` unless one is
+ * given.
+ */
 export function exportButtons(
   view: View,
   picture: () => string | Promise<string> = () => view.request<string>("to_svg"),
@@ -74,6 +65,7 @@ export function exportButtons(
   return html(
     "span",
     { class: "al-group", role: "group", "aria-label": "Export" },
+    fullScreenButton(view),
     Object.keys(formats).map((format) =>
       button(format, () => view.attempt(() => save(format)), { title: `Download as ${format}` }),
     ),

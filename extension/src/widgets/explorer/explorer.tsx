@@ -108,6 +108,7 @@ export function Explorer({ view }: { view: View }) {
           chosen={chosen}
           onPick={pickKernel}
           onPickRegion={pickLandmark}
+          onHot={saved ? undefined : (hot) => change({ ...settings, hot })}
         />
         <Why
           view={view}

@@ -17,15 +17,17 @@ interface TreeProps {
   chosen?: Row;
   onPick: (row: Row) => void;
   onPickRegion: (region: Region) => void;
+  onHot?: (hot: number) => void;
 }
 
 export function Tree({
-  summary: { rows, count },
+  summary: { rows, count, remedy },
   regions,
   tags,
   chosen,
   onPick,
   onPickRegion,
+  onHot,
 }: TreeProps) {
   const [order, setOrder] = useState<(typeof COLUMNS)[number]>("share");
   const [toggled, setToggled] = useState(new Map<number, boolean>());
@@ -138,9 +140,14 @@ export function Tree({
             );
           })}
         </div>
-        {count === 0 && (
+        {remedy && (
           <p class="al-hint">
-            No kernel meets these thresholds. Lower “hot”, or give the program more work.
+            {remedy.text}{" "}
+            {remedy.hot && onHot && (
+              <button type="button" class="al-button" onClick={() => onHot(remedy.hot!)}>
+                Set hot to {remedy.hot}
+              </button>
+            )}
           </p>
         )}
         {count > rows.length && (

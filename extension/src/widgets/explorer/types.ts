@@ -35,6 +35,8 @@ export interface Summary {
   loops: number[];
   shares: number[];
   leftOut: number[];
+  /** Why there is no kernel, and the `hot` at which there may be one. */
+  remedy: { text: string; hot?: number } | null;
 }
 
 export interface Slider {

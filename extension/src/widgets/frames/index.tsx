@@ -58,8 +58,9 @@ function Frames({ view }: { view: View }) {
   const unsaved = view.offline && mining.length !== firstLength;
   const showing = overview && !unsaved && panel;
   const predicted = { ...mined, predicting };
+  const stale = JSON.stringify(marked?.args) !== JSON.stringify({ ...mined, rank });
   return (
-    <div class="al-frames">
+    <div class="al-frames" aria-busy={stale}>
       <Toolbar view={view} about={about} mining={mining} overview={overview} />
       <Ranking overview={overview} rank={rank} onPick={(rank) => view.set({ rank })} />
       <div class="al-frames-panes">{scene && <Panes view={view} scene={scene} />}</div>
