@@ -51,7 +51,7 @@ def inlined(answer: Iterable[str], plain: Run, optimised: Run) -> bool:
 def dominator(answer: str, run: Run, label: str) -> bool:
     """Where two branches join, neither dominates: the block that chose between them does."""
     dominators = nx.immediate_dominators(run.cfg, _node(run, "entry"))
-    return answer == run.cfg.nodes[dominators[_node(run, label)]]["label"]
+    return answer.strip(" %:") == run.cfg.nodes[dominators[_node(run, label)]]["label"]
 
 
 @exercise("A back edge leads to a block that dominates its source. `continue` may not add one.")
@@ -71,7 +71,7 @@ def possible_paths(answer: int, run: Run) -> bool:
     return answer == sum(1 for _ in nx.simple_cycles(run.cfg.subgraph(loop.blocks)))
 
 
-@exercise("Can one test hold while another fails? Or count the rows of the table above.")
+@exercise("Can each test hold while each other fails? The figure below counts every path.")
 def executed_paths(answer: int, run: Run) -> bool:
     """Branches are often correlated, so a few paths take nearly all of the time."""
     paths, header = run.paths, run.graph.block[_busiest_loop(run).header]

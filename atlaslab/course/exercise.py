@@ -1,8 +1,9 @@
 """Judging an answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from inspect import cleandoc
+from inspect import cleandoc, signature
+from numbers import Real
 from typing import Any, NamedTuple
 
 from atlaslab.errors import AtlasError
@@ -35,7 +36,7 @@ class Verdict:
         return self.heading if self.right else f"{self.heading} {self.text}"
 
     def _repr_html_(self) -> str:
-        return card(f"{'✓' if self.right else '?'} {self.heading}", "", (), (), note(self.text))
+        return card("✓ " * self.right + self.heading, "", (), (), note(self.text))
 
 
 def exercise(hint: str) -> Callable[[Judge], Judge]:
@@ -48,6 +49,18 @@ def exercise(hint: str) -> Callable[[Judge], Judge]:
     return register
 
 
+def _wanted_form(judge: Judge, answer: Any) -> str:
+    """What to give in place of an answer such as "2" for 2, which may well be right."""
+    wanted = next(iter(signature(judge, eval_str=True).parameters.values())).annotation
+    if wanted in (int, float) and not isinstance(answer, Real):
+        return "a number, with no quotes round it"
+    if wanted is str and not isinstance(answer, str):
+        return 'one name in quotes, such as "name"'
+    if wanted == Iterable[str] and (isinstance(answer, str) or not isinstance(answer, Iterable)):
+        return 'a list of names in quotes, such as ["first", "second"]'
+    return ""
+
+
 def check(name: str, answer: Any, *about: Any) -> Verdict:
     """Judge `answer` to the exercise `name`, which is `about` a run or another result."""
     if name not in EXERCISES:
@@ -55,6 +68,8 @@ def check(name: str, answer: Any, *about: Any) -> Verdict:
     judge, hint, explanation = EXERCISES[name]
     if answer is ...:
         return Verdict(False, "Not answered yet.", "Put your answer in place of the three dots.")
+    if form := _wanted_form(judge, answer):
+        return Verdict(False, "Not in the form asked for.", f"Give {form}.")
     try:
         right = bool(judge(answer, *about))
     except (TypeError, ValueError, AttributeError, LookupError, StopIteration):

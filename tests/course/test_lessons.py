@@ -82,6 +82,9 @@ def test_every_exercise_is_set_in_a_lesson():
 def test_a_blank_or_odd_answer_gets_advice_and_no_traceback():
     assert "three dots" in repr(check("inlined", ..., None, None))
     odd = check("saving", "<b>three</b>", None, None)
-    assert not odd and "Hint: " in repr(odd) and "<b>three" not in odd._repr_html_()
+    assert not odd and "no quotes" in repr(odd) and "<b>three" not in odd._repr_html_()
+    assert "a list of names" in repr(check("inlined", "gain, clamp", None, None))
+    assert "one name in quotes" in repr(check("dominator", 4, None, "if.end"))
+    assert "Hint: " in repr(check("lean_array", (3, 4), None))
     with pytest.raises(AtlasError, match="no exercise 'nothing'"):
         check("nothing", 1)
