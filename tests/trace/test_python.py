@@ -185,6 +185,58 @@ def test_numbas_containers_go_in_and_come_out():
     assert (given[0][0], run.values[0][0][0]) == (1, 7)
 
 
+LINK = numba.deferred_type()
+
+
+@numba.experimental.jitclass([("value", numba.int64), ("rest", numba.optional(LINK))])
+class Chain:
+    def __init__(self, value, rest):
+        self.value, self.rest = value, rest
+
+    def after(self, value):
+        return Chain(value, self)
+
+    @property
+    def triangle(self):
+        total = 0
+        for i in range(self.value):
+            total += i % 7
+        return total
+
+
+LINK.define(Chain.class_type.instance_type)
+
+
+def doubled(x):
+    raise NotImplementedError
+
+
+@numba.extending.overload(doubled)
+def choose_doubled(x):
+    return lambda x: 2 * x
+
+
+def test_functions_keep_the_meaning_that_numbas_decorators_give_them():
+    wrapping = numba.njit("i4(i4)")(lambda n: n * n)
+    slope = numba.stencil(lambda a: a[1] - a[-1])
+
+    @numba.guvectorize("(f8[:], f8[:])", "(n)->()")
+    def halve(row, out):
+        out[0] = row[2] / 2
+
+    def mixed(x, scale):
+        chain = Chain(1, None)
+        for length in range(1, len(x) + 1):
+            chain = chain.after(length * 100)
+        halve(slope(x)[None], x[:1])
+        return doubled(scale), wrapping(70_000), x[0], chain.triangle
+
+    run = al.load(numba.njit("(f8[:], f8)")(mixed)).run(np.arange(9.0), 3)
+    assert run.result == (6, 70_000**2 % 2**32, 1, sum(i % 7 for i in range(900)))
+    assert type(run.result[0]) is float
+    assert "triangle" in [kernel.function for kernel in al.find_kernels(run)]
+
+
 def unsupported(n):
     total = 0
     return total + len(open(str(n)).read())  # noqa: PTH123

@@ -30,6 +30,11 @@ _SETTINGS = {
     "NUMBA_COLOR_SCHEME": "no_color",
     "OPENBLAS_NUM_THREADS": "1",
 }
+# The worker is brief, so its time goes neither to collecting garbage nor to tidying up.
+_START = (
+    f"import gc, os, sys; gc.disable(); from {__package__} import worker; "
+    "worker.main(sys.argv[1]); os._exit(0)"
+)
 _PLACE = re.compile(r'File "([^"]+)", line (\d+)|at (\S.*?) \((\d+)\)$', re.M)
 _NOISE = re.compile(r"Failed in \w+ mode|During: |File \"|<source missing|Traceback")
 _MOST_LINES = 5
@@ -41,7 +46,7 @@ def build_function(frozen: Frozen, kinds: tuple[Any, ...], opt: int) -> tuple[Bu
 
     def make(folder: Path) -> None:
         (folder / "request").write_bytes(request)
-        command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(folder)]
+        command = [sys.executable, "-P", "-c", _START, str(folder)]
         # Classes of the arguments may be in modules that only this process's path finds.
         path = os.pathsep.join(entry or "." for entry in sys.path)
         with progress.step(f"Compiling {frozen.name} with Numba"):

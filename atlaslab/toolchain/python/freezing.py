@@ -3,20 +3,24 @@
 import dis
 import inspect
 import linecache
-import marshal
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 import numba
+from numba.core.typing.templates import builtin_registry
+from numba.experimental.jitclass.base import JitClassType
 from numba.extending import is_jitted
 
 from atlaslab.errors import AtlasError
+from atlaslab.ir.bodies import reach
+from atlaslab.toolchain.python import thawing
+from atlaslab.toolchain.python.thawing import Code, Function, Made, Module
 from atlaslab.toolchain.texts import read_text
 
 # Numba has its own versions of their functions.
@@ -27,7 +31,7 @@ _MEANINGFUL = ("boundscheck", "error_model", "fastmath")
 
 @dataclass(frozen=True)
 class Frozen:
-    """`pickled` loads as a Numba dispatcher, and the code of every function that it may call."""
+    """`pickled` has the code of every function that it may call, and then the function itself."""
 
     name: str
     file: str
@@ -51,7 +55,9 @@ def freeze(function: Callable[..., Any]) -> Frozen:
     root = freezer.function(function)
     codes = [each.code for each in freezer.seen.values()]
     try:
-        pickled = cloudpickle.dumps((root, [_Code(code) for code in codes]))
+        pickled = cloudpickle.dumps(
+            ([Code(code) for code in codes], cloudpickle.dumps((root, freezer.typed)))
+        )
     except Exception as error:
         raise AtlasError(
             f"{plain.__name__} uses a global that cannot be compiled in ({error}). "
@@ -73,12 +79,9 @@ def _text_of(code: CodeType) -> str:
     return read_text(file) if file.is_file() else "".join(linecache.getlines(code.co_filename))
 
 
-def nested(code: CodeType) -> Iterator[CodeType]:
+def nested(code: CodeType) -> list[CodeType]:
     """The code, and that of its inner functions and comprehensions."""
-    waiting = [code]
-    while waiting:
-        yield (each := waiting.pop())
-        waiting += [inner for inner in each.co_consts if isinstance(inner, CodeType)]
+    return reach([code], lambda each: (c for c in each.co_consts if isinstance(c, CodeType)))
 
 
 def _plain(function: object) -> object:
@@ -86,54 +89,14 @@ def _plain(function: object) -> object:
     return getattr(function, "py_func", function)
 
 
-class _Code:
-    """cloudpickle would leave out the name of its file."""
-
-    def __init__(self, code: CodeType) -> None:
-        self.marshalled = marshal.dumps(code, 2)  # Later versions vary with reference counts.
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return marshal.loads, (self.marshalled,)
-
-
-class _Function:
-    """Unpickles as a dispatcher. Its globals come second, since they may lead back to it."""
-
-    def __init__(self, plain: FunctionType, options: dict[str, Any]) -> None:
-        self.code, self.defaults, self.options = plain.__code__, plain.__defaults__, options
-        self.globals: dict[str, object] = {}
-        self.cells: list[object] = []
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        made = (_Code(self.code), self.defaults, self.options)
-        return _dispatcher, made, (self.globals, self.cells), None, None, _fill
-
-
-class _Module(dict[str, object]):
-    """Unpickles as a module with these attributes."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ModuleType, ("frozen",), dict(self)
-
-
-def _dispatcher(code: CodeType, defaults: tuple[Any, ...] | None, options: dict[str, Any]) -> Any:
-    cells = tuple(CellType() for _ in code.co_freevars)
-    return numba.njit(
-        FunctionType(code, {"__name__": "__main__"}, None, defaults, cells), **options
-    )
-
-
-def _fill(dispatcher: Any, state: tuple[dict[str, object], list[object]]) -> None:
-    dispatcher.py_func.__globals__.update(state[0])
-    for cell, value in zip(dispatcher.py_func.__closure__ or (), state[1], strict=True):
-        cell.cell_contents = value
-
-
 class _Freezer:
     def __init__(self) -> None:
-        self.seen: dict[object, _Function] = {}
+        self.seen: dict[object, Function] = {}
+        # Those that were declared with signatures, each after its helpers.
+        self.typed: list[tuple[Function, list[Any]]] = []
+        self._types: dict[int, Made] = {}
 
-    def function(self, function: Any) -> _Function:
+    def function(self, function: Any) -> Function:
         if function in self.seen:
             return self.seen[function]
         plain: Any = _plain(function)
@@ -141,14 +104,16 @@ class _Freezer:
         options = {name: given[name] for name in _MEANINGFUL if name in given}
         if is_jitted(function) and function.locals:
             options["locals"] = function.locals
-        frozen = self.seen[function] = _Function(plain, options)
-        codes = list(nested(plain.__code__))
+        frozen = self.seen[function] = Function(plain, options)
+        codes = nested(plain.__code__)
         names = list(dict.fromkeys(name for code in codes for name in code.co_names))
         read = (i for code in codes for i in dis.get_instructions(code))
         for name in dict.fromkeys(i.argval for i in read if i.opname == "LOAD_GLOBAL"):
             if name in plain.__globals__:
                 frozen.globals[name] = self._value(plain.__globals__[name], names)
         frozen.cells = [self._value(cell.cell_contents, names) for cell in plain.__closure__ or ()]
+        if is_jitted(function) and not function._can_compile:
+            self.typed.append((frozen, function.nopython_signatures))
         return frozen
 
     def _value(self, value: Any, names: list[str], within: tuple[ModuleType, ...] = ()) -> object:
@@ -156,16 +121,73 @@ class _Freezer:
         if isinstance(value, ModuleType) and _is_users(value.__name__) and value not in within:
             # A stub's lazy names are not in the module's dictionary yet.
             present = (name for name in names if name in dir(value))
-            return _Module(
+            return Module(
                 (name, self._value(getattr(value, name), names, (*within, value)))
                 for name in present
             )
+        if decorated := _decoration(value):
+            return Made(thawing.decorated, (self.function(decorated[0]), *decorated[1:]))
+        if isinstance(value, JitClassType):
+            return self._type(value.class_type)
         plain = _plain(value) if callable(value) else None
         if not isinstance(plain, FunctionType) or not _is_users(plain.__module__ or ""):
             return value
+        if overloads := _overloads(value):
+            return Made(thawing.overloaded, (value, overloads))
         # A run is traced on one thread, where a parallel loop is a loop.
         is_pfor = plain.__name__ == "pfor" and plain.__module__.startswith("atlaslab.")
         return range if is_pfor else self.function(value)
+
+    def _type(self, kind: Any) -> Any:
+        """Numba's type, in which each @jitclass is made anew. One may lead back to itself."""
+        if isinstance(kind, numba.types.Optional):
+            return Made(numba.types.Optional, (self._type(kind.type),))
+        if isinstance(kind, numba.types.ListType):
+            return Made(numba.types.ListType, (self._type(kind.item_type),))
+        if isinstance(kind, numba.types.ClassInstanceType):
+            return Made(thawing.instance_type, (self._type(kind.class_type),))
+        if isinstance(kind, numba.types.DeferredType) and id(kind) not in self._types:
+            made = self._types[id(kind)] = Made(numba.deferred_type)
+            made.meaning = self._type(kind.get())
+        if isinstance(kind, numba.types.ClassType) and id(kind) not in self._types:
+            made = self._types[id(kind)] = Made(thawing.jitted_class)
+            fields = tuple((name, self._type(each)) for name, each in kind.struct.items())
+            methods = map(self._functions, (kind.jit_methods, kind.jit_static_methods))
+            properties = tuple(
+                (name, self._functions(each)) for name, each in kind.jit_props.items()
+            )
+            made.args = (kind.class_name, fields, *methods, properties)
+        return self._types.get(id(kind), kind)
+
+    def _functions(self, named: dict[str, Any]) -> tuple[tuple[str, Function], ...]:
+        """Not a dict, which a cycle would meet while it is still being unpickled."""
+        return tuple((name, self.function(each)) for name, each in named.items())
+
+
+def _decoration(value: Any) -> tuple[Any, str, tuple[Any, ...], dict[str, Any]] | None:
+    """The function inside a ufunc or a stencil of Numba's, the decorator and its arguments."""
+    match type(value).__name__ if type(value).__module__.startswith("numba.") else None:
+        case "DUFunc":
+            signatures = list(value._dispatcher.overloads) if value._frozen else []
+            return value._dispatcher.py_func, "vectorize", (signatures,), {}
+        case "GUFunc":
+            made = value.gufunc_builder
+            args = (made.signature,) if value.is_dynamic else (made._sigs, made.signature)
+            return made.py_func, "guvectorize", args, {"writable_args": made.writable_args}
+        case "StencilFunc":
+            return value.kernel_ir.func_id.func, "stencil", (), value.options
+    return None
+
+
+def _overloads(function: Any) -> list[tuple[Any, dict[str, Any]]]:
+    """What @overload was given for it. That of @register_jitable is the function itself."""
+    kinds = [kind for value, kind in builtin_registry.globals if value is function]
+    return [
+        (each._overload_func, {"strict": each._strict, "prefer_literal": each.prefer_literal})
+        for kind in kinds
+        for each in kind.templates
+        if hasattr(each, "_overload_func") and _is_users(each._overload_func.__module__ or "")
+    ]
 
 
 def _is_users(module: str) -> bool:

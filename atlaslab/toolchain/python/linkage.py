@@ -8,6 +8,7 @@ from typing import Any
 from llvmlite import binding as llvm
 from numba.core.environment import Environment
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 ENTRY = "atlas.entry"
 """Numba's wrapper, which takes a tuple of Python objects and returns one."""
@@ -33,7 +34,9 @@ class Linkage:
 
     def addresses(self) -> dict[str, int]:
         """Numba's side of it, found before a fork so that it is found once."""
-        cpu_target.target_context.refresh()
+        rtsys.initialize(cpu_target.target_context)
+        if not all(map(llvm.address_of_symbol, [*self.helpers, *self.words])):
+            cpu_target.target_context.refresh()  # Half a second, to import the rest of Numba.
         found = {slot(name): llvm.address_of_symbol(name) for name in self.helpers}
         for name in self.words:
             found[name] = ctypes.c_size_t.from_address(llvm.address_of_symbol(name)).value

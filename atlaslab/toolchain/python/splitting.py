@@ -9,7 +9,8 @@ from llvmlite import binding as llvm
 from atlaslab.toolchain.python.linkage import ENTRY, slot
 from atlaslab.toolchain.unit import KEEP_LOOPS
 
-_COUNTING = ("NRT_incref", "NRT_decref")
+# Reference counting, with the destructors that it calls. A probe in one would cut a path in two.
+_COUNTING = re.compile(r"NRT_(in|de)cref|\.dtor\..*|_Dtor\..*|_numba_\w+_dtor|\.numba_.*_decref")
 POINTER_PREFIX, ENVIRONMENT_PREFIX = "numba.dynamic.globals.", "_ZN08NumbaEnv"
 _LATE = re.compile(r'(@"\.numba\.unresolved\$([^"]+)") = external global ptr')
 _UNROLL_ONLY_SHORT_LOOPS = (
@@ -47,7 +48,7 @@ def traced_part(ir: str, root: str, names: Mapping[str, str], opt: int) -> str:
     ir = re.sub(r"(\nattributes #.*) noinline", r"\1 nounwind", ir)  # No group may be empty.
     module = llvm.parse_assembly(ir)
     for function in module.functions:
-        if function.name in _COUNTING:
+        if _COUNTING.fullmatch(function.name):
             # A trace is not cut at a call that is known to come straight back.
             for attribute in ("noinline", "nounwind", "nocallback", "willreturn"):
                 function.add_function_attribute(attribute)
@@ -76,7 +77,7 @@ def plumbing(ir: str, wrapper: str, root: str, symbol: str) -> str:
         elif function.name == wrapper:
             function.name = ENTRY
         elif not function.is_declaration:
-            function.linkage = "external" if function.name in _COUNTING else "internal"
+            function.linkage = "external" if _COUNTING.fullmatch(function.name) else "internal"
     for variable in module.global_variables:
         if variable.name.startswith((POINTER_PREFIX, ENVIRONMENT_PREFIX)):
             variable.linkage = "weak_any"
@@ -112,6 +113,8 @@ def _optimise(module: llvm.ModuleRef, opt: int) -> None:
     for option in (*KEEP_LOOPS, *_UNROLL_ONLY_SHORT_LOOPS):
         llvm.set_option("", option)
     tidy = ("sroa", "instruction_combine", "simplify_cfg", "refprune")
+    # Numba keeps every value in memory. That is far quicker to undo before inlining than after.
+    _run(module, 0, "global_dead_code_eliminate", "sroa", "simplify_cfg")
     _run(module, 0, "always_inliner", "global_dead_code_eliminate", *tidy)
     # Counts that cancel are seen only in optimised code, and until they go, they hold loads back.
     # Only level 3 takes the tests for broadcasting out of an array expression's loop.

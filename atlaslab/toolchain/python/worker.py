@@ -5,7 +5,6 @@ It changes how Numba and LLVM behave, which must not touch the notebook's own us
 
 import pickle
 import re
-import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -43,21 +42,35 @@ def _broadcast(helper: Any, loop_indices: list[Any], name: str) -> None:
     """
     array, builder = helper.array, helper.array.builder
     own = loop_indices[len(loop_indices) - len(helper.indices) :]
-    for index, variable, length in zip(own, helper.indices, array.shape, strict=True):
+    for index, variable, length in zip(own, helper.indices, array.shape[: len(own)], strict=True):
         moves = builder.icmp_unsigned(">", length, length.type(1))
         builder.store(builder.select(moves, index, index.type(0)), variable)
 
 
+def _compiled(root: Any, typed: list[tuple[Any, list[Any]]], kinds: tuple[Any, ...]) -> Any:
+    """A function that was declared with signatures has those alone, and converts its arguments."""
+    for dispatcher, signatures in typed:
+        for signature in signatures:
+            dispatcher.compile(signature)
+        dispatcher.disable_compile()
+    if root._can_compile:
+        root.compile(kinds)
+        return root.overloads[kinds]
+    chosen = root.typingctx.resolve_overload(root.py_func, root.nopython_signatures, kinds, {})
+    if chosen is None:
+        raise _RefusedError(f"It is declared for {' or '.join(map(str, root.signatures))}.")
+    return root.overloads[chosen.args]
+
+
 def _compile(pickled: bytes, kinds: tuple[Any, ...], opt: int) -> tuple[str, str, Linkage]:
-    dispatcher, codes = pickle.loads(pickled)
+    codes, function = pickle.loads(pickled)
     LineTables.install(codes)
     npyimpl._ArrayIndexingHelper.update_indices = _broadcast  # type: ignore[method-assign]
     objects: dict[str, Any] = {}
     data: dict[str, Any] = {}
     _note_arrays(objects, data)
     with event.install_recorder("numba:compile") as recorder:
-        dispatcher.compile(kinds)
-    compiled = dispatcher.overloads[kinds]
+        compiled = _compiled(*pickle.loads(function), kinds)
     involved = {each.data["dispatcher"] for _, each in recorder.buffer}
     libraries = {c.fndesc.mangled_name: c.library for d in involved for c in d.overloads.values()}
     root, names = compiled.fndesc.mangled_name, LineTables.names
@@ -79,14 +92,13 @@ def _compile(pickled: bytes, kinds: tuple[Any, ...], opt: int) -> tuple[str, str
     return traced, splitting.with_forwarders(plumbing, helpers, words), linkage
 
 
-def main(folder: Path) -> None:
+def main(where: str) -> None:
+    folder = Path(where)
     warnings.simplefilter("ignore")
     try:
         answer: object = _compile(*pickle.loads((folder / "request").read_bytes()))
+    except errors.ForceLiteralArg:
+        answer = "numba.literally needs a constant. Call the function from one that gives it that."
     except (errors.NumbaError, errors.UnsupportedBytecodeError, _RefusedError) as error:
         answer = str(error)
     (folder / "answer").write_bytes(cloudpickle.dumps(answer))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

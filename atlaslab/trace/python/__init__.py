@@ -5,7 +5,8 @@ from pathlib import Path
 
 from atlaslab.errors import AtlasError
 from atlaslab.toolchain.build import checked_level
-from atlaslab.trace.python.program import PythonProgram
+from atlaslab.toolchain.python import freeze
+from atlaslab.trace.python.program import Function, PythonProgram
 from atlaslab.trace.python.script import function_in
 
 
@@ -16,7 +17,5 @@ def load_python(
     if unused := unused + ["main"] * bool(main and callable(source)):
         raise AtlasError(f"{unused[0]} has no effect on this Python function. Leave it out.")
     opt = checked_level(opt)
-    if callable(source):
-        return PythonProgram(source, opt)
-    function = function_in(source, str(main) if main else None)
-    return PythonProgram(function, opt, source)
+    function = source if callable(source) else function_in(source, str(main) if main else None)
+    return PythonProgram(Function(freeze(function), opt, in_file=not callable(source)))

@@ -1,36 +1,44 @@
 """A Python function as a program, which is built for the types of the values that it is given."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numba
 
 from atlaslab.errors import AtlasError
 from atlaslab.toolchain import Build
-from atlaslab.toolchain.python import Frozen, Linkage, build_function, freeze
+from atlaslab.toolchain.python import Frozen, Linkage, build_function
 from atlaslab.trace.launch import invocation_of
-from atlaslab.trace.program import DEFAULT_LIMIT, PathLike, Program
+from atlaslab.trace.program import Program
 from atlaslab.trace.python.call import Call
 from atlaslab.trace.python.script import literals
 from atlaslab.trace.python.values import copied, described, literal
 from atlaslab.trace.run import Run
 
+_OPTIONS = Program.run.__kwdefaults__ or {}
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """What the programs of one function share, whatever the types that each is built for."""
+
+    frozen: Frozen
+    opt: int
+    in_file: bool
+    programs: dict[tuple[Any, ...], "PythonProgram"] = field(default_factory=dict)
+
 
 class PythonProgram(Program):
     """What `al.load` returns has no code yet. A run's `program` has, for that run's types."""
 
-    _frozen: Frozen
-    _opt: int
-    _built: tuple[Build, Linkage] | None
-    _by_types: dict[tuple[Any, ...], "PythonProgram"]
+    def __init__(self, function: Function, built: tuple[Build, Linkage] | None = None) -> None:
+        self._function, self._frozen, self._built = function, function.frozen, built
 
-    def __init__(self, function: Callable[..., Any], opt: int, file: Path | None = None) -> None:
-        state = {"_frozen": freeze(function), "_opt": opt, "_built": None, "_by_types": {}}
-        # `main` tells how to load it again from its file.
-        vars(self).update(state, options={"main": function.__name__} if file else {})
+    @property
+    def options(self) -> Mapping[str, object]:  # type: ignore[override]
+        """`main` tells how to load it again from its file."""
+        return {"main": self.name} if self._function.in_file else {}
 
     @property
     def name(self) -> str:
@@ -52,26 +60,14 @@ class PythonProgram(Program):
             )
         return self._built[0]
 
-    def run(
-        self,
-        *values: object,
-        args: Sequence[object] = (),
-        stdin: str | bytes | os.PathLike[str] | None = None,
-        timeout: float | None = None,
-        cwd: PathLike | None = None,
-        env: Mapping[str, object] | None = None,
-        memory: bool = False,
-        trace: bool = True,
-        limit: int = DEFAULT_LIMIT,
-        **keywords: object,
-    ) -> Run:
+    def run(self, *values: object, **keywords: Any) -> Run:
         """Call the function on a copy of `values`, and record what it does.
 
         `run.result` is what it returned, and `run.values` has its arguments as it left them.
         Other keywords than those of `Program.run` go to the function.
         """
-        options = {"stdin": stdin, "timeout": timeout, "cwd": cwd, "env": env, "limit": limit}
-        given = self._bound((*values, *args), keywords, options | {"memory": memory})
+        options = {name: keywords.pop(name) for name in _OPTIONS if name in keywords}
+        given = self._bound((*values, *options.pop("args", ())), keywords, options)
         program = self._for(given)
         assert program._built
         linkage = program._built[1]
@@ -85,11 +81,12 @@ class PythonProgram(Program):
                 "Pass the numbers and arrays inside it."
             ) from None
         call = Call(linkage, linkage.addresses(), kept, written)
-        invocation = invocation_of((), [described(value) for value in given], stdin, cwd, env)
-        return program.invoke(replace(invocation, call=call), timeout, memory, trace, limit)
+        setting = (options.pop(name, None) for name in ("stdin", "cwd", "env"))
+        invocation = invocation_of((), [described(value) for value in given], *setting)
+        return program.invoke(replace(invocation, call=call), **options)
 
     def _bound(
-        self, values: tuple[object, ...], keywords: dict[str, object], ours: dict[str, object]
+        self, values: tuple[object, ...], keywords: dict[str, object], options: dict[str, object]
     ) -> tuple[Any, ...]:
         signature = self._frozen.signature
         try:
@@ -97,30 +94,31 @@ class PythonProgram(Program):
         except TypeError as error:
             raise AtlasError(
                 f"These values do not fit {self.name}{signature}: {error}. Pass them as you would "
-                f"to the function, but by position if they are called {', '.join(ours)} or trace."
+                f"to the function, but by position if they are called any of {', '.join(_OPTIONS)}."
             ) from None
-        defaults = PythonProgram.run.__kwdefaults__ or {}
-        for name in ours.keys() & signature.parameters.keys() - bound.arguments.keys():
-            if ours[name] != defaults[name]:
-                raise AtlasError(
-                    f"Both {self.name} and run() have a parameter called {name}. "
-                    "Pass the function's by position."
-                )
+        chosen = {name for name, value in options.items() if value is not _OPTIONS[name]}
+        if both := sorted(chosen & signature.parameters.keys() - bound.arguments.keys()):
+            raise AtlasError(
+                f"Both {self.name} and run() have a parameter called {both[0]}. "
+                "Pass the function's by position."
+            )
         bound.apply_defaults()
         return tuple(bound.arguments.values())
 
     def _for(self, values: tuple[Any, ...]) -> "PythonProgram":
         kinds = tuple(map(self._type_of, self._frozen.signature.parameters, values))
-        if kinds not in self._by_types:
-            program = object.__new__(PythonProgram)
-            shared = {
-                name: vars(self)[name] for name in ("_frozen", "_opt", "_by_types", "options")
-            }
-            vars(program).update(shared, _built=build_function(self._frozen, kinds, self._opt))
-            self._by_types[kinds] = program
-        return self._by_types[kinds]
+        function = self._function
+        if kinds not in function.programs:
+            built = build_function(function.frozen, kinds, function.opt)
+            function.programs[kinds] = PythonProgram(function, built)
+        return function.programs[kinds]
 
     def _type_of(self, name: str, value: object) -> Any:
+        if isinstance(getattr(value, "_numba_type_", None), numba.types.ClassInstanceType):
+            raise AtlasError(
+                f"{name} is an instance of a jitclass, which cannot be copied for the run. "
+                "Load a function that makes it from numbers and arrays."
+            )
         try:
             return numba.typeof(value)
         except (ValueError, numba.NumbaError):
@@ -132,4 +130,4 @@ class PythonProgram(Program):
             ) from None
 
     def __repr__(self) -> str:
-        return f"<Program {self.name}{self._frozen.signature} at opt={self._opt}>"
+        return f"<Program {self.name}{self._frozen.signature} at opt={self._function.opt}>"
