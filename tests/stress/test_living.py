@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import atlaslab as al
+from atlaslab.toolchain import cache
 from tests.trace.oracles import native
 
 HERE = Path(__file__).parent
@@ -31,16 +33,32 @@ def start(tmp_path):
 
 def answer(process):
     try:
-        output, errors = process.communicate(timeout=900 if THOROUGH else 300)
+        output, errors = process.communicate(timeout=3600 if THOROUGH else 300)
     finally:
         process.kill()
     assert process.returncode == 0 and "Traceback" not in errors, errors
     return json.loads(output.splitlines()[-1])
 
 
+# For each feature of interrupting.py, the start of a step that must be among those interrupted.
+STEPS = {
+    "load": "Compiling", "affinity": "Measuring affinity", "dataflow": "Reading the trace",
+    "save": "Saving the run", "frames": "Training the predictor", "simulate": "Simulating",
+    "label": "Labelling", "widths": "Running", "precision": "Trying floats", "autotune": "Tuning",
+    "synthesize": "Synthesising", "python": "Linking", "optimize": "Compiling array code",
+    "sweep": "Sweep of",
+}  # fmt: skip
+SLOW_STEPS = {
+    "match": "Matching", "overview": "Weighing", "plan": "Planning", "calibrate": "Calibrating",
+    "switching": "Counting sequences", "network": "Training the network",
+    "training": "Training digits", "label-model": "Training the label", "animation": "Drawing",
+}  # fmt: skip
+
+
 def test_an_interrupt_in_any_step_leaves_no_process_and_no_file(start):
-    report = answer(start(HERE / "interrupting.py"))
-    assert len(report) > 12
+    steps = STEPS | SLOW_STEPS if THOROUGH else STEPS
+    report = answer(start(HERE / "interrupting.py", 0.005, *steps))
+    assert [step for step in steps.values() if not any(t.startswith(step) for t in report)] == []
     assert {title: left for title, left in report.items() if left} == {}
 
 
@@ -51,14 +69,26 @@ print(json.dumps({run.name: [run.stdout, len(al.loops(run))] for run in runs}))
 """
 
 
-def test_two_notebooks_fill_one_small_cache_at_once(start, tmp_path):
+def test_two_notebooks_fill_one_small_cache_while_it_is_cleared(start, tmp_path, monkeypatch):
     names = ["blur", "sorts", "fir"]
-    shared = {"ATLASLAB_CACHE": str(tmp_path / "cache"), "ATLASLAB_CACHE_MB": "0"}
-    both = [start("-c", SHARING, *order, **shared) for order in (names, names[::-1])]
-    first, second = map(answer, both)
-    assert first == second
-    for name in names:
-        assert first[f"{name}.c"][0] == native(al.examples.path(name), ["40"])[1]
+    outputs = {f"{name}.c": native(al.examples.path(name), ["40"])[1] for name in names}
+    monkeypatch.setenv("ATLASLAB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("ATLASLAB_CACHE_MB", "0")
+    for turn in range(4 if THOROUGH else 1):
+        # What the last turn left is old enough to go, just as it is wanted again.
+        for entry in (tmp_path / "cache" / "entries").glob("*"):
+            os.utime(entry, (0, 0))
+        both = [start("-c", SHARING, *order) for order in (names, names[::-1])]
+        time.sleep(turn)
+        while all(each.poll() is None for each in both):
+            cache.clear()
+            cache.trim(0)
+            time.sleep(0.1)
+        first, second = map(answer, both)
+        assert first == second
+        assert {name: output for name, (output, _) in first.items()} == outputs
+    cache.clear()
+    assert cache.size() == 0
 
 
 EXPLORING = """
@@ -86,5 +116,6 @@ print(json.dumps([explore(8), explore(int(sys.argv[1]))]))
 
 def test_exploring_again_and_again_gathers_nothing(start):
     (warm, *before), (memory, *after) = answer(start("-c", EXPLORING, 200 if THOROUGH else 12))
+    print(f"Memory, processes, threads, files and runs: {warm, *before}, then {memory, *after}")
     assert after == before and after[-1] == 0
     assert memory - warm < 8 << 20
