@@ -44,10 +44,10 @@ class _Reader:
         self.trace, self.moves, self.known = trace, moves, known
         self.registers = np.zeros(a.MISSED_ID + 1, np.int64)
         self.stack = np.full(1, a.frame_of(ROOT))
-        self._recent = np.zeros(2 * max(code.numbering.base[-1], WIDE), np.int64)
+        self._guesses = np.zeros(a.GUESSES, np.uint32)
         self._jumps = np.zeros((2, 3), np.int64)
         self._may_jump = bool((code.numbering.exit == Exit.SETJMP).any())
-        self._words = np.zeros(STRIDE // 2 + _PADDING, np.uint16)
+        self._words = np.zeros(1 + STRIDE // 2 + _PADDING, np.uint16)
 
     def chunks(self) -> Iterator[tuple[int, bytes]]:
         try:
@@ -61,20 +61,20 @@ class _Reader:
     def load(self, data: bytes) -> int:
         """Take a chunk, and make room for all that it can do. Returns its length in words."""
         progress.check()
-        raw, words = self._words.view(np.uint8), len(data) // 2 + _PADDING
+        raw, words = self._words[1:].view(np.uint8), len(data) // 2 + _PADDING
         raw[: len(data)] = np.frombuffer(data, np.uint8)
         raw[len(data) :][: 2 * _PADDING] = 0
-        self.registers[[a.AT, a.WRITTEN]] = 0
+        self.registers[a.AT], self.registers[a.WRITTEN] = 1, 0
         if (deepest := self.registers[a.DEPTH] + 2 * words) > len(self.stack):
             self.stack = np.pad(self.stack, (0, deepest))
         if self._may_jump:
             self._jumps = with_room(self._jumps, self.registers[a.JUMPS] + words // 4)
         return words
 
-    def advance(self, steps_of: NDArray[np.int32], order: NDArray[np.int32], repeats: Ints) -> bool:
+    def advance(self, order: NDArray[np.int32], repeats: Ints) -> bool:
         return a.advance(
-            self._words, self.registers, self.stack, self.moves, self.known, self._recent,
-            self._jumps, steps_of, order, repeats,
+            self._words, self.registers, self.stack, self.moves, self.known, self._guesses,
+            self._jumps, order, repeats,
         )  # fmt: skip
 
 
@@ -87,9 +87,9 @@ class Survey:
         # For each thread, the sites of its pending calls and then of where it stood at its end.
         self.stacks: dict[int, list[int]] = {}
         self._reader = reader = _Reader(
-            code, trace, np.zeros(1024, np.int64), np.zeros((1024, 3), np.int64)
+            code, trace, np.zeros(128 * a.MOVE_FIELDS, np.int64), np.zeros((1024, 3), np.int64)
         )
-        unlisted = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64)
+        unlisted = np.empty(0, np.int32), np.empty(0, np.int64)
         chunks = len(trace.chunks())
         self.tallies = Tallies(chunks)
         with progress.step(f"Reading the trace of {code.name}", chunks) as step:
@@ -121,9 +121,10 @@ class Survey:
             raise AtlasError(_DAMAGED) from error
         reader, start = self._reader, len(self.meanings) * a.MOVE_FIELDS
         self.meanings.append(meaning)
+        signed = identity if identity < WIDE else -identity
         if start == len(reader.moves):
             reader.moves = np.pad(reader.moves, (0, start))
-        reader.moves[start : start + a.MOVE_FIELDS] = self._fields(effect)
+        reader.moves[start : start + a.COUNT] = key, signed, *self._fields(effect)
         # A table this sparse seldom needs a second probe, which is a mispredicted branch.
         reader.known = with_room(reader.known, 2 * len(self.meanings))
         insert(reader.known, key, identity, start)
@@ -132,7 +133,7 @@ class Survey:
         state = a.state_of(effect.site, self.calls.sites.items[effect.site].exit != Exit.FLOW)
         lower, upper, *_ = *effect.pushes, ROOT, ROOT
         frames = a.frame_of(lower), a.frame_of(upper)
-        return 0, state, 1 - effect.pops, *frames, len(effect.pushes) - effect.pops, effect.kind, 0
+        return state, 1 - effect.pops, *frames, len(effect.pushes) - effect.pops, effect.kind
 
 
 class Replayer(NamedTuple):
@@ -142,7 +143,6 @@ class Replayer(NamedTuple):
     trace: Trace
     moves: Ints
     known: Table
-    steps_of: NDArray[np.int32]  # for each move, its step and its loop's step, or -1
     # Numbers from `first_script` up stand for these lists of steps, each repeated so many times.
     scripts: Ragged
     script_times: Ints
@@ -152,7 +152,7 @@ class Replayer(NamedTuple):
     def totals(self) -> Iterator[tuple[Ints, Ints]]:
         """For each tallied part, steps and their counts. A step may be listed more than once."""
         for moved, counts in self.tallies.parts:
-            steps = self.steps_of.reshape(-1, 2)[moved].ravel().astype(np.int64)
+            steps = self.moves[moved, a.STEP :].ravel()
             times = counts.ravel()
             plain, played = (steps >= 0) & (steps < self.first_script), steps >= self.first_script
             if not played.any():
@@ -169,7 +169,7 @@ class Replayer(NamedTuple):
         for thread, data in reader.chunks():
             room = reader.load(data)
             order, repeats = np.empty(room, np.int32), np.ones(room, np.int64)
-            reader.advance(self.steps_of, order, repeats)
+            reader.advance(order, repeats)
             written = reader.registers[a.WRITTEN]
             if written and not len(self.script_times):
                 yield Stretch(thread, order[:written], repeats[:written])

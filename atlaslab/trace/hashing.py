@@ -7,12 +7,12 @@ empty while the second word is 0. The caller keeps it at most half full.
 import numpy as np
 from numpy.typing import NDArray
 
-from atlaslab.trace.compiled import compiled
+from atlaslab.trace.compiled import compiled, internal
 
 Table = NDArray[np.int64]
 
 
-@compiled
+@internal
 def find(keys: Table, first: int, second: int) -> int:
     """The row that holds this key, or the empty row where it belongs."""
     mask = len(keys) - 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from atlaslab.garbage import without_collections
 from atlaslab.trace import automaton
 from atlaslab.trace.calls import ROOT, Meaning
 from atlaslab.trace.code import Code
@@ -57,14 +58,15 @@ class Profile(NamedTuple):
     unfinished: frozenset[int]  # threads that ended in the middle of a path
 
 
+@without_collections()
 def profile(code: Code, trace: Trace) -> Profile:
     survey = Survey(code, trace)
     summary = _Summary(code, survey)
     step, cycle, *_, script = summary.moves
     step = np.where(script < 0, step, len(summary.steps) + script)
-    steps_of = np.stack([step, cycle], axis=1).astype(np.int32).ravel()
+    survey.moves[:, automaton.STEP], survey.moves[:, automaton.CYCLE] = step, cycle
     scripts = *summary.scripts, len(summary.steps)
-    replayer = Replayer(code, trace, survey.moves, survey.known, steps_of, *scripts, survey.tallies)
+    replayer = Replayer(code, trace, survey.moves, survey.known, *scripts, survey.tallies)
     sites, standing = survey.calls.sites.items, survey.stacks.items()
     stacks = {thread: summary.node_of_site[stack].tolist() for thread, stack in standing}
     unfinished = frozenset(
