@@ -10,7 +10,7 @@ import numpy as np
 
 from atlaslab.checks import whole_number
 from atlaslab.displayed import Displayed
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.kernels.export import dot_string, printable, table
 from atlaslab.kernels.find import loops
 from atlaslab.kernels.kernel import Kernel, Kernels
@@ -193,10 +193,12 @@ class _Summary:
 
     def __init__(self, run: Run) -> None:
         if run.memory is None:
-            raise AtlasError(
-                "This run did not record memory. Run the program again with memory=True: "
-                "al.find_kernels(program.run(..., memory=True))."
+            advice = worded(
+                "Run the program again with memory=True: "
+                "al.find_kernels(program.run(..., memory=True)).",
+                shell="Save it with `atlaslab run --memory`, or give the sources.",
             )
+            raise AtlasError(f"This run did not record memory. {advice}")
         tables = Tables.checked(run.memory, run.code)
         self.traffic = Traffic(tables, run.graph)
         self._loops = loops(run).forest

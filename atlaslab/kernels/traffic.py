@@ -7,7 +7,7 @@ import numpy as np
 from atlaslab.kernels.forest import Forest
 from atlaslab.trace.compiled import compiled
 from atlaslab.trace.graph import Edge, Graph
-from atlaslab.trace.memory.tables import UNTOUCHED, Tables
+from atlaslab.trace.memory.tables import ROW_WORDS, UNTOUCHED, Tables
 from atlaslab.trace.ragged import Ints, totals
 
 
@@ -30,11 +30,12 @@ class Traffic:
         root = np.where(source > 0, source, np.arange(len(source)))
         while (root != (further := root[root])).any():
             root = further
-        counted = (source > 0) & (tables.step_bytes > 0)
+        counted = (source > 0) & (tables.step_bytes != 0)
         self._touches = np.flatnonzero(counted & (root == UNTOUCHED))
         self._reads = np.flatnonzero(counted & (root != UNTOUCHED))
         self._writers = tables.step_place[root[self._reads]]
         self._copiers = tables.step_copier[root[self._reads]]
+        self._rows = 1 + np.argsort(tables.row_block[1:])
 
     def flows(self, owner: Ints, stop: Ints) -> Flows:
         """`owner` gives each node's group or -1, and group `g` encloses those up to `stop[g]`."""
@@ -70,7 +71,12 @@ class Traffic:
         while len(rows := rows[(seen[rows] > below[rows]) & (above[rows] >= stop[seen[rows]])]):
             seen[rows] = forest.parent[seen[rows]]
         size, regions = self.tables.step_bytes[self._touches], len(stop)
-        return forest.inclusive((totals(region, size, regions) - totals(seen, size, regions))[:-1])
+        sizes = forest.inclusive((totals(region, size, regions) - totals(seen, size, regions))[:-1])
+        if len(self._rows):
+            t, union = self.tables, np.zeros((len(sizes), 1 + ROW_WORDS), np.int64)
+            marker = self._groups(forest.owner)[t.row_place]
+            _add_marks(self._rows, marker, t.row_block, t.row_bits, forest.parent, union, sizes)
+        return sizes
 
     def _groups(self, owner: Ints) -> Ints:
         return np.append(owner, -1)[self.nodes]
@@ -93,6 +99,26 @@ def _scan_sets(steps: Ints, source: Ints, member: Ints, below: Ints, above: Ints
             else:
                 above[row] = min(above[row], member[at])
             at = source[at]
+
+
+@compiled
+def _add_marks(
+    rows: Ints, marker: Ints, block: Ints, bits: Ints, parent: Ints, union: Ints, sizes: Ints
+) -> None:
+    """Count the bytes of crowded cells. A region's `union` has a block's bits and number."""
+    for row in rows:
+        region, added = marker[row], 1
+        while region >= 0 and added:  # What a region has, those around it have too.
+            same, added = union[region, ROW_WORDS] == block[row], 0
+            union[region, ROW_WORDS] = block[row]
+            for word in range(ROW_WORDS):
+                had, marked = union[region, word] * same, bits[ROW_WORDS * row + word]
+                union[region, word], new = had | marked, np.uint64(marked & ~had)
+                while new:
+                    new &= new - np.uint64(1)
+                    added += 1
+            sizes[region] += added
+            region = parent[region]
 
 
 def _nodes_of_places(tables: Tables, graph: Graph) -> Ints:

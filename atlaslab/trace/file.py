@@ -4,7 +4,7 @@ import dataclasses
 import io
 import json
 import os
-import secrets
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from atlaslab import progress
-from atlaslab.errors import AtlasError, path_from
+from atlaslab.errors import AtlasError, path_from, worded
+from atlaslab.files import writing
 from atlaslab.trace.code import Code
 from atlaslab.trace.flow import ENTRY, Exit
 from atlaslab.trace.launch import Ending, Invocation
@@ -21,34 +22,23 @@ from atlaslab.trace.run import Run
 from atlaslab.trace.shortcuts import MAX_FIXED_TRIPS
 from atlaslab.trace.store import Trace
 
-FORMAT, VERSION = "atlaslab-run", 1
+FORMAT, VERSION = "atlaslab-run", 2
 MAX_MEMBER_BYTES = 2 << 30  # of all but the trace, which is never held in memory
 _MANIFEST, _CODE, _TRACE, _MEMORY = "run.json", "code.json", "trace.zst", "memory/"
 _ZIP_START = b"PK\x03\x04"
 _UNREADABLE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError),
     *(ValueError, LookupError, TypeError, AttributeError, OverflowError),
+    *(tokenize.TokenError, SyntaxError, MemoryError),  # from the header of an array
 )
 
 
 def save(run: Run, path: str | os.PathLike[str]) -> None:
-    target = path_from(path).resolve()
-    draft = target.parent / f".{secrets.token_hex(8)}.atlas-draft"
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                _write(run, archive)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise AtlasError(
-            f"Cannot save the run as {target}: {error.strerror}. Choose another place; "
-            "nothing there has changed."
-        ) from error
-    finally:
-        if os.path.exists(draft):  # noqa: PTH110 (Path.exists raises on some bad paths)
-            draft.unlink()
+    with (
+        writing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        _write(run, archive)
 
 
 def open(path: str | os.PathLike[str]) -> Run:
@@ -60,7 +50,8 @@ def open(path: str | os.PathLike[str]) -> Run:
     except OSError as error:
         raise AtlasError(f"Cannot open {file}: {error.strerror}. Check the path.") from error
     if not _ZIP_START.startswith(start[:4]) or not _MANIFEST.encode().startswith(start[30:]):
-        raise AtlasError(f"{file} is not a saved run. For source files, use al.load.")
+        advice = worded("use al.load", shell="keep their own suffix")
+        raise AtlasError(f"{file} is not a saved run. For source files, {advice}.")
     if not zipfile.is_zipfile(file):
         raise AtlasError(f"{file} is truncated: its end is missing. Copy or save it again.")
     try:
@@ -77,7 +68,8 @@ def _write(run: Run, archive: zipfile.ZipFile) -> None:
     chunks = run.trace.chunks() if run.trace else []
     manifest = {
         "format": FORMAT,
-        "version": VERSION,
+        # Version 2 adds only the rows of crowded memory, which an older reader would overlook.
+        "version": VERSION if "row_bits" in (run.memory or ()) else 1,
         "args": run.args,
         "ending": ending,
         "truncated": run.truncated,

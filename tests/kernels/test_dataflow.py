@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import zipfile
 
 import networkx as nx
 import numpy as np
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 
 import atlaslab as al
 from atlaslab.cli import main
+from atlaslab.trace.memory import tables
 
 # Each of these is one loop over 1,000 ints, which is 4,000 bytes.
 PRELUDE = """#include <pthread.h>
@@ -232,6 +234,44 @@ def test_a_threaded_interpreter_builds_and_counts(record):
     code += "\n".join(map(step.format, range(320))) + "} int main(void) { fill(a); run(); }"
     graph = al.dataflow(al.find_kernels(record(code), hot=2, recur=0), depth=0)
     assert graph.size("bytes") == 4 * 999  # all of `a` but the first
+
+
+def test_crowded_cells_give_the_same_graph_and_are_saved(record, monkeypatch, tmp_path):
+    code = """void *work(void *p) { use(a); refill(p); return 0; }
+    ALONE void bytes(char *p) { for (int i = 0; i < 4 * N; i += 3) p[i] = i; }
+    int main(void) {
+        int *p = malloc(4 * N), *fence = malloc(1), *old = malloc(8 * N), *last = malloc(1);
+        refill(old); reuse(old + N); bytes((char *)old); fill(old); free(old);
+        for (int round = 0; round < 2; round++) {
+            if (round) p = realloc(p, 8 * N); else fill(p);
+            use(p);
+        }
+        memcpy(a, p, 4 * N);
+        pthread_t threads[2];
+        for (int i = 0; i < 2; i++) pthread_create(&threads[i], 0, work, i ? b : p);
+        for (int i = 0; i < 2; i++) pthread_join(threads[i], 0);
+    }"""
+    usual = record(code, opt=0)
+    monkeypatch.setattr(tables, "CROWDING", 0)
+    usual.program.run(memory=True).save(file := tmp_path / "crowded.atlas")
+    crowded = al.open(file)
+    assert "row_bits" not in usual.memory and crowded.memory["row_bits"].any()
+    assert json.loads(zipfile.ZipFile(file).read("run.json"))["version"] == 2
+    for hot in (1, 512):
+        graphs = (al.dataflow(al.find_kernels(run, hot=hot)) for run in (usual, crowded))
+        assert len({graph.to_json() for graph in graphs}) == 1
+
+
+def test_out_of_room_gives_lower_bounds_and_says_so(edges, monkeypatch):
+    monkeypatch.setattr(tables, "STEP_LIMIT", len(edges.memory["step_place"]) // 2)
+    run = edges.program.run(100, memory=True)
+    whole, part = (al.dataflow(al.find_kernels(each)) for each in (edges, run))
+    assert run.stdout == edges.stdout and run.line_counts == edges.line_counts
+    assert whole.complete and not part.complete and "lower bounds" in repr(part)
+    assert 0 < part.size("bytes") < whole.size("bytes")
+    for a, b, size in part.edges(data="bytes"):
+        assert size <= whole[whole.kernels[a.index]][whole.kernels[b.index]]["bytes"]
+    assert (part.to_pandas("kernels").footprint <= whole.to_pandas("kernels").footprint).all()
 
 
 @pytest.fixture(scope="module")

@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from functools import cache
 from itertools import count
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import atlaslab as al
+from atlaslab.trace.memory import tables
 
 SOURCE = Path(__file__).with_name("programs") / "scripted_memory.c"
 LOOP_AT = {n: text.split("// ")[-1] for n, text in enumerate(SOURCE.read_text().splitlines(), 1)}
@@ -28,6 +30,7 @@ _SCRIPTS = st.tuples(
     _loop("outer", _loop("middle", _ACTS, _loop("inner", _ACTS)), _ACTS, _loop("sibling", _ACTS)),
     _loop("last", _ACTS),
 )
+_CROWDING = st.just(tables.CROWDING) | st.integers(0, 300)
 _WITHIN_A_WORD = (
     (0, 0, 0, 0),
     ("outer", [(("middle", []), (7, 0, 0, 0), ("sibling", []))] * 2),
@@ -113,11 +116,12 @@ def program(opt):
 
 @pytest.mark.parametrize("opt", [0, 2])
 @settings(max_examples=max(80, settings().max_examples))
-@given(_SCRIPTS, st.sampled_from([1, 4, 12]), st.sampled_from([None, None, 0, 1]))
-@example(_WITHIN_A_WORD, 1, None)
-def test_flows_footprints_and_distances(opt, script, hot, depth):
+@given(_SCRIPTS, st.sampled_from([1, 4, 12]), st.sampled_from([None, None, 0, 1]), _CROWDING)
+@example(_WITHIN_A_WORD, 1, None, tables.CROWDING)
+def test_flows_footprints_and_distances(opt, script, hot, depth, crowding):
     stdin, acts = unfold(script)
-    run = program(opt).run(stdin=stdin, memory=True)
+    with mock.patch.object(tables, "CROWDING", crowding):
+        run = program(opt).run(stdin=stdin, memory=True)
     graph = al.dataflow(al.find_kernels(run, hot=hot, recur=0), depth)
     name = {kernel: LOOP_AT[kernel.line] for kernel in graph}
     expected = Reference(acts, set(name.values()))

@@ -72,7 +72,7 @@ def test_each_fault_is_named(saved, tmp_path):
         with pytest.raises(al.AtlasError, match=message):
             al.open(broken)
     with pytest.raises(al.AtlasError, match="newer AtlasLab"):
-        al.open(rewritten(saved, "run.json", lambda manifest: manifest.update(version=2)))
+        al.open(rewritten(saved, "run.json", lambda manifest: manifest.update(version=3)))
     with pytest.raises(al.AtlasError, match="not a path"):
         al.open(None)
     with pytest.raises(al.AtlasError, match="No such file"):

@@ -12,7 +12,7 @@ import numpy as np
 from atlaslab import toolchain
 from atlaslab.trace import program as programs
 from atlaslab.trace.launch import Invocation
-from atlaslab.trace.memory.tables import SHARED_BYTES, read_tables
+from atlaslab.trace.memory.tables import prepare_tables, read_tables
 from atlaslab.trace.probes import instrument
 from atlaslab.trace.ragged import Ragged
 from atlaslab.trace.run import Run
@@ -31,10 +31,10 @@ def record(
     """Run the program with memory probes beside its path probes."""
     executable, places, calls = _build(program)
     with open(os.memfd_create("atlaslab-memory"), "rb") as shared:  # noqa: PTH123
-        os.ftruncate(shared.fileno(), SHARED_BYTES)
+        prepare_tables(shared.fileno())
         share = {"ATLASLAB_MEMORY": shared.fileno()}
         run = program.record(executable, invocation, timeout, limit, share)
-        return replace(run, memory=read_tables(shared.fileno(), places, calls)._asdict())
+        return replace(run, memory=read_tables(shared.fileno(), places, calls).arrays())
 
 
 def _build(program: programs.Program) -> tuple[Path, Ragged, Ragged]:

@@ -209,6 +209,7 @@ static void start(int argc, char **argv, char **environment) {
     first_context = __atlas_reserve(NULL, MOST_FUNCTIONS * sizeof *first_context);
     __atlas_start_shadow();
     __atlas_start_sets();
+    __atlas_start_marks();
     SHARED->contexts_used = contexts_used;
     SHARED->places_used = places_used;
     SHARED->started = 1;

@@ -6,6 +6,9 @@
  * numbered, so an access is one step of an automaton, and the bytes that take each step are
  * counted. Those counts give the flows and footprints of any grouping of places into kernels.
  *
+ * Where memory is reused from many places in no fixed order, as an interpreter's heap is, nearly every
+ * cell would have touchers of its own. Such a cell becomes crowded, and each place marks its address.
+ *
  * The cell also has the time of the write. A read of what an earlier iteration of a running loop
  * wrote is a dependence that the loop carries. */
 #pragma once
@@ -19,8 +22,13 @@
 
 /* These, and the structures in `shared`, mirror tables.py. */
 enum { MOST_STEPS = 1 << 23, MOST_PLACES = 1 << 24, MOST_CONTEXTS = 1 << 20, MOST_THREADS = 4096 };
-enum { MEMO_BITS = 14, UNTOUCHED = 1, UNWRITTEN = 2, NOWHERE = 1 };
+enum { MEMO_BITS = 14, UNTOUCHED = 1, UNWRITTEN = 2, CROWDED = 3, NOWHERE = 1 };
+enum { MOST_ROWS = 1 << 24, ROW_ADDRESSES = 448 };
 enum { READ = 1, WRITE, COPY };
+/* In a memo's access: it must mark the address, which keeps it from the quick way. */
+enum { MARKS = 1 << 30 };
+/* In a cell's readers: realloc brought the value, so they may not have touched this address. */
+enum { MOVED = 1 << 30 };
 enum { PAGE_BITS = 12, PAGE = 1 << PAGE_BITS, PLANES = 4, WORD = 8 };
 
 /* The set `source` with `place` added. Without a source, the empty set of readers of what `place`
@@ -29,11 +37,15 @@ struct step { uint32_t source, place, copier, unused; uint64_t bytes; };
 /* What an access did to a cell's state before, and how many bytes have done the same since. */
 struct memo { _Alignas(64) uint64_t from; uint64_t to, access, bytes; uint32_t steps[2]; };
 struct context_row { uint32_t parent, call, function, place; };
+/* The key has a place above the 40 bits of an address over ROW_ADDRESSES. */
+struct row { uint64_t key; uint8_t bits[ROW_ADDRESSES / 8]; };
 struct shared {
-    uint64_t steps_used, contexts_used, places_used, threads_used, full, started, unused[2];
+    uint64_t most_steps, crowding; /* from tables.py */
+    uint64_t steps_used, contexts_used, places_used, threads_used, rows_used, full, started, unused[7];
     struct step steps[MOST_STEPS];
     struct context_row contexts[MOST_CONTEXTS];
     uint64_t distances[MOST_PLACES]; /* the shortest that each loop carries, or 0 */
+    struct row rows[MOST_ROWS];
     struct memo memos[MOST_THREADS][1 << MEMO_BITS];
 };
 
@@ -188,12 +200,21 @@ INLINE struct context *enter(uint32_t function, uint32_t places, uint32_t calls)
     return LIKELY(latest && latest->function == function) ? latest : __atlas_call(function, places, calls);
 }
 
+/* Whether a cell with so many touchers becomes crowded in place of making yet another set. */
+INLINE int crowds(uint32_t members) { return SHARED->steps_used * members > SHARED->crowding; }
+
+INLINE uint64_t state_of(uint32_t readers, uint32_t touchers) { return (uint64_t)touchers << 32 | readers; }
+
 /* Between the files of the runtime. */
 void *__atlas_reserve(void *address, size_t size);
 void __atlas_join(void);
 int __atlas_lock(void);
 void __atlas_unlock(void);
 void __atlas_learn(struct memo *, uint64_t state, uint64_t access);
+uint32_t __atlas_row(uint64_t key);
+void __atlas_mark(uint32_t place, uintptr_t address, int plane);
+void __atlas_crowd(uint32_t touchers, uintptr_t address, int plane);
+void __atlas_start_marks(void);
 void __atlas_start_sets(void);
 void __atlas_start_shadow(void);
 void __atlas_copy(uintptr_t to, uintptr_t from, size_t, uint64_t place, struct loop *);

@@ -4,8 +4,8 @@
 
 #define DIRECTORY_BYTES ((size_t)PLANES * sizeof(uint64_t) << (48 - PAGE_BITS))
 #define CELLS_BYTES ((size_t)1 << 42)
-#define FRESH ((uint64_t)UNTOUCHED << 32 | UNWRITTEN)
-enum { WHOLE_WORD = PLANES - 1 };
+#define FRESH state_of(UNWRITTEN, UNTOUCHED)
+enum { WHOLE_WORD = PLANES - 1, HALF_WORD = WHOLE_WORD - 1, MOVES_TO_MERGE = 61, MERGED_TOUCHERS = 16 };
 
 static size_t used = DIRECTORY_BYTES;
 static struct cell no_cells[WORD];
@@ -64,13 +64,20 @@ static __attribute__((noinline)) int split(uintptr_t word, int wanted) {
     return plane < 0 || plane > wanted ? wanted : plane;
 }
 
-/* Joins a word's cells if they are alike, so that a wide access takes the quick way again. */
+/* Joins a word's cells if they are alike, so that a wide access takes the quick way again.
+ * Unlike touchers may be crowded for it: memory that once held a string would else stay in bytes. */
 static void merge(uintptr_t word, int plane, int wanted) {
     struct cell *from = cell_of(word, plane);
-    int parts = 1 << (wanted - plane);
+    int parts = 1 << (wanted - plane), alike = 1;
     for (int at = 0; at < WORD >> plane; at++) {
         struct cell *first = &from[at & -parts];
-        if (from[at].state != first->state || from[at].written != first->written) return;
+        if ((uint32_t)from[at].state != (uint32_t)first->state || from[at].written != first->written) return;
+        alike &= from[at].state == first->state;
+    }
+    if (!alike && !crowds(MERGED_TOUCHERS)) return;
+    for (int at = 0; !alike && at < WORD >> plane; at++) {
+        __atlas_crowd(from[at].state >> 32, word + (at << plane), plane);
+        from[at].state = state_of(from[at].state, CROWDED);
     }
     if (!__atlas_lock()) return;
     add_plane(word, wanted);
@@ -94,7 +101,7 @@ INLINE int prepare(uintptr_t address, int wanted) {
 
 INLINE struct memo *recall(uint64_t state, uint64_t access) {
     struct memo *memo = memo_of(state, access);
-    if (fits(memo, state, access)) return memo;
+    if (LIKELY(memo->from == state && (memo->access & ~MARKS) == access)) return memo;
     if (!__atlas_lock()) return NULL;
     __atlas_learn(memo, state, access);
     __atlas_unlock();
@@ -109,11 +116,17 @@ INLINE void finish(struct cell *cell, uint64_t access, struct loop *loop) {
 }
 
 /* False if it must be tried again, since another thread has changed the cell or its plane. */
-INLINE int apply(struct cell *cell, int plane, uint64_t access, struct loop *loop) {
+INLINE int apply(struct cell *cell, uintptr_t address, int plane, uint64_t access, struct loop *loop) {
     uint64_t state = __atomic_load_n(&cell->state, __ATOMIC_RELAXED);
     if (!state) return 0;
-    struct memo *memo = recall(state, access);
+    uint32_t touchers = state >> 32;
+    /* One memo serves all of a place's writes to crowded cells. */
+    struct memo *memo = recall(touchers == CROWDED && (access & 3) == WRITE ? state_of(0, CROWDED) : state, access);
     if (memo && !take_step(cell, state, memo, plane)) return 0;
+    if (memo && memo->access & MARKS) {
+        if (UNLIKELY(touchers != CROWDED)) __atlas_crowd(touchers, address, plane);
+        __atlas_mark(access >> 2, address, plane);
+    }
     finish(cell, access, loop);
     return 1;
 }
@@ -124,12 +137,11 @@ INLINE int ready(void) {
 }
 
 static SPARES_REGISTERS __attribute__((noinline)) void access_range(uintptr_t start, size_t size, uint64_t access, struct loop *loop) {
-    if (!ready()) return;
     for (uintptr_t address = start, end = start + size; address < end;) {
         int wanted = fitting(address, end - address), plane = prepare(address, wanted);
         struct cell *cell = cell_of(address, plane);
         int parts = 1 << (wanted - plane), done = 0;
-        while (done < parts && apply(cell + done, plane, access, loop)) done++;
+        while (done < parts && apply(cell + done, address + (done << plane), plane, access, loop)) done++;
         if (parts > 1 && size <= WORD && !__atlas_threaded) merge(address & -WORD, plane, wanted);
         address += done << plane;
     }
@@ -139,19 +151,23 @@ static SPARES_REGISTERS __attribute__((noinline)) void access_range(uintptr_t st
  * would be split again at a field's next use. One move in so many does merge, in case the word has
  * become a pointer for good. */
 SPARES_REGISTERS void __atlas_access(uintptr_t address, size_t size, uint64_t access, struct loop *loop) {
-    struct cell *halves = size == WORD && address % WORD == 0 ? find_cell(address, WHOLE_WORD - 1) : NULL;
-    if (halves && ++__atlas_thread.moves % 61) {
-        for (int half = 0; half < 2; half++, address += WORD / 2, size -= WORD / 2) {
-            if (!change(&halves[half], halves[half].state, WHOLE_WORD - 1, access, NULL)) break;
-            finish(&halves[half], access, loop);
+    if (!size || !ready()) return;
+    int plane = fitting(address, size);
+    if (size == 1 << plane && apply(cell_of(address, plane), address, plane, access, loop)) return;
+    if (size == WORD && plane == WHOLE_WORD && ++__atlas_thread.moves % MOVES_TO_MERGE)
+        while (size && apply(cell_of(address, HALF_WORD), address, HALF_WORD, access, loop)) {
+            address += WORD / 2;
+            size -= WORD / 2;
         }
-    }
     if (size) access_range(address, size, access, loop);
 }
 
 INLINE void set_value(struct cell *cell, uint32_t readers, uint64_t written) {
     /* Little-endian: the touchers stay, and so does the 0 of a cell that has moved to another plane. */
-    if (cell->state) *(volatile __attribute__((may_alias)) uint32_t *)&cell->state = readers;
+    if (cell->state && !__atlas_threaded)
+        cell->state = state_of(readers, cell->state >> 32); /* The next load would wait for half a store. */
+    else if (cell->state)
+        *(volatile __attribute__((may_alias)) uint32_t *)&cell->state = readers;
     cell->written = written;
 }
 
@@ -163,11 +179,33 @@ INLINE struct cell fetch(uintptr_t to, uintptr_t from, size_t size, int *plane) 
     return cell.state ? cell : (struct cell){FRESH};
 }
 
+/* The whole of an aligned word, in a program with one thread. */
+INLINE void copy_word(uintptr_t to, uintptr_t from, uint64_t place, struct loop *loop) {
+    int plane = prepare(from, WHOLE_WORD), target = prepare(to, plane);
+    struct cell *source = cell_of(from, plane), *cell = cell_of(to, target);
+    for (int at = 0; at < WORD; source++) {
+        apply(source, from + at, plane, access_of(place, READ), loop);
+        uint32_t readers = recall((uint32_t)source->state, access_of(place, COPY))->to;
+        for (int end = at + (1 << plane); at < end; at += 1 << target, cell++) {
+            apply(cell, to + at, target, access_of(place, WRITE), loop);
+            set_value(cell, readers, __atlas_thread.clock);
+        }
+    }
+    if (target < plane && (target < HALF_WORD || ++__atlas_thread.moves % MOVES_TO_MERGE == 0)) merge(to, target, plane);
+}
+
 enum { BATCH = 512 };
 
 /* A copy reads and writes, and the bytes remember who first wrote them. */
 void __atlas_copy(uintptr_t to, uintptr_t from, size_t size, uint64_t place, struct loop *loop) {
     if (!ready()) return;
+    if ((to | from | size) % WORD == 0 && !__atlas_threaded) {
+        for (size_t done = 0; done < size; done += WORD) {
+            size_t at = to > from ? size - WORD - done : done;
+            copy_word(to + at, from + at, place, loop);
+        }
+        return;
+    }
     access_range(from, size, access_of(place, READ), loop);
     /* In batches, from the end that an overlap does not spoil. */
     for (size_t left = size, batch; left; left -= batch) {
@@ -183,7 +221,7 @@ void __atlas_copy(uintptr_t to, uintptr_t from, size_t size, uint64_t place, str
             for (uintptr_t end = at + (1 << values[index].plane); at < end;) {
                 int plane = prepare(at, fitting(at, end - at));
                 struct cell *cell = cell_of(at, plane);
-                if (!apply(cell, plane, access_of(place, WRITE), loop)) continue;
+                if (!apply(cell, at, plane, access_of(place, WRITE), loop)) continue;
                 set_value(cell, values[index].readers, __atlas_thread.clock);
                 at += 1 << plane;
             }
@@ -202,12 +240,26 @@ void __atlas_move(uintptr_t to, uintptr_t from, size_t size) {
         int plane;
         struct cell source = fetch(to + at, from + at, size - at, &plane);
         plane = prepare(to + at, plane);
-        set_value(cell_of(to + at, plane), source.state, source.written);
+        set_value(cell_of(to + at, plane), source.state | MOVED, source.written);
         at += 1 << plane;
     }
 }
 
 INLINE void clear(struct cell *cell) { set_value(cell, UNWRITTEN, 0); }
+
+/* Words of one page. The finer planes are passed over once every word has been found. */
+INLINE void clear_words(uintptr_t address, size_t words) {
+    size_t left = words;
+#pragma clang loop unroll(full)
+    for (int plane = WHOLE_WORD; plane >= 0; plane--) {
+        struct cell *cells = left || __atlas_threaded ? find_cell(address, plane) : NULL;
+        for (size_t word = 0; cells && word < words; word++, cells += WORD >> plane) {
+            if (!cells->state) continue;
+            for (int at = 0; at < WORD >> plane; at++) clear(cells + at);
+            left--;
+        }
+    }
+}
 
 /* The memory is free, or has just been given to a variable: nobody has written it. */
 SPARES_REGISTERS void __atlas_forget(uintptr_t address, size_t size) {
@@ -217,12 +269,10 @@ SPARES_REGISTERS void __atlas_forget(uintptr_t address, size_t size) {
             address += PAGE - address % PAGE;
             continue;
         }
-        if (address % PAGE == 0 && end - address >= PAGE) {
-            for (int plane = 0; plane < PLANES; plane++) {
-                struct cell *cells = cell_of(address, plane);
-                for (int at = 0; cells != no_cells && at < PAGE >> plane; at++) clear(cells + at);
-            }
-            address += PAGE;
+        if (address % WORD == 0 && end - address >= WORD) {
+            size_t words = (end < (address | PAGE - 1) + 1 ? end - address : PAGE - address % PAGE) / WORD;
+            clear_words(address, words);
+            address += words * WORD;
             continue;
         }
         int wanted = fitting(address, end - address), plane = prepare(address, wanted);
