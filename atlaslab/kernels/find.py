@@ -18,6 +18,8 @@ from atlaslab.trace.run import Run
 
 # One pass over the trace serves every radius up to the first and every `hot` from the second.
 _USUAL_RADIUS, _USUAL_HOT = 10, 32
+# Decompositions are kept, one for each `recur`, up to this many nodes in all.
+_KEPT_NODES = 1 << 22
 
 
 def find_kernels(
@@ -57,6 +59,7 @@ class _Summaries:
     def __init__(self, run: Run) -> None:
         self.graph, self._steps = run.graph, run.steps
         self._windows: tuple[int, int, Windows] | None = None
+        self._by_recur: dict[float, tuple[int, Forest, Ints]] = {}
         self._lock = threading.Lock()
 
     @cached_property
@@ -71,7 +74,28 @@ class _Summaries:
         return self._decomposed(1, 0.0)
 
     def cycles(self, hot: int, recur: float) -> Forest:
-        return self.loops if hot <= 1 and recur == 0 else self._decomposed(hot, recur)
+        """Raising `hot` only drops kernels, so a decomposition answers for every higher one."""
+        if hot <= 1 and recur == 0:
+            return self.loops
+        known = self._by_recur.get(recur)
+        if known is None or hot < known[0]:
+            floor = 1 if known else hot
+            forest = self._decomposed(floor, recur)
+            known = floor, forest, self._busiest(forest)
+            if recur in self._by_recur or self._has_room():
+                self._by_recur[recur] = known
+        _, forest, busiest = known
+        return forest.keeping(busiest >= hot)
+
+    def _has_room(self) -> bool:
+        return len(self._by_recur) < min(1000, _KEPT_NODES // max(len(self.graph), 1))
+
+    def _busiest(self, forest: Forest) -> Ints:
+        """The count of each kernel's busiest block, children included."""
+        own = np.zeros(len(forest.parent) + 1, np.int64)
+        np.maximum.at(own, forest.owner, self.graph.count)
+        spans = np.stack([np.arange(len(forest.stop)), forest.stop], axis=1)
+        return np.maximum.reduceat(own, spans.ravel())[::2]
 
     def _decomposed(self, hot: int, recur: float) -> Forest:
         owner, parent, header, entries = decompose(self.graph, hot, recur)
