@@ -11,7 +11,7 @@ import numpy as np
 
 from atlaslab.kernels.forest import Forest
 from atlaslab.kernels.windows import Windows
-from atlaslab.trace.compiled import compiled
+from atlaslab.trace.compiled import compiled, internal
 from atlaslab.trace.graph import Graph
 from atlaslab.trace.ragged import Ints
 
@@ -54,7 +54,7 @@ def _grow(
     for seed in seeds:
         if explained[seed] >= 0:
             continue
-        size = gather(windows, seed, count[seed], affinity, radius, group, weights)
+        size = _gather(windows, seed, count[seed], affinity, radius, group, weights)
         for node in group[:size]:
             group_of[node] = seed
         # A cycle that leaves the seed's own loop passes through the header of one around it.
@@ -73,8 +73,8 @@ def _grow(
                 explained[node] = kernel
 
 
-@compiled
-def gather(
+@internal
+def _gather(
     windows: Windows, seed: int, runs: int, affinity: float, radius: int, group: Ints, weights: Ints
 ) -> int:
     """Put the seed and its closest neighbours at the front of `group`; return how many."""
@@ -100,7 +100,7 @@ def gather(
     return taken
 
 
-@compiled
+@internal
 def _reaches(
     offsets: Ints, dst: Ints, group_of: Ints, seen: Ints, queue: Ints, search: int, a: int, b: int
 ) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from atlaslab.displayed import Displayed
+from atlaslab.displayed import Listed
 from atlaslab.errors import AtlasError
 from atlaslab.kernels.export import dot_string, table
 from atlaslab.kernels.find import find_kernels
@@ -63,7 +63,7 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Displayed, Sequence[Difference]):
+class Comparison(Listed[Difference]):
     """A row for each source loop that is a kernel on either side, largest change first.
 
     Inlining changes with the optimisation level, so a loop's calling contexts are added up.
@@ -135,15 +135,9 @@ class Comparison(Displayed, Sequence[Difference]):
             [*sides, *table(header, rows), *[f"... and {hidden:,} more"] * (hidden > 0)]
         )
 
-    @overload
-    def __getitem__(self, index: int) -> Difference: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Difference]: ...
-    def __getitem__(self, index: int | slice) -> Difference | Sequence[Difference]:
-        return self.rows[index]
-
-    def __len__(self) -> int:
-        return len(self.rows)
+    @property
+    def _items(self) -> Sequence[Difference]:
+        return self.rows
 
     def __repr__(self) -> str:
         return self.to_text(most=40)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from atlaslab.trace.compiled import compiled
+from atlaslab.trace.compiled import compiled, internal
 from atlaslab.trace.graph import Edge, Graph
 from atlaslab.trace.ragged import Ints, totals
 
@@ -104,7 +104,7 @@ def _decompose(
     return found
 
 
-@compiled
+@internal
 def _keep_recurring(edges: _Edges, work: _Work, start: int, stop: int, recur: float) -> int:
     """Move the blocks that stay often enough to the front of the component; return their end."""
     order, label, own = work.order, work.label, work.label[work.order[start]]
@@ -131,13 +131,13 @@ def _keep_recurring(edges: _Edges, work: _Work, start: int, stop: int, recur: fl
     return kept
 
 
-@compiled
+@internal
 def _counts(edges: _Edges, work: _Work, edge: int) -> bool:
     """An edge back to a header belongs to that kernel, and to none inside it."""
     return not (work.is_header[edges.dst[edge]] or work.is_header[edges.head[edge]])
 
 
-@compiled
+@internal
 def _split(edges: _Edges, work: _Work, start: int, stop: int, labels: int) -> int:
     """Tarjan's algorithm, without recursion. Each component gets a slice and a new label."""
     order, label, number, low, cursor = work.order, work.label, work.number, work.low, work.cursor

@@ -2,10 +2,12 @@
 
 import difflib
 import math
-import numbers
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
+from atlaslab import checks
 from atlaslab.errors import AtlasError
 
 METHODS = ("cycles", "affinity")
@@ -18,6 +20,8 @@ def _threshold(default: float, low: float, high: float, methods: tuple[str, ...]
 
 @dataclass(frozen=True)
 class Thresholds:
+    """A detector and its settings, as `find_kernels` takes them."""
+
     method: str = "cycles"
     hot: int = _threshold(512, 0, math.inf, METHODS, "How often a kernel's busiest block must run")
     recur: float = _threshold(
@@ -51,10 +55,9 @@ class Thresholds:
 
 
 def _checked(threshold: Field[Any], value: Any) -> float:
-    low, high, whole = threshold.metadata["low"], threshold.metadata["high"], threshold.type is int
-    number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if number and low <= value <= high and math.isfinite(value) and not (whole and value % 1):
-        return int(value) if whole else float(value)
-    span = f"from {low} to {high}" if high < math.inf else f"of {low} or more"
-    kind = "a whole number" if whole else "a number"
-    raise AtlasError(f"{threshold.name} is {value!r}, but must be {kind} {span}.")
+    if threshold.type is float:
+        return checks.share(threshold.name, value)
+    low, high = threshold.metadata["low"], threshold.metadata["high"]
+    # A sweep's grid or a slider may give 512.0.
+    whole = int(value) if isinstance(value, float | np.floating) and value.is_integer() else value
+    return checks.whole_number(threshold.name, whole, None if high == math.inf else high, least=low)

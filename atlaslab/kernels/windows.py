@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from atlaslab import progress
-from atlaslab.trace.compiled import compiled
+from atlaslab.trace.compiled import compiled, internal
 from atlaslab.trace.hashing import Table, find, with_room
 from atlaslab.trace.ragged import Ints
 from atlaslab.trace.run import Run
@@ -110,7 +110,7 @@ def _follow(a: _Automaton, offsets: Ints, nodes: Ints, steps: np.ndarray, repeat
     return taken
 
 
-@compiled
+@internal
 def _shifted(a: _Automaton, state: int, added: Ints) -> int:
     """The state after `added`. Windows are told apart by two 64-bit hashes."""
     new, first, second = a.used[_STATES], 0, 0

@@ -1,8 +1,10 @@
+import threading
 from collections import Counter
 
 import pytest
 
 import atlaslab as al
+from atlaslab import progress
 from atlaslab.kernels import windows
 from tests.kernels.properties import assert_legal
 from tests.trace.oracles import node_sequences, write
@@ -33,6 +35,25 @@ def test_windows_equal_a_count_over_every_block(name, opt, room, monkeypatch):
         node for node in range(len(run.graph)) for _ in range(offsets[node + 1] - offsets[node])
     )
     assert {(a, b, d): n for a, (b, d, n) in zip(owners, rows, strict=True)} == expected
+
+
+def test_a_cancelled_pass_stops_and_leaves_nothing_behind(monkeypatch):
+    program = al.load(al.examples.path("sorts"))
+    run, cancel, added = program.run(30_000), threading.Event(), []
+    assert len(list(run.replay())) > 2
+    threads, add = threading.active_count(), windows._Counter.add
+
+    def add_and_cancel(*args):
+        added.append(add(*args))
+        cancel.set()
+
+    with monkeypatch.context() as patched, progress.listen(lambda status: None, cancel):
+        patched.setattr(windows._Counter, "add", add_and_cancel)
+        with pytest.raises(KeyboardInterrupt):
+            al.find_kernels(run, "affinity")
+    assert len(added) == 1 and threading.active_count() <= threads
+    again, fresh = (al.find_kernels(each, "affinity") for each in (run, program.run(30_000)))
+    assert again.to_pandas().equals(fresh.to_pandas())
 
 
 def test_a_short_inner_loop_fuses_with_its_parent_and_a_long_one_does_not(tmp_path):

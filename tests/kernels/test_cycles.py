@@ -171,7 +171,7 @@ def test_optimised_loops_are_found_where_they_are_written(name):
 @pytest.mark.parametrize(
     ("thresholds", "message"),
     [
-        ({"hot": -1}, "hot is -1, but must be a whole number of 0 or more"),
+        ({"hot": -1}, "hot is -1. Give a whole number of 0 or more"),
         ({"hot": 2.5}, "whole number"),
         ({"hot": "9"}, "hot is '9'"),
         ({"recur": 1.5}, "from 0 to 1"),

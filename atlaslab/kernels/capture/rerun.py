@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from weakref import WeakKeyDictionary
 
 from atlaslab import progress, toolchain
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, worded
 from atlaslab.ir.bodies import Bodies
 from atlaslab.kernels.capture.probes import Probes
 from atlaslab.kernels.capture.snapshot import Record, read_records
@@ -37,9 +37,12 @@ def program_of(run: Run, program: Program | None = None) -> Program:
     """The program behind a run. One opened from a file has none, and the user must give it."""
     found = program or run.program
     if found is None:
+        advice = worded(
+            "Build it with al.load, and run it again or pass it as program=.",
+            shell="Give the sources in place of the saved run.",
+        )
         raise AtlasError(
-            f"This run of {run.name} was opened from a file, which holds no program. "
-            "Build it with al.load, and run it again or pass it as program=."
+            f"This run of {run.name} was opened from a file, which holds no program. {advice}"
         )
     if not isinstance(found, Program) or found.code.key != run.code.key:
         raise AtlasError(
