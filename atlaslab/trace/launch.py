@@ -210,7 +210,7 @@ def invocation_of(
     texts = tuple(os.fsdecode(a) if isinstance(a, bytes | os.PathLike) else str(a) for a in args)
     given: bytes | Path | None
     if isinstance(stdin, os.PathLike):
-        given = Path(stdin).absolute()
+        given = Path(stdin).expanduser().absolute()
     elif stdin is None or isinstance(stdin, str | bytes):
         given = stdin.encode() if isinstance(stdin, str) else stdin
     else:

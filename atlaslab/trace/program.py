@@ -11,6 +11,7 @@ from pathlib import Path
 from atlaslab import checks, ir, progress, toolchain
 from atlaslab.displayed import Displayed
 from atlaslab.errors import AtlasError
+from atlaslab.garbage import without_collections
 from atlaslab.ir.edit import expose_tail_calls
 from atlaslab.toolchain.flags import split_words
 from atlaslab.trace.code import Code
@@ -74,6 +75,7 @@ class Program(Displayed):
         return number_paths(self.pieces)
 
     @cached_property
+    @without_collections()
     def code(self) -> Code:
         def make(folder: Path) -> None:
             code = describe(self.build, self.key, self.module, self.pieces, self.numbering)
@@ -88,6 +90,7 @@ class Program(Displayed):
             return toolchain.build_executable(self.build, "plain", lambda: self.build.ir)
         with ThreadPoolExecutor(1) as beside:
 
+            @without_collections()
             def make_ir() -> str:
                 probed = instrument(self.module, self.pieces, self.numbering)
                 beside.submit(lambda: self.code)  # Python would only wait for the compiler.

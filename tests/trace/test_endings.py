@@ -124,6 +124,11 @@ def test_the_program_gets_its_input_and_nothing_of_ours(tmp_path):
     assert program.run(stdin=b"\xff", trace=False).ending.stdout.endswith(b"|\xff")
 
 
+def test_stdin_may_be_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert launch.invocation_of((), (), Path("~/in.txt"), None, None).stdin == tmp_path / "in.txt"
+
+
 def test_endless_output_is_cut_in_the_middle(tmp_path, monkeypatch):
     monkeypatch.setattr(launch, "KEPT_BYTES", 1000)
     text = "#include <stdio.h>\n"
