@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
 from networkx.utils import UnionFind
 
 from atlaslab.nests.syntax import Node
@@ -130,11 +131,11 @@ class Doubles:
             yield from self._retyped(node, word, chosen)
         elif node.type != "double":
             return
-        elif node.kind == "FloatingLiteral" and self._among_floats(node, chosen):
+        elif _fits_a_float(node) and self._among_floats(node, chosen):
             yield Edit(node.stop, node.stop, "f")
         elif self._is_maths(node) and self._among_floats(node, chosen):
             yield Edit(node.children[0].bare.stop, node.children[0].bare.stop, "f")
-        elif node.kind == "CStyleCastExpr" and _is_integer(node.children[0].bare):
+        elif node.kind == "CStyleCastExpr" and _follows(node.children[0].bare):
             word = self._word.search(self._source, node.start, node.children[0].start)
             if word and self._among_floats(node, chosen):
                 yield Edit(*word.span(), "float")
@@ -191,5 +192,14 @@ def _is_pointer(node: Node) -> bool:
     return "*" in node.type or "[" in node.type
 
 
-def _is_integer(node: Node) -> bool:
-    return not re.search(r"\b(double|float)\b", node.type)
+def _fits_a_float(node: Node) -> bool:
+    """Whether it is a constant that a float's suffix would not turn into 0 or infinity."""
+    if node.kind != "FloatingLiteral":
+        return False
+    size, limits = float(node.get("value")), np.finfo(np.float32)
+    return size == 0 or float(limits.tiny) <= size <= float(limits.max)
+
+
+def _follows(node: Node) -> bool:
+    """Whether a cast of it to double only makes a constant or an integer real."""
+    return _fits_a_float(node) or not re.search(r"\b(double|float)\b", node.type)

@@ -54,7 +54,9 @@ def profile_widths(subject: Run | Kernel, *, program: Program | None = None) -> 
         ending = run_again(executable, run.invocation, title, file, patience=patience)
         file.seek(0)
         data = file.read()
-    operations = sorted(_widths(bodies, sites, data), key=lambda w: (w.file, w.line, w.column))
+    # What the compiler made up or moved has no line, and comes last.
+    found = _widths(bodies, sites, data)
+    operations = sorted(found, key=lambda w: (not w.line, w.file, w.line, w.column))
     if not operations:
         raise AtlasError(
             f"Run again, {run.name} did not reach the integer operations of {subject.name}. "

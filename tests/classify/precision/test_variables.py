@@ -41,6 +41,12 @@ def test_variables_that_share_numbers_are_grouped_and_others_are_fixed():
     }  # fmt: skip
 
 
+def test_constants_beyond_a_float_stay_doubles_and_cast_constants_follow():
+    source = "void f(double x) { x = x < 1e-150 ? (double)0. : x > 1e150 ? 1e30 : x; }"
+    text = Doubles(syntax.parse(source), "f").rewritten(["x"])
+    assert text == "void f(float x) { x = x < 1e-150 ? (float)0.f : x > 1e150 ? 1e30f : x; }"
+
+
 def test_declarations_split_and_constants_follow_their_neighbours():
     text = doubles().rewritten(["one", "sum", "b", "halve.v", "table"])
     for line in (
