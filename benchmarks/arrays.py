@@ -83,10 +83,14 @@ def warm_up(x: np.ndarray) -> np.ndarray:
     return x + 1
 
 
-def measure(name: str) -> Row:
-    warnings.simplefilter("ignore")
+def warm_compilers() -> None:
     for compiler in (numba.njit, al.optimize):
         compiler(warm_up)(np.ones(2, np.int8))
+
+
+def measure(name: str) -> Row:
+    warnings.simplefilter("ignore")
+    warm_compilers()
     found = program(name)
     function, args = found[name], found["inputs"]()
     # Whichever compiles first pays for what both need of Numba, so that is us.
@@ -128,20 +132,24 @@ def table(title: str, names: list[str]) -> None:
 
 def scalar() -> None:
     """Plain Python takes tens of times as long on these, so njit alone is the peer."""
-    print("\n| scalar program | njit | al.optimize | over njit |\n|---|--:|--:|--:|")
+    print("\n| scalar program | njit | al.optimize | over njit | njit compiles | we compile |")
+    print("|---|--:|--:|--:|--:|--:|")
+    warm_compilers()
     speedups = []
     for function, args in scalar_programs.calls().items():
         peers = jitted(function), al.optimize(function, strict=True)
+        their_first, our_first = (timed(each, args) for each in peers)
         np.testing.assert_allclose(*(each(*args) for each in peers), rtol=1e-12)
         theirs, ours = np.min([[timed(each, args) for each in peers] for _ in range(10)], axis=0)
         speedups.append(theirs / ours)
         print(
             f"| {function.__name__} | {theirs * 1e3:.1f} ms | {ours * 1e3:.1f} ms "
-            f"| {format_speedup(theirs / ours)} |",
+            f"| {format_speedup(theirs / ours)} | {their_first - theirs:.2f} s "
+            f"| {our_first - ours:.2f} s |",
             flush=True,
         )
     mean, worst = (format_speedup(pick(speedups)) for pick in (statistics.geometric_mean, min))
-    print(f"| geomean | | | {mean}, at worst {worst} (target 0.91×) |")
+    print(f"| geomean | | | {mean}, at worst {worst} (target 0.91×) | | |")
 
 
 def sinkhorn() -> None:

@@ -30,7 +30,7 @@ LARGE_ARRAY = 256
 
 @dataclass(eq=False, repr=False)
 class Input:
-    """Found by `how`: an argument, the function itself, or an attribute or item of `parent`."""
+    """Found by `how`: an argument, the function, or `parent`'s attribute, item or "itself"."""
 
     number: int
     how: str

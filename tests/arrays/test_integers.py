@@ -95,6 +95,7 @@ def test_an_empty_mask_picks_nothing_from_any_length():
     "body",
     [
         "while x > 0: x = x * 1.0",
+        "n = -int(x)\n    while n: n //= 10",
         "for i in range(int(x) * 10**15): x = x * 0.5 + 1",
         "return 0.0 if x < 0.01 else f(x * 0.95) + f(x * 0.95)",
     ],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from atlaslab.arrays.kinds import INTP
 from atlaslab.arrays.native import numbers
 from atlaslab.arrays.native.claims import TIGHT, Claims
-from atlaslab.arrays.native.emitter import I64, ONE, ZERO, Value
+from atlaslab.arrays.native.code import I64, ONE, ZERO, Value
 from atlaslab.arrays.native.expressions import Expressions
 from atlaslab.arrays.native.intervals import Interval, Intervals
 from atlaslab.arrays.native.numbers import Proven

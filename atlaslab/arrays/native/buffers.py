@@ -5,19 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from atlaslab.arrays.kinds import Array
-from atlaslab.arrays.native.emitter import (
-    BIT,
-    I32,
-    I64,
-    NULL,
-    ONE,
-    PTR,
-    VOID,
-    Code,
-    Emitter,
-    Value,
-    hold,
-)
+from atlaslab.arrays.native.code import BIT, I32, I64, NULL, ONE, PTR, VOID, Code, Value
+from atlaslab.arrays.native.emitter import Emitter, hold
 from atlaslab.arrays.native.values import Dense, packed_strides, settled
 from atlaslab.arrays.runtime import Failure
 

@@ -9,7 +9,8 @@ import numba
 from numba.core import types
 
 from atlaslab.arrays.kinds import INT, Container, Scalar
-from atlaslab.arrays.native.emitter import NULL, ONE, PTR, ZERO, Emitter, Value
+from atlaslab.arrays.native.code import NULL, ONE, PTR, ZERO, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.subscripts import checked_index
 from atlaslab.arrays.native.values import Held, Tagged, assembled
 from atlaslab.arrays.nodes import Node

@@ -3,14 +3,14 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from atlaslab.arrays.kinds import INT
-from atlaslab.arrays.native import bounds, lazies
+from atlaslab.arrays.native import bounds, lazies, numbers
 from atlaslab.arrays.native.claims import claims_of_for, claims_of_while
-from atlaslab.arrays.native.emitter import FALSE, I32, I64, ONE, TRUE, ZERO, Value
+from atlaslab.arrays.native.code import FALSE, I32, I64, ONE, TRUE, ZERO, Value
 from atlaslab.arrays.nodes import LOOPS, Statement, nodes, nodes_in, statements
-from atlaslab.arrays.passes.ranges import is_scan
+from atlaslab.arrays.passes.ranges import is_scan, shrinking
 
 if TYPE_CHECKING:
     from atlaslab.arrays.native.statements import Statements
@@ -21,15 +21,24 @@ if TYPE_CHECKING:
 TICK, HEAVY, WHILE, LONG_WHILE = 1 << 44, 1 << 14, 1 << 10, 1 << 16
 # A `for` with no loop around it or in it is run in stretches of this length, to ask in between.
 STRETCH = 1 << 24
-# A `while` of so few nodes is unrolled, or counting its iterations would show.
-_SHORT = 24
+# A small loop that straddles two cache lines can take a quarter longer.
+_ALIGNED = ("align", I32(64))
+# In a nest, a small inner loop has a version for so few iterations, which is unrolled.
+_WINDOW, _SMALL_BODY = 5, 24
+
+
+class _Version(NamedTuple):
+    block: Any
+    proven: numbers.Proven
+    is_cautious: bool  # It checks everything, as do the loops in it.
+    is_short: bool = False
 
 
 class Loops:
     def __init__(self, owner: "Statements") -> None:
         self.owner, self.e, self.x = owner, owner.e, owner.x
         self.ticks = self.e.cell(I64)
-        self.is_cautious = False  # In the version of a nest that checks everything.
+        self.is_cautious = False
 
     def endless(self, loop: Statement) -> None:
         e, x, b = self.e, self.x, self.e.b
@@ -46,6 +55,13 @@ class Loops:
                     e.unless(b.icmp_unsigned("<", value, I64(claims.bound)), head)
                 self._body(loop, b.block, after)
             x.proven = outer
+        elif _is_plain(loop) and (variable := shrinking(loop)):
+            quick = e.block()
+            b.cbranch(e.test(numbers.plain(x.aside(variable)), ">=", 0), quick, head).set_weights(
+                [2000, 1]
+            )
+            with self._rounds(loop, quick, ends_soon=True):
+                self._body(loop, b.block, after)
         else:
             b.branch(head)
         with self._rounds(loop, head):
@@ -53,17 +69,18 @@ class Loops:
         self._finish(loop, mark, after)
 
     @contextlib.contextmanager
-    def _rounds(self, loop: Statement, head: Any) -> Iterator[None]:
+    def _rounds(self, loop: Statement, head: Any, ends_soon: bool = False) -> Iterator[None]:
         e = self.e
         e.b.position_at_end(head)
         if not _is_plain(loop):
             yield
             self._spend(I64(HEAVY if _is_heavy(loop) else 1))
-        elif is_scan(loop):
+        elif ends_soon or is_scan(loop):
             yield
+            e.hint(e.b.branch(head), [_ALIGNED])
+            return
         else:
-            is_short = sum(1 for _ in nodes_in(loop.blocks[0])) <= _SHORT
-            with e.loop(ZERO, I64(LONG_WHILE), [("unroll.count", I32(4 if is_short else 1))]):
+            with e.loop(ZERO, I64(LONG_WHILE), [("unroll.disable",), _ALIGNED]):
                 yield
             self._spend(None)
         e.b.branch(head)
@@ -74,33 +91,54 @@ class Loops:
         e.settle()
         count = lazies.steps(e, start, stop, step)
         mark, ended, after = self._enter(loop), e.block(), e.block()
-        outer = (b.block, x.proven, self.is_cautious)
-        versions = [outer]
-        if not self.is_cautious and (claims := claims_of_for(loop, x.proven)):
-            holds, proven = bounds.check(x, claims, bounds.Counting(start, step, count))
-            versions = [(e.block(), proven, False), (e.block(), x.proven, True)]
-            b.cbranch(holds, versions[0][0], versions[1][0]).set_weights([2000, 1])
-        for block, x.proven, self.is_cautious in versions:
-            b.position_at_end(block)
-            with self._iterations(loop, count) as done:
+        outer = (x.proven, self.is_cautious)
+        for version in self._versions(loop, bounds.Counting(start, step, count)):
+            b.position_at_end(version.block)
+            x.proven, self.is_cautious = version.proven, version.is_cautious
+            with self._iterations(loop, count, version.is_short) as done:
                 counter = b.add(start, b.mul(done, step, flags=["nsw"]), flags=["nsw"])
                 x.variables.put(loop.name, INT, counter)
                 b.store(TRUE, x.variables.flag(loop.name))
                 self._body(loop, b.block, after)
             b.branch(ended)
-        _, x.proven, self.is_cautious = outer
+        x.proven, self.is_cautious = outer
         self.owner.inside(loop.blocks[1], ended, after)
         self._finish(loop, mark, after)
 
+    def _versions(self, loop: Statement, counting: bounds.Counting) -> list[_Version]:
+        """Branches to one of them."""
+        e, x = self.e, self.x
+        usual = _Version(e.b.block, x.proven, self.is_cautious)
+        if self.is_cautious:
+            return [usual]
+        if claims := claims_of_for(loop, x.proven):
+            holds, proven = bounds.check(x, claims, counting)
+            made = [_Version(e.block(), proven, False), _Version(e.block(), x.proven, True)]
+            e.b.cbranch(holds, made[0].block, made[1].block).set_weights([2000, 1])
+            return made
+        is_window = x.proven.indices and _is_plain(loop) and loop.args[1].op != "const"
+        if not is_window or sum(1 for _ in nodes_in(loop.blocks[0])) > _SMALL_BODY:
+            return [usual]
+        made = [usual._replace(block=e.block(), is_short=each) for each in (True, False)]
+        e.b.cbranch(e.test(counting.iterations, "<=", _WINDOW), made[0].block, made[1].block)
+        return made
+
     @contextlib.contextmanager
-    def _iterations(self, loop: Statement, count: Value) -> Iterator[Value]:
+    def _iterations(self, loop: Statement, count: Value, is_short: bool) -> Iterator[Value]:
         """A loop of plain arithmetic pays beforehand, so that it can be vectorised."""
         e, is_heavy, body = self.e, _is_heavy(loop), loop.blocks[0]
+        if is_short:
+            self._spend(ONE)
+            with e.loop(
+                ZERO, e.least(count, I64(_WINDOW)), [("unroll.full",), ("vectorize.width", I32(1))]
+            ) as done:
+                yield done
+            return
         is_plain, is_nested = _is_plain(loop), "break" in self.owner.targets
         with e.stretches(count, STRETCH * (is_plain and not is_nested)) as (low, length):
             if is_plain:
                 self._spend(e.b.add(e.least(length, I64(HEAVY)), ONE) if is_nested else None)
-            with e.loop(ZERO, length, None if self.is_cautious else ()) as done:
+            with e.loop(ZERO, length, None if self.is_cautious else [_ALIGNED] * is_plain) as done:
                 yield e.b.add(low, done, flags=["nsw"])
                 has_paid = _surely_pays(body)
                 if is_heavy or not (is_plain or has_paid):

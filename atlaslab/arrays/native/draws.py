@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import llvmlite.binding as llvm
 import numpy as np
 
-from atlaslab.arrays.native.emitter import F64, FALSE, I8, I64, ONE, PTR, Emitter, Value
+from atlaslab.arrays.native.code import F64, FALSE, I8, I64, ONE, PTR, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.runtime import Failure
 
 _ROUTINES = ("standard_uniform", "standard_normal", "bounded_uint64")

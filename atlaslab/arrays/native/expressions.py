@@ -22,31 +22,18 @@ from atlaslab.arrays.native import (
     values,
 )
 from atlaslab.arrays.native.buffers import allocate
-from atlaslab.arrays.native.emitter import I64, NULL, TRUE, ZERO, Emitter, Value
+from atlaslab.arrays.native.casts import constant
+from atlaslab.arrays.native.code import I64, NULL, TRUE, ZERO, Value
+from atlaslab.arrays.native.emitter import Emitter
+from atlaslab.arrays.native.facts import Facts
 from atlaslab.arrays.native.loops import stored
-from atlaslab.arrays.native.routines import Routines
-from atlaslab.arrays.native.scalars import constant
 from atlaslab.arrays.native.values import Dense, Lazy, as_lazy, assembled, flattened
 from atlaslab.arrays.native.variables import Outcome, Variables
-from atlaslab.arrays.nodes import Call, Node, Statement, const, nodes_in, signature
-from atlaslab.arrays.passes.aliases import Aliases
-from atlaslab.arrays.passes.ranges import safe_arithmetic
+from atlaslab.arrays.nodes import Call, Node, const, signature
 from atlaslab.arrays.runtime import Failure
 
 # Their results either do not refer to their operands, or hold them.
 _CONSUMING = ("matmul", "call", "reduce", "sparse_product")
-
-
-class Facts:
-    """What is known of a whole kernel, with its routines."""
-
-    def __init__(self, body: list[Statement], aliases: Aliases, routines: Routines) -> None:
-        self.aliases, self.routines, self.safe = aliases, routines, safe_arithmetic(body)
-        elements = [node for node in nodes_in(body) if node.op == "view" and not node.is_array]
-        self._regions = aliases.regions(node.args[0] for node in elements)
-
-    def region(self, element: Node) -> int | None:
-        return self._regions.get(element.args[0])
 
 
 class Expressions:

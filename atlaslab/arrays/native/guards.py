@@ -8,9 +8,10 @@ import numpy as np
 from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import Array, Opaque, Scalar, Static, Tuple, last_axis
 from atlaslab.arrays.native import objects
-from atlaslab.arrays.native.emitter import I32, I64, NULL, PTR, VOID, Emitter, Value
+from atlaslab.arrays.native.casts import compare, constant
+from atlaslab.arrays.native.code import I32, I64, NULL, PTR, VOID, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.objects import BY_COLUMNS, BY_ROWS, WRITEABLE, has_flag, is_instance
-from atlaslab.arrays.native.scalars import compare, constant
 from atlaslab.arrays.native.values import Dense, Held, extent, overlap, settled
 from atlaslab.arrays.passes.aliases import Aliases
 from atlaslab.arrays.runtime import Unbound

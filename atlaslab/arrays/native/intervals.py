@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from atlaslab.arrays.native.emitter import I64, ONE, ZERO, Code, Value
+from atlaslab.arrays.native.code import I64, ONE, ZERO, Code, Value
 from atlaslab.arrays.nodes import Node
 
 _EXACT = {"sadd": operator.add, "ssub": operator.sub, "smul": operator.mul}

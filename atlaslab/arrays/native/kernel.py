@@ -22,8 +22,10 @@ from atlaslab import progress
 from atlaslab.arrays import runtime
 from atlaslab.arrays.kinds import Container, Static, Tuple
 from atlaslab.arrays.native import draws, guards, objects, routines, vector_math
-from atlaslab.arrays.native.emitter import I32, I64, PTR, TRUE, Code, Emitter
-from atlaslab.arrays.native.expressions import Expressions, Facts
+from atlaslab.arrays.native.code import I32, I64, PTR, TRUE, Code
+from atlaslab.arrays.native.emitter import Emitter
+from atlaslab.arrays.native.expressions import Expressions
+from atlaslab.arrays.native.facts import Facts
 from atlaslab.arrays.native.statements import Statements
 from atlaslab.arrays.nodes import Node, Statement, nodes, nodes_in, statements
 from atlaslab.arrays.passes.aliases import Aliases

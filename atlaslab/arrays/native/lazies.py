@@ -6,9 +6,11 @@ from typing import Any
 
 from atlaslab.arrays.kinds import INTP, Array
 from atlaslab.arrays.native import numbers
-from atlaslab.arrays.native.emitter import F64, ONE, ZERO, Emitter, Value
+from atlaslab.arrays.native.casts import cast
+from atlaslab.arrays.native.code import F64, ONE, ZERO, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.loops import at, stored
-from atlaslab.arrays.native.scalars import cast, operate
+from atlaslab.arrays.native.scalars import operate
 from atlaslab.arrays.native.values import Dense, Index, Lazy, Position, as_lazy, fixed
 from atlaslab.arrays.nodes import Node
 from atlaslab.arrays.passes import costs

@@ -7,8 +7,9 @@ from typing import Any
 
 from atlaslab.arrays.kinds import Array, fresh
 from atlaslab.arrays.native.buffers import allocate, clear
-from atlaslab.arrays.native.emitter import I32, I64, PTR, VOID, ZERO, Distinct, Emitter, Value
-from atlaslab.arrays.native.scalars import cast
+from atlaslab.arrays.native.casts import cast
+from atlaslab.arrays.native.code import I32, I64, PTR, VOID, ZERO, Distinct, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.values import (
     ORIGIN,
     Dense,

@@ -20,8 +20,17 @@ from atlaslab.arrays.kinds import (
     Static,
 )
 from atlaslab.arrays.native import scalars, vector_math
-from atlaslab.arrays.native.emitter import F64, I8, I64, TRUE, Emitter, Value
-from atlaslab.arrays.native.scalars import cast, compare, constant, is_finite, is_nan
+from atlaslab.arrays.native.casts import (
+    cast,
+    check_range,
+    compare,
+    constant,
+    intrinsic,
+    is_finite,
+    is_nan,
+)
+from atlaslab.arrays.native.code import F64, I8, I64, TRUE, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.values import Tagged, assembled, part_types
 from atlaslab.arrays.nodes import Node
 from atlaslab.arrays.runtime import Failure
@@ -82,7 +91,7 @@ def _cast(e: Emitter, value: Any, kind: Scalar, dtype: np.dtype, checked: bool) 
     may_not_fit = dtype.kind in "iu" and not np.can_cast(kind.dtype, dtype)
     if may_not_fit and isinstance(value, Tagged) and not checked:
         with e.b.if_then(e.test(value.tag, "<", PYTHON_CLASSES)):
-            scalars.check_range(e, value.value, kind.dtype, dtype)
+            check_range(e, value.value, kind.dtype, dtype)
     return cast(e, plain(value), kind.dtype, dtype, checked)
 
 
@@ -100,7 +109,7 @@ def scalar_map(e: Emitter, node: Node, values: Sequence[Any], proven: Proven) ->
     if loop.name == "cast":
         old = node.args[0].kind.dtype
         if loop.python and kind.weak and kind.dtype == np.int64 and old.kind == "f":
-            size = scalars.intrinsic(e, "fabs", plain(values[0]))
+            size = intrinsic(e, "fabs", plain(values[0]))
             vast = e.b.fcmp_ordered(">=", size, size.type(LARGEST_INT))
             e.check(e.b.not_(e.b.and_(vast, is_finite(e, size))), Failure.BIG)
         return _cast(e, values[0], node.args[0].kind, kind.dtype, loop.python)
@@ -162,7 +171,7 @@ def _tagged(e: Emitter, node: Node, values: Sequence[Any], result: Value) -> Tag
                 INT.tags[0]
             )  # NumPy refuses it if the other's dtype cannot hold it.
             with b.if_then(is_it):
-                scalars.check_range(e, plain(values[place]), node.args[place].kind.dtype, dtype)
+                check_range(e, plain(values[place]), node.args[place].kind.dtype, dtype)
     for each in kind.tags:
         dtype = np.dtype(CLASSES[each])
         if dtype.itemsize < kind.dtype.itemsize and "c" not in (dtype.kind, kind.dtype.kind):
@@ -215,7 +224,7 @@ def _check_whole(
             e.check(e.test(back, "==", args[0]), Failure.BIG)
     elif name == "power":
         base, exponent = (b.sitofp(arg, F64) for arg in args)
-        size = scalars.intrinsic(e, "pow", scalars.intrinsic(e, "fabs", base), exponent)
+        size = intrinsic(e, "pow", intrinsic(e, "fabs", base), exponent)
         e.check(b.fcmp_ordered("<", size, F64(2.0**63)), Failure.BIG)
 
 

@@ -21,22 +21,9 @@ from atlaslab.arrays.kinds import (
     Tuple,
 )
 from atlaslab.arrays.native import containers, tables
-from atlaslab.arrays.native.emitter import (
-    BIT,
-    I8,
-    I32,
-    I64,
-    NULL,
-    PTR,
-    TRUE,
-    VOID,
-    ZERO,
-    Code,
-    Emitter,
-    Value,
-    hold,
-)
-from atlaslab.arrays.native.scalars import cast
+from atlaslab.arrays.native.casts import cast
+from atlaslab.arrays.native.code import BIT, I8, I32, I64, NULL, PTR, TRUE, VOID, ZERO, Code, Value
+from atlaslab.arrays.native.emitter import Emitter, hold
 from atlaslab.arrays.native.values import Dense, Held, Tagged, read, settled, split
 from atlaslab.arrays.nodes import Node
 from atlaslab.arrays.runtime import Failure

@@ -9,9 +9,11 @@ import numpy as np
 from atlaslab.arrays.kinds import INTP, Array, Scalar, fresh
 from atlaslab.arrays.native import lazies, loops, objects, reductions
 from atlaslab.arrays.native.buffers import allocate
-from atlaslab.arrays.native.emitter import I8, I32, I64, ONE, PTR, ZERO, Distinct, Emitter, Value
+from atlaslab.arrays.native.casts import cast, compare, constant
+from atlaslab.arrays.native.code import I8, I32, I64, ONE, PTR, ZERO, Distinct, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.loops import at, inner_loop, state, stored
-from atlaslab.arrays.native.scalars import cast, compare, constant, operate
+from atlaslab.arrays.native.scalars import operate
 from atlaslab.arrays.native.values import (
     ORIGIN,
     Dense,

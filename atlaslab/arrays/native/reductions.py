@@ -15,9 +15,11 @@ from atlaslab.arrays.inputs import SHORT_AXIS
 from atlaslab.arrays.kinds import Array, Kind
 from atlaslab.arrays.native import lazies, loops
 from atlaslab.arrays.native.buffers import allocate
-from atlaslab.arrays.native.emitter import BIT, F64, FALSE, I32, I64, ZERO, Distinct, Emitter, Value
+from atlaslab.arrays.native.casts import cast, compare, constant, is_finite, is_nan
+from atlaslab.arrays.native.code import BIT, F64, FALSE, I32, I64, ZERO, Distinct, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.loops import at, inner_loop, outer_loops, segments, state
-from atlaslab.arrays.native.scalars import cast, compare, constant, is_finite, is_nan, operate
+from atlaslab.arrays.native.scalars import operate
 from atlaslab.arrays.native.values import (
     ORIGIN,
     Dense,

@@ -10,7 +10,8 @@ from llvmlite import ir
 from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import Scalar
 from atlaslab.arrays.native import values
-from atlaslab.arrays.native.emitter import I32, I64, NULL, ONE, PTR, ZERO, Emitter, Value
+from atlaslab.arrays.native.code import I32, I64, NULL, ONE, PTR, ZERO, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.values import assembled, flattened, part_types
 from atlaslab.arrays.nodes import Node, Statement, nodes_in
 from atlaslab.arrays.runtime import Failure

@@ -13,7 +13,8 @@ from numba.extending import register_jitable
 
 from atlaslab.arrays.kinds import Array, Scalar, fresh
 from atlaslab.arrays.native.buffers import allocate
-from atlaslab.arrays.native.emitter import I64, ONE, ZERO, Emitter, Value
+from atlaslab.arrays.native.code import I64, ONE, ZERO, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.values import Dense, llvm_type, read
 from atlaslab.arrays.nodes import Node
 

@@ -4,17 +4,11 @@ from typing import Any
 
 from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.native import numbers, objects, routines, stores, values
+from atlaslab.arrays.native.casts import cast
+from atlaslab.arrays.native.code import I64, NULL, PTR, TRUE, Value
 from atlaslab.arrays.native.control import Loops
-from atlaslab.arrays.native.emitter import (
-    I64,
-    NULL,
-    PTR,
-    TRUE,
-    Emitter,
-    Value,
-)
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.expressions import Expressions
-from atlaslab.arrays.native.scalars import cast
 from atlaslab.arrays.nodes import RETURN, Node, Statement
 from atlaslab.arrays.passes.aliases import owner
 from atlaslab.arrays.runtime import Unbound

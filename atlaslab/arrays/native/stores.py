@@ -7,8 +7,10 @@ from typing import Any
 from atlaslab.arrays.kinds import Array, fresh
 from atlaslab.arrays.native import lazies, loops
 from atlaslab.arrays.native.buffers import allocate
-from atlaslab.arrays.native.emitter import I64, ZERO, Emitter, Value
-from atlaslab.arrays.native.scalars import cast, operate
+from atlaslab.arrays.native.casts import cast
+from atlaslab.arrays.native.code import I64, ZERO, Value
+from atlaslab.arrays.native.emitter import Emitter
+from atlaslab.arrays.native.scalars import operate
 from atlaslab.arrays.native.subscripts import Picks
 from atlaslab.arrays.native.values import (
     Dense,

@@ -7,9 +7,10 @@ from typing import Any
 from atlaslab.arrays.kinds import INTP, Array, fresh, scalar
 from atlaslab.arrays.native import lazies, reductions
 from atlaslab.arrays.native.buffers import allocate
-from atlaslab.arrays.native.emitter import I8, I64, ONE, VOID, ZERO, Code, Emitter, Value
+from atlaslab.arrays.native.casts import cast
+from atlaslab.arrays.native.code import I8, I64, ONE, VOID, ZERO, Code, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.loops import at, stored
-from atlaslab.arrays.native.scalars import cast
 from atlaslab.arrays.native.values import (
     Dense,
     Index,

@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import ir
 
 from atlaslab.arrays.kinds import INT, Container, Tuple
-from atlaslab.arrays.native.emitter import (
+from atlaslab.arrays.native.code import (
     BIT,
     FALSE,
     I32,
@@ -22,9 +22,9 @@ from atlaslab.arrays.native.emitter import (
     TRUE,
     ZERO,
     Code,
-    Emitter,
     Value,
 )
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.numbers import plain
 from atlaslab.arrays.native.values import Held, assembled, flattened, llvm_type, part_types
 from atlaslab.arrays.nodes import Node

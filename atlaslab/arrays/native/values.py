@@ -8,19 +8,8 @@ import numpy as np
 from llvmlite import ir
 
 from atlaslab.arrays.kinds import Array, Container, Kind, Opaque, Optional, Scalar, Tuple
-from atlaslab.arrays.native.emitter import (
-    BIT,
-    F32,
-    F64,
-    I8,
-    I64,
-    ONE,
-    PTR,
-    ZERO,
-    Code,
-    Emitter,
-    Value,
-)
+from atlaslab.arrays.native.code import BIT, F32, F64, I8, I64, ONE, PTR, ZERO, Code, Value
+from atlaslab.arrays.native.emitter import Emitter
 
 
 class Tagged(NamedTuple):

@@ -5,7 +5,8 @@ from typing import Any
 from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import storage
 from atlaslab.arrays.native import values
-from atlaslab.arrays.native.emitter import BIT, NULL, Emitter, Value
+from atlaslab.arrays.native.code import BIT, NULL, Value
+from atlaslab.arrays.native.emitter import Emitter
 from atlaslab.arrays.native.values import assembled, flattened
 from atlaslab.arrays.passes.aliases import Aliases
 

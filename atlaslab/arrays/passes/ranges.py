@@ -9,8 +9,9 @@ from collections import Counter
 
 import numpy as np
 
-from atlaslab.arrays.kinds import INT, Scalar
+from atlaslab.arrays.kinds import INT, Kind, Optional, Scalar
 from atlaslab.arrays.nodes import (
+    Loop,
     Node,
     Statement,
     bindings,
@@ -33,8 +34,12 @@ def safe_arithmetic(body: list[Statement]) -> set[Node]:
     return {node for node in nodes_in(body) if node.op == "map" and _is_safe(node, wild)}
 
 
+def _number(value: Node) -> Kind:
+    return value.kind.kind if isinstance(value.kind, Optional) else value.kind
+
+
 def _is_whole(value: Node) -> bool:
-    kind = getattr(value.kind, "kind", value.kind)  # It may be None as well.
+    kind = _number(value)
     return isinstance(kind, Scalar) and kind.dtype.kind in "biu"
 
 
@@ -45,7 +50,7 @@ def _is_safe(node: Node, wild: set[str]) -> bool:
 
 
 def _is_step(node: Node) -> bool:
-    if not _is_whole(node):
+    if not _is_whole(node) or isinstance(node.kind, Optional):
         return False
     if node.op == "map" and node.data.name in ("remainder", "bitwise_and"):
         return node.args[1].op == "const" and 0 <= node.args[1].data <= _LONGEST_STEP
@@ -66,8 +71,8 @@ def _is_tame(value: Node, wild: set[str]) -> bool:
 
 def _sources(node: Node, wild: set[str]) -> tuple[Node, ...] | None:
     """It is tame if these are, and never if there is None."""
-    args, kind = node.args, getattr(node.kind, "kind", node.kind)
-    if kind.dtype.itemsize < 8 or node.op == "dim" or _is_step(node.but(kind=kind)):
+    args, kind = node.args, _number(node)
+    if kind.dtype.itemsize < 8 or node.op == "dim" or _is_step(node):
         return ()
     match node.op, node.data.name if node.op == "map" else node.data:
         case ("container", "len"):
@@ -93,13 +98,38 @@ def _sources(node: Node, wild: set[str]) -> tuple[Node, ...] | None:
     return None
 
 
+def _always_updated(loop: Statement, *operations: str) -> dict[str, int]:
+    """The integers that each iteration updates once, by a constant, and by how much: 0 if not."""
+    body, found = loop.blocks[0], {}
+    assigned = Counter(names_assigned(body))
+    for each in () if any(each.op == "continue" for each in statements(body)) else body:
+        match each:
+            case Statement("assign", _, (Node("map", kind, (Node("var") as old, by), how),), name):
+                is_plain = kind.dtype == INT.dtype and how.name in operations and by.op == "const"
+                if is_plain and old.data == name and assigned[name] == 1:
+                    found[name] = by.data - (how.name == "floor_divide")
+    return found
+
+
+def shrinking(loop: Statement) -> Node | None:
+    """The variable of `while n: n //= 10` and its like, which soon end if it is not negative."""
+    match loop.blocks[0]:
+        case [Statement("if", _, (Node("map", _, (test,), Loop("logical_not")),), _, sides), *_]:
+            if test.op != "map" or [each.op for each in sides[0]] != ["break"]:
+                return None
+            variable, *others = test.args
+            ends = test.data.name in ("cast", "not_equal", "greater")
+            ends = ends and all(each.op == "const" and each.data == 0 for each in others)
+            halved = _always_updated(loop, "right_shift", "floor_divide")
+            if ends and variable.op == "var" and halved.get(variable.data, 0) > 0:
+                return variable if variable.kind.dtype == INT.dtype else None
+    return None
+
+
 def is_scan(loop: Statement) -> bool:
     """Whether a `while` walks along an array, so that it soon ends, if only by an IndexError."""
     body = loop.blocks[0]
-    if any(each.op == "continue" for each in statements(body)):
-        return False
-    assigned = Counter(names_assigned(body))
-    walking = {each.name for each in body if assigned[each.name] == 1 and _is_advance(each)}
+    walking = {name for name, step in _always_updated(loop, "add", "subtract").items() if step}
     for each in body:
         always = list(nodes(each.args))
         if any(node.op in ("choose", "once") for node in always):
@@ -107,12 +137,4 @@ def is_scan(loop: Statement) -> bool:
         views = (node for node in always if node.op == "view" and not node.is_array)
         if any(i.op == "var" and i.data in walking for view in views for i in view.args[1:]):
             return True
-    return False
-
-
-def _is_advance(statement: Statement) -> bool:
-    match statement:
-        case Statement("assign", _, (Node("map", kind, (Node("var") as old, step), loop),)):
-            is_sum = loop.name in ("add", "subtract") and kind.dtype == INT.dtype
-            return is_sum and old.data == statement.name and step.op == "const" and step.data != 0
     return False

@@ -13,14 +13,14 @@ from typing import Any
 
 from atlaslab.arrays import runtime
 from atlaslab.arrays.inputs import Input
-from atlaslab.arrays.kinds import Conflict, Opaque, Static, UnsupportedError
+from atlaslab.arrays.kinds import Conflict, Opaque, Scalar, Static, UnsupportedError
 from atlaslab.arrays.nodes import RETURN, Node, Statement
+from atlaslab.arrays.reading.findings import SignatureError
 from atlaslab.arrays.reading.reader import (
     Binding,
     Frame,
     NotYetError,
     Reader,
-    SignatureError,
     converted,
     known,
     or_none,
@@ -88,14 +88,15 @@ def _default(r: Reader, helper: Input, source: Source, parameter: str) -> Any:
 
 
 @contextlib.contextmanager
-def _entered(r: Reader, frame: Frame, has_arrays: bool) -> Iterator[list[ast.stmt]]:
+def _entered(r: Reader, frame: Frame, has_arrays: bool = False) -> Iterator[list[ast.stmt]]:
     place, tree = r.place, frame.source.tree
     r.frames.append(frame)
     try:
         yield [*tree.body, ast.copy_location(ast.Return(None), tree.body[-1])]
     except UnsupportedError as error:
         has_loops = any(isinstance(node, ast.For | ast.While) for node in ast.walk(tree))
-        error.in_helper, error.variable = has_loops or has_arrays, None
+        # Optimised by itself, a routine would add frames at every level of the recursion.
+        error.in_helper, error.variable = (has_loops or has_arrays) and not frame.is_routine, None
         raise
     finally:
         r.frames.pop()
@@ -134,7 +135,7 @@ def _invoke(r: Reader, frame: Frame, values: dict[str, Node]) -> Node:
 def _passed(r: Reader, function: Any, values: dict[str, Node]) -> list[Node]:
     """The values as the signature has them, if it covers them."""
     values = {
-        name: or_none(r.let(value) if value.op != "map" or value.is_array else value)
+        name: or_none(value if isinstance(value.kind, Scalar) else r.let(value))
         for name, value in values.items()
     }
     old = r.signatures.get(function, {})
@@ -163,8 +164,7 @@ def _define(r: Reader, frame: Frame) -> None:
     args = tuple(Node("var", binding.kind, data=each) for each, binding in variables.items())
     routine = r.routines[function] = Statement("def", r.place, args, name, [[]])
     frame.is_routine, taken, r.taken = True, r.taken, set(frame.names)
-    has_arrays = any(arg.is_array for arg in args)
-    with _entered(r, frame, has_arrays) as body, r.into(routine.blocks[0], variables):
+    with _entered(r, frame) as body, r.into(routine.blocks[0], variables):
         r.read(body)
     r.taken = taken
 

@@ -13,14 +13,8 @@ from atlaslab.arrays.kinds import Static, UnsupportedError
 from atlaslab.arrays.nodes import BREAK, CONTINUE, DONE, Node, Statement, const, statements
 from atlaslab.arrays.reading import callouts, expressions
 from atlaslab.arrays.reading import statements as python
-from atlaslab.arrays.reading.reader import (
-    Findings,
-    Frame,
-    Reader,
-    RetryError,
-    SignatureError,
-    or_none,
-)
+from atlaslab.arrays.reading.findings import Findings, RetryError, SignatureError
+from atlaslab.arrays.reading.reader import Frame, Reader, or_none
 from atlaslab.arrays.runtime import Place, Unbound
 from atlaslab.arrays.source import Source
 

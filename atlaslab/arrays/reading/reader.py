@@ -4,11 +4,11 @@ import ast
 import contextlib
 import types
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from atlaslab.arrays.inputs import Input, Inputs
+from atlaslab.arrays.inputs import Input
 from atlaslab.arrays.kinds import (
     Conflict,
     Container,
@@ -22,16 +22,9 @@ from atlaslab.arrays.kinds import (
     storage,
 )
 from atlaslab.arrays.nodes import Node, Statement, const, has_effect, nodes, nodes_in, statements
+from atlaslab.arrays.reading.findings import Findings
 from atlaslab.arrays.runtime import Place
 from atlaslab.arrays.source import Source
-
-
-class RetryError(Exception):
-    """More is known of a list now, so reading starts again."""
-
-
-class SignatureError(RetryError):
-    """More is known of a recursive function."""
 
 
 class NotYetError(UnsupportedError):
@@ -73,46 +66,6 @@ class Frame:
     loops: list[Exits] = field(default_factory=list)
     result: str = ""
     returns: list[Path] = field(default_factory=list)
-
-
-class Lists:
-    """What each list holds, as far as is known. Lists that share a variable share a site."""
-
-    PYTHON = "python"
-
-    def __init__(self) -> None:
-        self.items: dict[int, Any] = {}
-        self._sites: dict[Any, int] = {}
-
-    def site(self, syntax: Any) -> int:
-        return self._sites.setdefault((syntax.lineno, syntax.col_offset), len(self._sites))
-
-    def item(self, site: int) -> Kind:
-        return _without_values(self.items.get(site))
-
-    def widen(self, site: int, item: Any) -> None:
-        old = self.items.get(site)
-        if old is not None and item is not None:
-            item = self.PYTHON if self.PYTHON in (old, item) else join(old, item)
-        item = self.PYTHON if item == Conflict() else item
-        if item is not None and item != old:
-            self.items[site] = item
-            raise RetryError
-
-    def unite(self, first: int, second: int) -> None:
-        self._sites = {key: first if site == second else site for key, site in self._sites.items()}
-        self.widen(first, self.items.get(second))
-        raise RetryError
-
-
-@dataclass
-class Findings:
-    """What one reading leaves to the next."""
-
-    inputs: Inputs
-    lists: Lists = field(default_factory=Lists)
-    recursive: set[types.CodeType] = field(default_factory=set)
-    signatures: dict[types.FunctionType, Variables] = field(default_factory=dict)
 
 
 class Reader:
@@ -280,12 +233,6 @@ class Reader:
                     value = converted(Node("var", kind, data=name), goal)
                     move = Statement("assign", self.place, (value,), name, converts=True)
                     block.insert(len(block) - jumps, move)
-
-
-def _without_values(kind: Kind) -> Kind:
-    if isinstance(kind, Tuple):
-        return Tuple(tuple(map(_without_values, kind.items)))
-    return kind and replace(kind, value=None)
 
 
 def known(node: Node) -> Node:
