@@ -5,6 +5,7 @@ import click
 
 import atlaslab as al
 from atlaslab.cli.common import named_numbers, pairs
+from atlaslab.errors import shell_wording
 
 
 @click.command("synthesize")
@@ -38,6 +39,7 @@ from atlaslab.cli.common import named_numbers, pairs
 @click.option(
     "--save", type=Path, metavar="FILE.json", help="Also save the model, for `atlaslab match`."
 )
+@shell_wording()
 def command(
     library: str,
     signature: str,

@@ -6,6 +6,7 @@ import atlaslab as al
 from atlaslab.cli import main
 from atlaslab.cli.options import ProgramCommand
 from atlaslab.errors import worded
+from tests.synth.boxes import library
 
 
 def advice():
@@ -22,3 +23,10 @@ def test_advice_is_in_flags_only_while_a_verb_runs():
 def test_a_limit_that_is_no_size_is_refused_by_its_flag(limit):
     result = CliRunner().invoke(main, ["kernels", str(al.examples.path("fir")), "--limit", limit])
     assert result.exit_code == 1 and "--limit is" in result.output
+
+
+def test_synthesize_advises_its_own_flags():
+    signature = "double last(int n, double *x)"
+    box = str(library(signature, "return x[n];"))
+    result = CliRunner().invoke(main, ["synthesize", box, signature, "--size", "x=n"])
+    assert "--range or --fixed" in result.output
