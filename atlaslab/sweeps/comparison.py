@@ -75,6 +75,11 @@ def compare(
     return Comparison(drawn, value, x, series, panels, tuple(notes))
 
 
+def likeliest(results: Sequence[str]) -> str:
+    """The result to draw when none is named."""
+    return max(results, key=lambda name: "speedup" in name, default="")
+
+
 def _check_column(table: pd.DataFrame, name: object) -> None:
     if name is not None and name not in list(table):
         close = difflib.get_close_matches(str(name), table.columns, 1)
@@ -85,7 +90,7 @@ def _check_column(table: pd.DataFrame, name: object) -> None:
 def _value(table: pd.DataFrame, chosen: str | None, taken: Sequence[str | None]) -> str:
     results = [name for name in table if _is_numeric(table[name]) and name not in taken]
     if chosen is None and results:
-        return next((name for name in results if "speedup" in name), results[0])
+        return likeliest(results)
     if chosen is None or not _is_numeric(table[chosen]):
         errors = table[ERROR].dropna() if ERROR in table else ()
         why = f"A point failed with {errors.iloc[0]}" if len(errors) else ""

@@ -12,16 +12,13 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from atlaslab import progress
 from atlaslab.errors import AtlasError
-
-if TYPE_CHECKING:
-    pass
 
 IDLE_SECONDS = 120
 MOST_FALSE_STARTS = 3
@@ -37,6 +34,9 @@ class LocalWorkers:
         self._processes = [_spawn() for _ in range(count)]
         self._false_starts = 0
         self._closing = contextlib.ExitStack()
+        self._scratch = self._closing.enter_context(
+            tempfile.TemporaryDirectory(prefix="atlaslab-", ignore_cleanup_errors=True)
+        )
         self._closing.callback(self._stop_processes)
         try:
             self._start_scheduler()
@@ -66,6 +66,7 @@ class LocalWorkers:
         self._closing.callback(self._stop_processes)
         keys = {"key": security.tls_worker_key, "certificate": security.tls_worker_cert}
         self._greeting = keys | {"address": cluster.scheduler_address, "path": sys.path}
+        self._greeting["scratch"] = self._scratch
         for process in self._processes:
             self._greet(process)
 

@@ -50,6 +50,7 @@ async def _serve(greeting: dict[str, Any]) -> None:
         security=security,
         name=str(os.getpid()),
         nthreads=1,
+        local_directory=greeting["scratch"],
         memory_limit=0,
         dashboard=False,
     )

@@ -65,7 +65,7 @@ class Panel:
         for tick, name in _spaced(up, bottom - box.top, by_width=False):
             if grid:
                 self.rule(tick, opacity=0.13)
-            self.write(clip(name, 14), box.left - 6, self.y(tick) + 4, "end")
+            self.write(clip(name, 14), box.left - 9, self.y(tick) + 4, "end")
         for tick, name in _spaced(across, right - box.left, by_width=True):
             self.write(name, self.x(tick), bottom + 16)
         self.write(clip(captions[0], 80), (box.left + right) / 2, box.height - 5)

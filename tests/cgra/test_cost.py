@@ -64,6 +64,8 @@ def test_frames_that_do_not_fit_stay_on_the_host():
     )
     assert scaling.estimates[2].program_speedup == 1
     assert "stays on the host" in scaling.estimates[2].notes[0]
+    refused = sum("stays on the host" in note for note in scaling.estimates[2].notes)
+    assert scaling.to_pandas()["unmapped frames"].tolist() == [refused]
 
 
 def test_longer_frames_of_a_steady_loop_gain_and_every_figure_says_modelled():

@@ -1,13 +1,16 @@
 import os
 import threading
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from distributed import get_worker
 
 import atlaslab as al
 from atlaslab.sweeps.journal import Journal
+from atlaslab.sweeps.local import close_idle
 
 
 def sweep(function, grid, **options):
@@ -134,3 +137,9 @@ def test_a_journal_survives_a_cut_line_and_ignores_another_version(tmp_path):
     assert (reread().points, reread().inputs) == ({"p": [{"v": 1}], "r": [{}]}, {("a", "1")})
     journal.path.write_text(journal.path.read_text().replace('"version": 1', '"version": 2'))
     assert not reread().points
+
+
+def test_workers_leave_no_folder_behind():
+    table = al.sweep(lambda n: get_worker().local_directory, {"n": [1]}, workers=1)
+    close_idle()
+    assert not Path(table["value"][0]).exists()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -50,6 +50,8 @@ class Estimate(Displayed):
     rest: Cost
     #: Things to know in reading it.
     notes: tuple[str, ...] = ()
+    #: How many frames found no mapping, and so stay on the host. The notes say why.
+    unmapped: int = 0
 
     @property
     def host_cycles(self) -> float:
@@ -256,7 +258,8 @@ def of_outcome(
         notes = [*notes, "The predictor was trained on this run, so expect less of other inputs."]
     frames, predictor = outcome.frames, outcome.predictor.model
     name = f'frames of length {frames.length} in {frames.subject}, under "{predictor}"'
-    return _in_run(name, model, outcome.run, instructions, _total(hosts), offloaded, notes)
+    found = _in_run(name, model, outcome.run, instructions, _total(hosts), offloaded, notes)
+    return replace(found, unmapped=len(frames) - len(mappings))
 
 
 def _in_run(

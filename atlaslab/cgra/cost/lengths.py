@@ -44,6 +44,7 @@ class Scaling(Displayed):
                 "modelled speedup": each.program_speedup,
                 "modelled speedup over shortest": each.program_speedup / first,
                 "modelled energy ratio": each.program_energy_ratio,
+                "unmapped frames": each.unmapped,
             }
             for length, each in self.estimates.items()
         }

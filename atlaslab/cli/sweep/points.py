@@ -34,7 +34,8 @@ def measure(
         row["frame_coverage"] = al.mine_frames(run, length=point["length"]).coverage
     if arrays and "length" in point:
         scaling = al.speedup_by_length(run, lengths=[point["length"]], cgra=arrays[point["array"]])
-        row |= _modelled(scaling.estimates[point["length"]])
+        estimate = scaling.estimates[point["length"]]
+        row |= _modelled(estimate) | {"unmapped frames": estimate.unmapped}
     elif arrays:
         from atlaslab.cgra.subjects import hottest_loop
 

@@ -14,6 +14,7 @@ from IPython.display import display
 from atlaslab import progress
 from atlaslab.errors import AtlasError
 from atlaslab.sweeps import parcel
+from atlaslab.sweeps.comparison import likeliest
 from atlaslab.sweeps.grid import ERROR, point_at
 from atlaslab.sweeps.results import Failure, failure_of
 from atlaslab.sweeps.session import Sweep, sweep_of
@@ -45,7 +46,7 @@ class Sheet:
         """The settings, with a default for each that was not chosen."""
         varied = sorted(self.parameters, key=lambda name: len(self.columns[name].levels) < 2)
         x = chosen.get("x") or varied[0]
-        value = chosen.get("value") or next(iter(self.results), "")
+        value = chosen.get("value") or likeliest(self.results)
         rivals = [name for name in self.results + self.numeric if name != value]
         defaults = {"kind": KINDS[0], "x": x, "value": value, "against": next(iter(rivals), value)}
         settings = defaults | {"y": next((name for name in varied if name != x), "")} | chosen
