@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import zipfile
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 
 import atlaslab as al
 from atlaslab.cli import main
+from atlaslab.trace import memory
 from atlaslab.trace.memory import tables
 
 # Each of these is one loop over 1,000 ints, which is 4,000 bytes.
@@ -277,6 +279,15 @@ def test_out_of_room_gives_lower_bounds_and_says_so(edges, monkeypatch):
 @pytest.fixture(scope="module")
 def edges():
     return al.load(al.examples.path("edges")).run(100, memory=True)
+
+
+def test_a_program_that_is_stopped_before_it_starts_has_no_flows(edges, tmp_path):
+    (early := tmp_path / "early.sh").write_text("#!/bin/sh\nkill -9 $$")
+    early.chmod(0o755)
+    _, *blocks = memory._build(edges.program)
+    with mock.patch.object(memory, "_build", return_value=(early, *blocks)):
+        run = edges.program.run(memory=True)
+    assert run.exit_code == -9 and not al.dataflow(al.find_kernels(run))
 
 
 def test_the_path_trace_is_the_same_with_memory(edges):

@@ -34,7 +34,8 @@ def record(
         prepare_tables(shared.fileno())
         share = {"ATLASLAB_MEMORY": shared.fileno()}
         run = program.record(executable, invocation, timeout, limit, share)
-        return replace(run, memory=read_tables(shared.fileno(), places, calls).arrays())
+        tables = read_tables(shared.fileno(), run.exit_code, places, calls)
+        return replace(run, memory=tables.arrays())
 
 
 def _build(program: programs.Program) -> tuple[Path, Ragged, Ragged]:

@@ -15,6 +15,7 @@ from atlaslab.trace.ragged import Ints, Ragged
 # These mirror runtime/memory.h.
 _MOST_STEPS, _MOST_PLACES, _MOST_CONTEXTS, _MOST_THREADS = 1 << 23, 1 << 24, 1 << 20, 4096
 _MOST_ROWS, ROW_WORDS = 1 << 24, 7
+_NO_ROOM = 125  # the exit code
 UNTOUCHED = 1  # the empty set of touchers
 STEP_LIMIT = _MOST_STEPS
 # A cell becomes crowded when its touchers, times the steps so far, exceed this.
@@ -105,12 +106,14 @@ def prepare_tables(descriptor: int) -> None:
     os.pwrite(descriptor, np.array([STEP_LIMIT, CROWDING], np.int64).tobytes(), 0)
 
 
-def read_tables(descriptor: int, places: Ragged, calls: Ragged) -> Tables:
+def read_tables(descriptor: int, exit_code: int, places: Ragged, calls: Ragged) -> Tables:
     """After the program has ended, in whatever way. `places` and `calls` list functions' blocks."""
     memory = mmap.mmap(descriptor, 0)
     shared = np.frombuffer(memory, _FIXED, 1)[0]
-    steps_used, contexts_used, _, threads, rows_used, full, started = shared["header"][2:9].tolist()
-    if not started:
+    # A program can be stopped before the tracer has made even the rows that stand for none.
+    steps_used, contexts_used, rows_used = shared["header"][[2, 3, 6]].clip(min=1).tolist()
+    threads, full, started = shared["header"][[5, 7, 8]].tolist()
+    if not started and exit_code == _NO_ROOM:
         raise AtlasError(
             "The memory tracer could not reserve its shadow, which takes 13 TB of addresses but "
             "little real memory. Lift `ulimit -v`, and set vm.overcommit_memory to 0 or 1."
