@@ -96,9 +96,12 @@ def _tile(draft: Draft, band: Band) -> None:
 
 def _distribute(draft: Draft, tiled: set[str]) -> None:
     """Split every nest into perfect ones."""
+    before = draft.schedule, draft.recipe
     for array in [] if draft.recipe.steps else draft.problem.nest.arrays.values():
         if array.written and not array.local:
             draft.attempt((), f"expand {array.name}")
+    if draft.recipe != before[1] and not draft.choose("expand", 1):
+        draft.schedule, draft.recipe = before
     steps = []
     for top in _nests(draft):
         leaf, path = max(leaves([top]), key=lambda each: len(each[1]))

@@ -17,6 +17,8 @@ Point = dict[str, Any]
 CHOICES: dict[str, tuple[Any, ...]] = {
     # How loops are rearranged before any is tuned.
     "structure": ("distribute", "reschedule", "keep"),
+    # Whether scratch arrays get a copy for each iteration, which frees loops and costs memory.
+    "expand": (0, 1),
     # Whether outer loops stay around all the statements of a deep nest.
     "outer_loops": ("shared", "split"),
     # Whether a triangle's loops are swapped, where a row's iterations all wait for each other.
@@ -50,6 +52,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
 # What to try after the first plan, most promising first. Those that change nothing are dropped.
 _VARIATIONS: tuple[Point, ...] = (
     {"registers": "4x2"},
+    {"expand": 0},
     {"parallel": 0},
     {"fuse": 0},
     {"rows": 2},

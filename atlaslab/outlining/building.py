@@ -104,7 +104,7 @@ def build_library(
     def make(folder: Path) -> None:
         result = run_tool([*command, "--threads=1", "-o", folder / "variant.so"])
         if result.returncode:
-            raise CompileError(diagnostics.link_failure(parts[0].name, messages(result)))
+            raise CompileError(diagnostics.link_failure(parts[0].name, messages(result), ()))
 
     stamps = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
     return Built(

@@ -18,7 +18,7 @@ _CLOSE = 0.95
 # A variant this much slower than the best needs no second look.
 _HOPELESS = 1.5
 _RACE_SECONDS, _SPRINT_SECONDS = 0.06, 0.015
-_QUICK_SECONDS = 0.003
+_QUICK_SECONDS = 0.008
 _BORDER_ROUNDS, _BORDERS_A_ROUND = 5, 4
 _CAPTURED_WEIGHT = 2
 # Added to every time, so that no branch is grown to save less than it costs.

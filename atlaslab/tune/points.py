@@ -29,6 +29,8 @@ _SCOUTS = (3, 11, 37, 131)
 _THIN = 9
 _MOST_THIN_SCOUTS = 4
 _LOPSIDED = 24
+_ROUND = 4
+_NEAR_TOP = 0.88, 0.74
 # Sizes that differ by less than this have nothing between them worth a trial.
 _NEXT_TO = 1.2
 
@@ -80,6 +82,13 @@ class Point:
         return {
             name: min(size, max(round(size * factor), min(round(top), 4), 1))
             for name, size in self.sizes.items()
+        }
+
+    def rounded(self, sizes: Mapping[str, int]) -> dict[str, int]:
+        """Those that are not tiny, brought down to the alignment that its own sizes have."""
+        return {
+            name: size - size % math.gcd(self.sizes[name], _ROUND) * (size > 3 * _ROUND)
+            for name, size in sizes.items()
         }
 
 
@@ -137,14 +146,22 @@ def ladder(points: Sequence[Point], between: bool) -> list[Rung]:
     if (top := max(base.sizes.values(), default=0)) <= 1:
         return []
     rung = max(_RUNG, top ** (1 / (_MOST_RUNGS if between else _MOST_RUNGS // 2)))
-    # Odd, since programs are mostly tuned on round sizes and then run on others.
+    # Winners differ between odd rows and aligned ones. So half the rungs are odd, and the others
+    # are as round as the program's own sizes.
     steps = range(1, int(math.log(top, rung)) + 2)
     rungs = [base.scaled((int(top / rung**step) | 1) / top) for step in steps]
-    coarse, fine = rungs[1::2][::-1], rungs[::2][::-1]
-    if not between or len(base.sizes) == 1:
+    coarse, fine = [base.rounded(each) for each in rungs[1::2][::-1]], rungs[::2][::-1]
+    if not between:
         return _fresh([*coarse, *fine], points)
+    # One length of row may suit the caches oddly, so the largest call does not speak alone.
+    near = [base.rounded(base.scaled(share)) for share in _NEAR_TOP]
+    if len(base.sizes) == 1:
+        return _fresh([*coarse, *near, *fine], points)
     thin = [
-        base.sizes | {name: n} for n in (_THIN, 2) for name in base.sizes if n < base.sizes[name]
+        wide | {name: n}
+        for n, wide in zip((_THIN, 2), near, strict=True)
+        for name in wide
+        if n < wide[name]
     ]
     draw = random.Random(0).random
     lopsided = [
@@ -155,7 +172,7 @@ def ladder(points: Sequence[Point], between: bool) -> list[Rung]:
         for _ in range(_LOPSIDED)
     ]
     half = _LOPSIDED // 2
-    return _fresh([*coarse, *thin, *lopsided[:half], *fine, *lopsided[half:]], points)
+    return _fresh([*coarse, *thin, *near, *lopsided[:half], *fine, *lopsided[half:]], points)
 
 
 def _fresh(shapes: Sequence[dict[str, int]], points: Sequence[Point]) -> list[Rung]:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from atlaslab.outlining import Part
     from atlaslab.trace.program import Program
 
-_PLAYOFF_SHARE = 0.2
+_PLAYOFF_SHARE = 0.25
 _AFTER_INTERRUPT_SECONDS = 3
 
 

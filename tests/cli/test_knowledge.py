@@ -25,6 +25,8 @@ def test_show_and_model(tmp_path):
         -3:
     ]
     assert (round(float(seconds)), unit, basis) == (8, "ms,", "modelled")
+    answer = json.loads(atlaslab("knowledge", "model", "gemm", "n=200", "--json", *file).stdout)
+    assert (answer["sizes"], round(answer["modelled_seconds"], 3)) == (["n"], 0.008)
     assert "NAME=NUMBER" in atlaslab("knowledge", "model", "gemm", "n", *file).stderr
     assert "has not been timed" in atlaslab("knowledge", "model", "gemv", *file).stderr
 

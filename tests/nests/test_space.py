@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from atlaslab import AtlasError, examples
@@ -97,3 +99,9 @@ def test_a_factorisations_triangle_is_swapped_and_keeps_every_bit(source):
 def test_what_cannot_sink_is_refused(recipe, why):
     with pytest.raises(AtlasError, match=why):
         read_nest(LU).apply(recipe)
+
+
+def test_one_guess_does_without_copies_of_a_scratch_array():
+    space = Space(kernel("doitgen"))
+    first = itertools.islice(space.guesses(), 3)
+    assert {"expand" in str(space.recipe(point)) for point in first} == {True, False}

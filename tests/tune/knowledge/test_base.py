@@ -170,3 +170,12 @@ def test_a_file_of_version_1_opens_and_takes_more(tmp_path):
     assert len(base.graph().layer("step")) == 2
     base.record(SYRK, "syrk", race(8, original=1))
     assert list(base.to_pandas()["kernel"]) == ["gemm", "gemm", "syrk"]
+
+
+@pytest.mark.parametrize("cell", ["sizes = '{'", "sizes = NULL", "seconds = 0", "seconds = 'x'"])
+def test_a_wrong_cell_is_reported_as_damage(base, cell):
+    base.record(GEMM, "gemm", race(64, original=2, tiled=1))
+    with contextlib.closing(sqlite3.connect(base.path)) as db, db:
+        db.execute(f"UPDATE measurements SET {cell}")
+    with pytest.raises(AtlasError, match="damaged"):
+        base.summary()
