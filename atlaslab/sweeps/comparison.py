@@ -69,7 +69,7 @@ def compare(
         )
     notes = [f"{absent:,} of {len(table):,} results missing."] * bool(absent)
     if geomean:
-        drawn, note = _with_geomeans(drawn, value, placing, geomean)
+        drawn, note = _with_geomeans(drawn, value, placing, str(geomean))
         notes += [note] * bool(note)
     drawn = drawn.sort_values(placing, ignore_index=True)
     return Comparison(drawn, value, x, series, panels, tuple(notes))
@@ -92,8 +92,8 @@ def _value(table: pd.DataFrame, chosen: str | None, taken: Sequence[str | None])
     if chosen is None and results:
         return likeliest(results)
     if chosen is None or not _is_numeric(table[chosen]):
-        errors = table[ERROR].dropna() if ERROR in table else ()
-        why = f"A point failed with {errors.iloc[0]}" if len(errors) else ""
+        errors = table[ERROR].dropna().tolist() if ERROR in table else []
+        why = f"A point failed with {errors[0]}" if errors else ""
         use = f"Use {', '.join(results)}." if results else why or "Return some from the function."
         raise AtlasError(f"There are no numbers to draw in {chosen or 'the table'}. {use}")
     return chosen

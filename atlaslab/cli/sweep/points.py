@@ -29,7 +29,8 @@ def measure(
     run = _filled(subject, point).run() if isinstance(subject, Source) else subject
     chosen = dataclasses.replace(thresholds, **{n: point[n] for n in THRESHOLDS if n in point})
     kernels = al.find_kernels(run, **chosen.used())
-    row = {"coverage": kernels.coverage, "kernels": len(kernels), "instructions": run.instructions}
+    row: dict[str, Any] = {"coverage": kernels.coverage, "kernels": len(kernels)}
+    row["instructions"] = run.instructions
     if "length" in point:
         row["frame_coverage"] = al.mine_frames(run, length=point["length"]).coverage
     if arrays and "length" in point:

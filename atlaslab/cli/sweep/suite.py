@@ -48,7 +48,8 @@ def _source(words: list[str], shared: Source) -> Source:
         parser.invoke(context)
     own = found[0]
     # The shell would have expanded these.
-    files = (sorted(glob.glob(str(file.expanduser()))) or [file] for file in own.files)  # noqa: PTH207
+    patterns = [str(file.expanduser()) for file in own.files]
+    files = (sorted(glob.glob(each)) or [each] for each in patterns)  # noqa: PTH207
     return dataclasses.replace(
         own,
         files=tuple(Path(file) for matches in files for file in matches),

@@ -136,9 +136,15 @@ def _scale(axes: Axes, values: pd.Series, log: bool) -> None:
 
 
 def _legend(figure: Figure, axes: Axes, series: str, width: float) -> None:
-    marks = list(axes.containers) or [each for each in axes.lines if each.get_marker() != "None"]
+    lines = [each for each in axes.lines if each.get_marker() != "None"]
+    marks: list[Any] = [*axes.containers, *lines]
     names = [str(mark.get_label()) for mark in marks]
     heading = clip(series, 30)
     across = max(1, int(width * _LETTERS_AN_INCH / (7 + max(map(len, names)))))
-    options = {"handlelength": 2.4, "columnspacing": 1.2, "borderpad": 0, "borderaxespad": 0.3}
+    options: dict[str, Any] = {
+        "handlelength": 2.4,
+        "columnspacing": 1.2,
+        "borderpad": 0,
+        "borderaxespad": 0.3,
+    }
     figure.legend(marks, names, title=heading, loc="outside upper center", ncols=across, **options)
