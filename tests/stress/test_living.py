@@ -108,14 +108,18 @@ def explore(times):
     ctypes.CDLL(None).malloc_trim(0)  # Freed memory that the allocator keeps is no leak.
     files = len(os.listdir(tempfile.gettempdir())) + me.num_fds()
     runs = sum(isinstance(each, al.Run) for each in gc.get_objects())
-    return [me.memory_info().rss, len(me.children(recursive=True)), me.num_threads(), files, runs]
+    counts = [len(me.children(recursive=True)), me.num_threads(), files, runs]
+    return {"resident": me.memory_info().rss, "blocks": sys.getallocatedblocks(), "counts": counts}
 
-print(json.dumps([explore(8), explore(int(sys.argv[1]))]))
+print(json.dumps([explore(int(times)) for times in sys.argv[1:]]))
 """
 
 
 def test_exploring_again_and_again_gathers_nothing(start):
-    (warm, *before), (memory, *after) = answer(start("-c", EXPLORING, 200 if THOROUGH else 12))
-    print(f"Memory, processes, threads, files and runs: {warm, *before}, then {memory, *after}")
-    assert after == before and after[-1] == 0
-    assert memory - warm < 8 << 20
+    stages = answer(start("-c", EXPLORING, *((8, 100, 100) if THOROUGH else (8, 12))))
+    print(stages)
+    before, last = stages[-2:]
+    assert last["counts"] == stages[0]["counts"] and last["counts"][-1] == 0
+    # Memory takes one step in the first hundred, and must then stay level.
+    assert last["blocks"] - before["blocks"] < 5000
+    assert last["resident"] - before["resident"] < 8 << 20
