@@ -19,7 +19,7 @@ Function = Callable[..., Any]
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 # For functions that only compiled code calls. With no wrapper for Python, they compile sooner.
-internal: Callable[[Function], Function] = njit(no_cpython_wrapper=True, **_OPTIONS)
+internal: Callable[[Function], Function] = njit(**_OPTIONS | {"no_cpython_wrapper": True})
 
 
 def compiled(function: Function) -> Function:
