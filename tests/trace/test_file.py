@@ -62,6 +62,15 @@ def test_version_1_still_opens():
     assert al.dataflow(kernels)[kernels[0]][kernels[1]]["bytes"] == 4000
 
 
+def test_version_2_still_opens():
+    """Its three loops write 1,000 ints, copy 600 of them, and sum both arrays."""
+    run = al.open(VERSION_1.with_name("version2.atlas"))
+    graph = al.dataflow(al.find_kernels(run))
+    flows = {(a.line, b.line): size for a, b, size in graph.edges(data="bytes")}
+    assert run.memory["row_bits"].any()
+    assert flows == {(4, 5): 2400, (4, 6): 4000, (5, 6): 2400}
+
+
 def test_each_fault_is_named(saved, tmp_path):
     data, broken = saved.read_bytes(), tmp_path / "broken.atlas"
     middle = len(data) // 2
