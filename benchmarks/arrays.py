@@ -139,7 +139,7 @@ def scalar() -> None:
     for function, args in scalar_programs.calls().items():
         peers = jitted(function), al.optimize(function, strict=True)
         their_first, our_first = (timed(each, args) for each in peers)
-        np.testing.assert_allclose(*(each(*args) for each in peers), rtol=1e-12)
+        np.testing.assert_allclose(peers[1](*args), peers[0](*args), rtol=1e-12)
         theirs, ours = np.min([[timed(each, args) for each in peers] for _ in range(10)], axis=0)
         speedups.append(theirs / ours)
         print(

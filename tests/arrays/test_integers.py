@@ -4,11 +4,57 @@ import signal
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import atlaslab as al
 from tests.arrays.checking import check, compiled, define
 
 BIG = 2**62 - 1
+
+
+def integer_loops(random):
+    """Loops with sums that may overflow and indices that may be out of range."""
+    pick = random.choice
+
+    def number(depth, names):
+        if not depth:
+            return pick([*names, *names, "1", "3", "-2"])
+        a, b = number(depth - 1, names), number(random.randrange(depth), names)
+        forms = ["{} + {}", "{} - {}", "{} * {}", "{} ^ {}", "{} | {}", "{} % (n + 1)", "{} // 3"]
+        return f"({pick([*forms, *forms[:3], '{} >> 1', '{} & 5', '-{}', 'abs({})']).format(a, b)})"
+
+    def statement():
+        wide, index = number(2, "ijkp"), number(random.randrange(2), "ijs")
+        simple = [
+            f"t += {wide}",
+            f"t -= {wide}",
+            f"k = {number(2, 'ijp')}",
+            f"q += int(x[{index}, j])",
+        ]
+        simple += [f"x[i, {index}] += 1", f"k = 3 * k + {pick('1pi')}", "k //= 2", "s += 1"]
+        return pick(["", "", "", f"if {pick('ijk')} % 2: ", "if j > 0: "]) + pick(simple)
+
+    inner = pick(["for j in range(n)", "for j in range(n, 0, -1)", "for j in range(i)", "while w"])
+    body = ["w -= 1"] * (inner[0] == "w") + [statement() for _ in range(random.randint(2, 4))]
+    return f"""def f(n, s, k, p):
+        x, t, q, j = np.arange(49).reshape(7, 7), p, 0, 1
+        for i in range({pick(["n", "1, n", "-1, n, 2"])}):
+            w = n
+            {inner}:
+                {(chr(10) + " " * 16).join(body)}
+        return x, t, q, k, s"""
+
+
+@settings(max_examples=settings().max_examples // 5)
+@given(st.randoms(use_true_random=True))
+def test_generated_loops_give_pythons_integers_and_errors(random):
+    print(text := integer_loops(random))
+    fast = al.optimize(function := define(text)["f"], strict=True)
+    for _ in range(30):
+        large = [random.randint(-(2**bits), 2**bits) for bits in (2, 30, 33, 51, 60, 61)]
+        small = random.randint(0, 8), random.randint(-3, 3)
+        check(function, *small, *random.choices([*large, BIG, -BIG], k=2), fast=fast)
 
 
 def test_sums_of_counters_do_not_wrap():

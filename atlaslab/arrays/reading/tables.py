@@ -88,21 +88,21 @@ def get(r: Reader, owner: Node, key: Node, default: Node | None = None, pops: bo
 
 def method(r: Reader, name: str, owner: Node, args: Sequence[Node]) -> Node:
     owner = r.let(owner)
-    match owner.kind.cls.__name__, name, *args:
-        case _, "clear":
+    args = [r.let(each) for each in args]
+    match owner.kind.cls.__name__, name, len(args):
+        case _, "clear", 0:
             return r.let(Node("container", Static(None), (owner,), "clear"))
-        case "set", "add", key:
-            return insert(r, owner, key)
-        case "set", "discard" | "remove", key:
-            return get(r, owner, key, _NONE if name == "discard" else None, pops=True)
-        case "dict", "get", key:
-            return get(r, owner, key, _NONE)
-        case "dict", "get" | "pop", key, *default if len(default) <= 1:
-            return get(r, owner, key, *default, pops=name == "pop")
-        case "dict", "setdefault", key, default:
-            key, default = r.let(key), r.let(default)
-            r.branch(contains(r, owner, key), lambda: None, lambda: insert(r, owner, key, default))
-            return get(r, owner, key)
+        case "set", "add", 1:
+            return insert(r, owner, args[0])
+        case ("set", "discard", 1) | ("dict", "get", 1):
+            return get(r, owner, args[0], _NONE, pops=name == "discard")
+        case ("set", "remove", 1) | ("dict", "pop", 1):
+            return get(r, owner, args[0], pops=True)
+        case "dict", "get" | "pop", 2:
+            return get(r, owner, args[0], args[1], pops=name == "pop")
+        case "dict", "setdefault", 2:
+            r.branch(contains(r, owner, args[0]), lambda: None, lambda: insert(r, owner, *args))
+            return get(r, owner, args[0])
     raise UnsupportedError(f".{name}() of a {owner.kind.cls.__name__} is not compiled")
 
 

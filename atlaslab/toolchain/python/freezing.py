@@ -112,7 +112,7 @@ class _Freezer:
             if name in plain.__globals__:
                 frozen.globals[name] = self._value(plain.__globals__[name], names)
         frozen.cells = [self._value(cell.cell_contents, names) for cell in plain.__closure__ or ()]
-        if is_jitted(function) and not function._can_compile:
+        if is_jitted(function) and not function._can_compile:  # type: ignore[attr-defined]
             self.typed.append((frozen, function.nopython_signatures))
         return frozen
 
@@ -128,7 +128,7 @@ class _Freezer:
         if decorated := _decoration(value):
             return Made(thawing.decorated, (self.function(decorated[0]), *decorated[1:]))
         if isinstance(value, JitClassType):
-            return self._type(value.class_type)
+            return self._type(value.class_type)  # type: ignore[attr-defined]
         plain = _plain(value) if callable(value) else None
         if not isinstance(plain, FunctionType) or not _is_users(plain.__module__ or ""):
             return value

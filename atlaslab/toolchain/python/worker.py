@@ -70,7 +70,8 @@ def _compile(pickled: bytes, kinds: tuple[Any, ...], opt: int) -> tuple[str, str
     data: dict[str, Any] = {}
     _note_arrays(objects, data)
     with event.install_recorder("numba:compile") as recorder:
-        compiled = _compiled(*pickle.loads(function), kinds)
+        dispatcher, typed = pickle.loads(function)
+        compiled = _compiled(dispatcher, typed, kinds)
     involved = {each.data["dispatcher"] for _, each in recorder.buffer}
     libraries = {c.fndesc.mangled_name: c.library for d in involved for c in d.overloads.values()}
     root, names = compiled.fndesc.mangled_name, LineTables.names
