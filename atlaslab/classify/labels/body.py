@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from atlaslab.classify.labels.nest import Access, Nest
-from atlaslab.classify.labels.reading.motion import inputs
+from atlaslab.classify.labels.reading.motion import Motion, inputs
 from atlaslab.classify.labels.reading.terms import OUTSIDE, Loop, Term
 from atlaslab.ir.bodies import reach
 
@@ -15,6 +15,13 @@ SAMPLE = 12
 _SUMMING = frozenset(
     {"add", "sub", "neg", "phi", "merge", "select", "convert", "shr", "rem", "extreme"}
 )
+
+
+def rounds(term: Term) -> bool:
+    """Whether it only drops low bits or moves the point, as fixed-point arithmetic does."""
+    if term.op not in ("shl", "mask") or (by := term.args[-1]).op != "constant":
+        return False
+    return term.op == "shl" or (by.number % 2 == 0 and (by.number % 2**64).bit_count() > 16)
 
 
 class Recurrence(NamedTuple):
@@ -92,6 +99,17 @@ class Body:
     @cached_property
     def loaded(self) -> set[Term]:
         return {access.value for access in self.loads}
+
+    @cached_property
+    def moving(self) -> set[Loop]:
+        """The loops that move its accesses."""
+        return {o for access in (*self.loads, *self.stores) for o in access.moves_with(self.chain)}
+
+    @cached_property
+    def bounds(self) -> list[Motion]:
+        """How the outer loops move what its exits compare with."""
+        motions = (self.nest.motions[term.index] for term in self.made_of(self.loop.exits))
+        return [each for each in motions if each.strides and self.loop.level not in each.strides]
 
     @cached_property
     def sources(self) -> dict[Access, list[Access]]:
@@ -182,14 +200,16 @@ class Body:
         flips, term = sum(arg.op == "neg" for arg in product.args), product
         for _ in range(4):
             user = next(iter(self.nest.users.get(term, ())), None)
-            if not user or user.op not in ("add", "sub", "neg"):
+            if not user or user.op not in ("add", "sub", "neg", "div"):
                 break
-            flips, term = flips + (user.op != "add" and user.args[-1] is term), user
+            flips, term = flips + (user.op in ("sub", "neg") and user.args[-1] is term), user
         return flips % 2 == 1
 
     def _sums(self, term: Term) -> bool:
+        if term.op == "div" and term.args[1].level < self.loop.level:
+            return True
         scaled = term.op in ("mul", "div") and not all(map(self.element, term.args))
-        return term.op in _SUMMING or scaled
+        return term.op in _SUMMING or scaled or rounds(term)
 
     def _adds_to(self, store: Access, factors: tuple[Access, Access]) -> bool:
         reads = (self.nest.reads.get(term) for term in self.made_of([store.value]))

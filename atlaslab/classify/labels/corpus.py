@@ -71,9 +71,9 @@ def examples_in(regions: Iterable[Region]) -> Iterator[Example]:
                 yield Example(*class_of(region), part.share, found.features)
 
 
-def corpus_runs(folder: Path | None = None) -> list[Run]:
+def corpus_runs() -> list[Run]:
     """A run of each of the corpus's files in each setting."""
-    folder = folder or examples.data("corpus")
+    folder = examples.data("corpus")
     files = sorted([*folder.glob("*.c"), *folder.glob("*.cpp")])
 
     def run(job: tuple[Path, Setting]) -> Run:

@@ -1,10 +1,8 @@
 """`al.label`: each loop body is labelled, and a kernel takes the vote of its instructions."""
 
-import gc
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from types import MappingProxyType
 from typing import overload
 
@@ -15,6 +13,7 @@ from atlaslab.classify.labels.model import UNKNOWN, LabelModel, shipped
 from atlaslab.classify.labels.results import Label, Labels, Part
 from atlaslab.classify.labels.survey import survey_of
 from atlaslab.errors import AtlasError
+from atlaslab.garbage import without_collections
 from atlaslab.kernels.find import loops
 from atlaslab.kernels.kernel import Kernel
 
@@ -49,23 +48,11 @@ def label_all(kernels: Iterable[Kernel], model: Model = None) -> Labels:
     if not isinstance(model, LabelModel):
         model = shipped() if model is None else LabelModel.open(model)
     labels = []
-    with progress.step("Labelling kernels", len(given)) as step, _without_collections():
+    with progress.step("Labelling kernels", len(given)) as step, without_collections():
         for kernel in given:
             labels.append(_label(kernel, model))
             step.advance()
     return Labels(labels)
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Reading makes many objects and little garbage, yet sets off collections of the whole heap."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _label(kernel: Kernel, model: LabelModel) -> Label:

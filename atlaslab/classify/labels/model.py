@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from atlaslab.errors import AtlasError, path_from
+from atlaslab.errors import AtlasError, path_from, worded
 from atlaslab.files import write_file
 
 CLASSES = (
@@ -24,7 +25,10 @@ UNKNOWN = "Unknown"
 VERSION = 1
 SHIPPED = Path(__file__).with_name("model.npz")
 _ARRAYS = ("typical", "hidden", "hidden_bias", "output", "output_bias")
-_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError)
+_DAMAGED = (
+    zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, AttributeError,
+    SyntaxError, tokenize.TokenError, MemoryError, OverflowError, NotImplementedError,
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +51,7 @@ class LabelModel:
         except KeyError as error:
             raise AtlasError(
                 f"This model uses the feature {error}, which this version of AtlasLab lacks. "
-                "Train it again with al.train_labels."
+                f"Train it again with {_training()}."
             ) from None
         return np.array(rows, float).reshape(len(bodies), len(self.features))
 
@@ -96,11 +100,15 @@ class LabelModel:
             raise AtlasError(f"Cannot open {path}: {error.strerror}. Check the path.") from None
         except _DAMAGED:
             raise AtlasError(
-                f"{path} is not a label model, or is damaged. Make one with al.train_labels."
+                f"{path} is not a label model, or is damaged. Make one with {_training()}."
             ) from None
 
     def __repr__(self) -> str:
         return f"<LabelModel of {', '.join(self.classes)}>"
+
+
+def _training() -> str:
+    return worded("al.train_labels", shell="atlaslab label --train")
 
 
 @cache

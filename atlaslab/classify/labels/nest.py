@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from atlaslab.classify.labels.members import find_members
 from atlaslab.classify.labels.reading.motion import Motion, find_motions, inputs
 from atlaslab.classify.labels.reading.terms import SYMBOLIC, Loop, Term
 from atlaslab.ir.bodies import reach
@@ -61,6 +62,9 @@ class Nest:
     def __init__(self, terms: Sequence[Term], loops: Sequence[Loop]) -> None:
         self.terms, self.loops = terms, loops
         self.motions = find_motions(terms, loops)
+        self._addresses = [term.args[0] for term in terms if term.op == "load"]
+        self._addresses += [store.address for loop in loops for store in loop.stores]
+        self._members = find_members(self._addresses, self.motions, loops)
         self.writes = {
             loop: [self._access(each.address, each.size, each.value, loop) for each in loop.stores]
             for loop in loops
@@ -75,7 +79,8 @@ class Nest:
             self._restore_loads(loop)
 
     def _access(self, address: Term, size: int, value: Term, loop: Loop | None = None) -> Access:
-        return Access(address.array, self.motions[address.index], size, value, loop)
+        array = self._members.get(address, address.array)
+        return Access(array, self.motions[address.index], size, value, loop)
 
     def _restore_loads(self, loop: Loop) -> None:
         """`a[i - 1]` is often the last iteration's `a[i]`, kept in a register."""
@@ -116,9 +121,7 @@ class Nest:
     @cached_property
     def indices(self) -> set[Term]:
         """All that addresses are computed from."""
-        addresses = [term.args[0] for term in self.terms if term.op == "load"]
-        addresses += [store.address for loop in self.loops for store in loop.stores]
-        return set(reach(addresses, lambda term: () if term.op == "load" else _sources(term)))
+        return set(reach(self._addresses, lambda term: () if term.op == "load" else _sources(term)))
 
     @cached_property
     def choices(self) -> dict[int, list[Term]]:
@@ -152,6 +155,23 @@ class Nest:
             for access in accesses:
                 found[access.value].append(access)
         return found
+
+    @cached_property
+    def feeds(self) -> dict[Term | None, set[Term | None]]:
+        """For each array, those that are written from it."""
+        read = defaultdict(list)
+        for term, access in self.reads.items():
+            if access.motion.strides:
+                read[access.array].append(term)
+        return {
+            array: {
+                store.array
+                for term in self.onward(terms)
+                for store in self.written_from.get(term, ())
+                if store.motion.strides
+            }
+            for array, terms in read.items()
+        }
 
     def onward(self, values: Iterable[Term]) -> list[Term]:
         return reach(values, lambda term: self.users.get(term, ()))

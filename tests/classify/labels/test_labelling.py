@@ -139,3 +139,12 @@ def test_triangles_bands_and_generic_sorts(opt):
     largest = [max(region.kernels(kernels), key=lambda k: k.share) for region in regions]
     assert len(regions) == 5
     assert [each.name for each in al.label(largest)] == [r.name.split("/")[0] for r in regions]
+
+
+@pytest.mark.parametrize("opt", [0, 2])
+def test_members_queues_and_the_steps_of_solvers(opt):
+    run = al.load(HERE / "libraries.c", opt=opt).run()
+    kernels = al.find_kernels(run)
+    found = {r.name: {e.name for e in al.label(r.kernels(kernels))} for r in al.find_regions(run)}
+    assert len(found) == 6
+    assert found == {name: {name.split("/")[0]} for name in found}

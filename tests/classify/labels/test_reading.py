@@ -48,3 +48,18 @@ def test_strides(pairs, opt):
         (store,) = (each for each in nest.writes[inner] if each.value.kind == "float")
         assert (store.stride(outer), store.stride(inner)) == (4 * pair[0], 4 * pair[1])
         assert (outer.trips, inner.trips) == (9, 9)
+
+
+def test_a_length_from_memory_is_one_stride_whether_it_steps_or_multiplies(tmp_path):
+    (tmp_path / "pitch.c").write_text(
+        "int pitch = 20; float x[999], y[999];\n"
+        "int main(void) { int n = *(volatile int *)&pitch; float *row = y;\n"
+        "  for (int i = 0; i < n; i++, row += n) *row = x[i * n] + 1; }"
+    )
+    run = al.load(tmp_path / "pitch.c", opt=0).run()
+    loops = al.loops(run)
+    nest = Nest(*read_nest(run.graph, Listing(run.code), loops.forest, loops.roots[0].index))
+    (loop,) = nest.loops
+    accesses = [*nest.reads.values(), *nest.writes[loop]]
+    load, store = (each for each in accesses if each.value.kind == "float")
+    assert load.stride(loop) == store.stride(loop) != 0

@@ -1,3 +1,4 @@
+import zipfile
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -85,6 +86,10 @@ def test_bad_models_are_refused(tmp_path):
         (tmp_path / "bad.npz").write_bytes(content)
         with pytest.raises(al.AtlasError, match="not a label model"):
             al.LabelModel.open(tmp_path / "bad.npz")
+    with zipfile.ZipFile(tmp_path / "bad.npz", "w") as archive:
+        archive.writestr("version.npy", b"\x93NUMPY\x01\x00\x04\x00{'(\n")
+    with pytest.raises(al.AtlasError, match="not a label model"):
+        al.LabelModel.open(tmp_path / "bad.npz")
     with pytest.raises(al.AtlasError, match="Cannot open"):
         al.LabelModel.open(tmp_path / "absent.npz")
     with pytest.raises(al.AtlasError, match="Cannot write"):

@@ -7,8 +7,12 @@ from typing import NamedTuple
 from atlaslab.classify.labels.body import SAMPLE, Body
 from atlaslab.classify.labels.features import accesses, products, recurrences, structure
 from atlaslab.classify.labels.features.patterns import (
+    BUTTERFLIES,
+    ELIMINATION,
     FEEDBACK,
     FEEDFORWARD,
+    GENERAL,
+    GENERATOR,
     PATTERNS,
     SORTING,
     patterns,
@@ -40,18 +44,10 @@ class Description:
     def _describe(self, cycle: int) -> Described | None:
         if cycle not in self._bodies:  # Only a longjmp or an exception leads there.
             return None
-        body = self._bodies[cycle]
-        own, parent = self._own(body), body.loop.parent
-        if parent and not body.arrays and own["a result used as an index"]:
-            body = self._bodies[parent.cycle]
-        elif self._only_moves(body):
-            working = [o for o in self._relatives(body) if o.loads and not self._only_moves(o)]
-            body = max(working, key=lambda o: o.loop.iterations * len(o.data), default=body)
-        elif own[MOVES_ONLY] and own["swaps"] and not own["floating point"]:
-            # A generic sort exchanges its elements piece by piece.
-            body = next((o for o in self._relatives(body) if self._own(o)[SORTING]), body)
+        body = self._served(self._bodies[cycle])
         if any(self._own(body)[name] for name in FEEDFORWARD):
             body = next(self._feeding_back(body), body)
+        body = next(self._wholes(body), body)
         # A loop around it would only tell it of itself, unless that one moves elements.
         others = [
             self._own(other)
@@ -65,6 +61,38 @@ class Description:
         return Described(
             body.loop.cycle, self._own(body) | beside, self._only_moves(self._bodies[cycle])
         )
+
+    def _served(self, body: Body) -> Body:
+        """For a loop that only copies or works out an index, the one that it does so for."""
+        own, parent = self._own(body), body.loop.parent
+        if parent and not body.arrays and own["a result used as an index"]:
+            return self._bodies[parent.cycle]
+        if self._only_moves(body):
+            working = [o for o in self._relatives(body) if o.loads and not self._only_moves(o)]
+            return max(working, key=lambda o: o.loop.iterations * len(o.data), default=body)
+        if own[MOVES_ONLY] and own["swaps"] and not own["floating point"]:
+            # A generic sort exchanges its elements piece by piece.
+            return next((o for o in self._relatives(body) if self._own(o)[SORTING]), body)
+        return body
+
+    def _wholes(self, body: Body) -> Iterator[Body]:
+        """The loops that show it to be one step of something larger."""
+        own, parent = self._own(body), body.loop.parent
+        if not parent or own[ELIMINATION]:
+            return
+        written = {store.array for store in body.stores}
+        scales = any(own[name] for name in GENERAL) and bool(own["writing in place"])
+        scales &= any("geometric" in body.nest.motions[phi.index].quirks for phi in parent.phis)
+        for other in self._relatives(body):
+            theirs = self._own(other)
+            if theirs[ELIMINATION] and theirs["three loops or more"]:
+                found = own["multiplications"] and other.chain[-1] is body.chain[-1]
+            elif other.loop is parent:  # A generator refills its table now and then.
+                found = theirs[GENERATOR] and any(load.array in written for load in other.loads)
+            else:  # A fixed-point transform scales its data between stages.
+                found = theirs[BUTTERFLIES] and scales and parent in other.loop.chain
+            if found:
+                yield other
 
     def _feeding_back(self, body: Body) -> Iterator[Body]:
         """The loops beside it that make it the forward half of a recursive filter."""

@@ -1,6 +1,6 @@
 """Features of where a body reads and writes, and of what it moves and compares."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
@@ -31,21 +31,42 @@ def _strides(body: Body) -> Features:
         yield name, any(access.has(quirk, loop) for access in both)
     yield "rows chosen by an array", share(both, lambda each: "indirect" in each.motion.quirks)
     yield "opposite directions", len({access.stride(loop) > 0 for access in both}) > 1
-    yield "stores made from no array", share(body.sources.values(), lambda sources: not sources)
+    # The arms of a branch may each store to the same place.
+    places: dict[int, list[Access]] = defaultdict(list)
+    for store in body.sources:
+        places[store.motion.place].append(store)
+    yield (
+        "stores made from no array",
+        share(places.values(), lambda arms: not any(body.sources[arm] for arm in arms)),
+    )
     yield "elements for each store", size(max(map(len, body.sources.values()), default=0))
     yield "loads in step with their store", share(body.sources, lambda s: _in_step(body, s))
     held = (body.nest.reads.get(term) for term in body.data)
     held_still = (each and each.motion.strides and not each.stride(loop) for each in held)
     yield "a value from an outer loop's array", any(held_still)
-    yield "conditional stores", share(loop.stores, lambda s: s.count < 0.7 * loop.iterations)
-    places = sorted(store.motion.place for store in stores)
+    counts: Counter[int] = Counter()
+    for each in loop.stores:
+        counts[each.address.number] += each.count
+    yield "conditional stores", share(counts.values(), lambda count: count < 0.7 * loop.iterations)
+    ordered = sorted(store.motion.place for store in stores)
     yield (
         "stores far apart",
-        len(written) == 1 and any(b - a > 8 * NEAR for a, b in pairwise(places)),
+        len(written) == 1 and any(b - a > 8 * NEAR for a, b in pairwise(ordered)),
     )
-    windows = max((len(load.slides(body.chain)) for load in loads[:SAMPLE]), default=0)
-    yield "a sliding window", windows > 0
-    yield "a window that slides in two dimensions", windows > 1
+    yield "a sliding window", any(load.slides(body.chain) for load in loads[:SAMPLE])
+    yield "a window that slides in two dimensions", len(_slid_by(body)) > 1
+
+
+def _slid_by(body: Body) -> set[Loop]:
+    """The loops that slide its window. A cross may have one arm in a loop beside it."""
+    slid = [(a.array, outer) for a in body.loads[:SAMPLE] for _, outer in a.slides(body.chain)]
+    arrays, parent = {array for array, _ in slid}, body.loop.parent
+    beside = [o for o in body.nest.loops if o.parent is parent and o is not body.loop]
+    for load in body.nest.reads.values() if arrays and beside else ():
+        for other in beside if load.array in arrays else ():
+            pairs = load.slides([other, *body.chain[1:]])
+            slid += [(load.array, outer) for inner, outer in pairs if inner is other]
+    return {outer for _, outer in slid}
 
 
 def _far(access: Access, loop: Loop) -> bool:
@@ -100,6 +121,8 @@ def _moves(body: Body) -> Features:
     yield "elements moved unchanged", share(writes, lambda store: _copied(body, store.value))
     places = {(load.motion.place, store.motion.place) for load, store in moves}
     yield "swaps", any(a != b and (b, a) in places for a, b in places)
+    picked = all(access.has("indirect", loop) for pair in moves for access in pair)
+    yield "moves between places that a table picks", bool(moves) and picked
     yield "elements shifted along", any(store.ahead(load, loop) for load, store in moves)
     pairs = [(load, store) for store, sources in body.sources.items() for load in sources[:2]]
     crossed = share(pairs, lambda pair: _crossed(body.chain, *pair))

@@ -6,15 +6,22 @@ They decide nothing themselves: the model weighs them with the rest.
 from collections.abc import Mapping
 
 _BAND = "fresh weights at each place of a window"
+_BEYOND = "arithmetic beyond products of two elements"
+_SHORT = "a window of a few dozen elements"
 _SLIDING = (
     f"sums of products, a sliding factor, not a window that slides in two dimensions, not {_BAND}"
+)
+_QUEUE = (
+    "sums of products, rows that the outer loop rewrites, not arrays written, "
+    "not a factor fed by its own sum, not three loops that move its accesses"
 )
 _FORWARD = f"{_SLIDING}, not a factor fed by its own sum, not a factor that an array places"
 _LAGGED = f"{_FORWARD}, not factors that run in opposite directions"
 _DENSE = (
     "sums of products, a factor in rows, a factor that is used again, not a sliding factor, "
     "not a factor that an array places, not sums paired with differences, "
-    "not a product of counters as an index, not squares"
+    "not a product of counters as an index, not squares, a shared index that is summed over, "
+    "not a factor that wraps round"
 )
 _PLAIN = "not pointers as data, not a switch, not an exit that depends on data, not pointer chasing"
 _FOLD = f"arrays read, not arrays written, {_PLAIN}"
@@ -34,6 +41,7 @@ _PATTERNS = {
     "elements put in bit-reversed order": [
         "copying or filling alone, swaps, conditional stores, not comparisons of elements, "
         "not crossed strides, not indirect loads, not opposite directions",
+        "copying or filling alone, swaps, moves between places that a table picks",
         "copying or filling alone, elements moved unchanged, inner loops, indices made of bits",
     ],
     "a sum over roots of unity": [
@@ -49,6 +57,8 @@ _PATTERNS = {
         f"{_FORWARD}, not a window as long as its slide, not factors from one array, "
         "not a conjugated factor, not sums that are searched for a peak, "
         "not factors that both slide",
+        f"{_FORWARD}, {_SHORT}, not a triangular nest, not factors from one array, "
+        "not a conjugated factor, not sums that are searched for a peak",
         "a weight for each neighbour, not neighbours in other rows, not recurrences",
     ],
     "weights applied to a delay line": [
@@ -56,11 +66,13 @@ _PATTERNS = {
         "not a factor in rows, not factors from one array, not a conjugated factor, "
         "not factors that both slide, "
         "a result that is stored afterwards, not factors with a loop each, not an indirect factor",
+        f"{_QUEUE}, not factors from one array, not a factor that an array places",
         "products of elements, reads ahead of its own stores, an array updated by each outer "
         "iteration, not a factor fed by its own sum",
     ],
     "one signal laid against another at each lag": [
-        f"{_LAGGED}, a window as long as its slide",
+        f"{_LAGGED}, a window as long as its slide, not {_SHORT}",
+        f"{_LAGGED}, a window as long as its slide, a triangular nest",
         f"{_LAGGED}, factors from one array, not squares",
         f"{_SLIDING}, a conjugated factor",
         f"{_LAGGED}, sums that are searched for a peak",
@@ -70,9 +82,10 @@ _PATTERNS = {
     "the sums of a correlation coefficient": [
         "squares beside cross products, not arrays written, not a factor that is used again, "
         "not a value from an outer loop's array",
-        "factors less their means, sums of products, not nothing but squares, not a factor in rows",
+        "factors less their means, sums of products, not nothing but squares, "
+        f"not a factor in rows, not {_BEYOND}",
         "sums of products, factors from one array, not nothing but squares, neighbouring elements, "
-        "not arrays written",
+        "not arrays written, not factors that run in opposite directions",
     ],
     "outputs fed back with fixed weights": [
         "a scaled recurrence with input, a recurrence that is stored as it goes, "
@@ -89,8 +102,9 @@ _PATTERNS = {
         "not bounds that an outer loop moves, not stores far apart, not a triangular nest",
     ],
     "rows multiplied by columns": [
-        f"{_DENSE}, not a factor fed by its own sum, a shared index that is summed over",
-        f"{_DENSE}, not products that are subtracted, a shared index that is summed over, "
+        f"{_DENSE}, not rows that the outer loop rewrites, not a factor fed by its own sum",
+        f"{_DENSE}, not a factor fed by its own sum, three loops that move its accesses",
+        f"{_DENSE}, a factor fed by its own sum, not products that are subtracted, "
         "not factors from one array, not a sum that is subtracted afterwards",
         f"{_BAND}, not a factor fed by its own sum, not a factor that an array places, "
         "not a window that slides in two dimensions, not sums paired with differences",
@@ -107,6 +121,15 @@ _PATTERNS = {
         "a factor fed by its own sum, a factor in rows, a triangular nest, factors from one array",
         "a factor fed by its own sum, a factor in rows, a triangular nest, "
         "a sum that is subtracted afterwards",
+        "a factor fed by its own sum, a factor that an array places, floating point, "
+        "not complex products",
+        "complex products, a triangular nest, writing in place, not sums paired with differences, "
+        "not a span that doubles or halves, not a shared index that is summed over",
+        "complex products, a triangular nest, an array of state that is scaled, "
+        "not sums paired with differences",
+        "results that return through other arrays, a triangular nest, floating point, "
+        "not a span that doubles or halves, "
+        "multiplications, not sums paired with differences",
     ],
     "an array filled from a generator": [
         f"mixing without input, a recurrence that is stored as it goes, {_DRAWN}, "
@@ -117,6 +140,8 @@ _PATTERNS = {
         f"stores of scrambled bits, indices that wrap, not writing in place, {_DRAWN}, "
         "not indirect loads, not bytes as data",
         f"stores of scrambled bits, loads only from an array that is stirred, {_DRAWN}",
+        f"outputs drawn from a table that renews itself, indices that wrap, {_DRAWN}, "
+        "not products of elements, not indirect loads, not bytes as data",
     ],
     "a generator's table being stirred": [
         "exclusive ors and rotations, reads ahead of its own stores, masks, shifts, "
@@ -135,6 +160,13 @@ _PATTERNS = {
         "not crossed strides, not an array updated by each outer iteration, "
         "not conditional stores, not a factor that is used again, not stores far apart, not swaps, "
         "not stores made from no array",
+        f"loads in step with their store, conditional stores, floating point, {_PLAIN}, "
+        "not elements moved unchanged, not neighbouring elements, not recurrences, "
+        "not distant elements of one array, not a value from an outer loop's array, "
+        "not an array updated by each outer iteration, not stores made from no array",
+        f"loads in step with their store, distant elements of one array, {_PLAIN}, "
+        "not neighbouring elements, not three or more elements of one array, not recurrences, "
+        "not writing in place, not crossed strides, not conditional stores, not stores far apart",
     ],
     "each point computed from its neighbours": [
         f"neighbouring elements, arrays written, {_PLAIN}, not a recurrence through an array, "
@@ -166,25 +198,36 @@ _PATTERNS = {
         "not an exit that depends on data, not indices that step on a condition",
     ],
     "elements compared and moved": [
-        "comparisons within one array, comparisons of elements that are moved, not a switch",
+        "comparisons within one array, comparisons of elements that are moved, not a switch, "
+        "not products of elements",
         "comparisons of elements that are moved, elements moved unchanged, "
-        "not loads in step with their store, not a switch",
+        "not loads in step with their store, not a switch, not products of elements",
         "calls from a library's loop, not arrays written",
         "places taken from counts that it updates, elements moved unchanged",
     ],
+    "forces or scores summed over pairs": [
+        f"{_BEYOND}, a value from an outer loop's array, squares, not sums paired with differences",
+        f"{_BEYOND}, a value from an outer loop's array, factors less their means",
+    ],
     "products with elements that indices pick": [
-        "sums of products, a factor that an array places, not an exit that depends on data",
-        "sums of products, an indirect factor",
+        "sums of products, a factor that an array places, not an exit that depends on data, "
+        "not squares",
+        "sums of products, an indirect factor, not squares",
         "indirect loads, bounds read from an array, a recurrence that folds elements, "
         "floating point, a result that is stored afterwards",
     ],
 }
 PATTERNS = (*_PATTERNS, "none of the usual patterns")
 # Most loops fold or combine elements, so these hold only where nothing else does.
-_GENERAL = ("elements folded into one value", "element-wise arithmetic")
-# Dynamic programming reads neighbours, compares and folds, and is none of those classes.
-_TABLE = "a table built from its own entries"
+GENERAL = ("elements folded into one value", "element-wise arithmetic")
+ELIMINATION = "elimination or substitution"
+# These read neighbours, compare, multiply and fold, and are none of those classes.
+_CLASSLESS = (
+    ELIMINATION, "a table built from its own entries", "forces or scores summed over pairs",
+)  # fmt: skip
 SORTING = "elements compared and moved"
+GENERATOR = "an array filled from a generator"
+BUTTERFLIES = "butterflies on complex numbers"
 FEEDBACK = "outputs fed back with fixed weights"
 FEEDFORWARD = ("a short table of weights slid along a signal", "weights applied to a delay line")
 
@@ -202,9 +245,8 @@ CONDITIONS = [(name, *_conditions(way)) for name, ways in _PATTERNS.items() for 
 def patterns(features: Mapping[str, float]) -> dict[str, float]:
     held = {name for name, value in features.items() if value}
     found = {name for name, present, absent in CONDITIONS if present <= held and not absent & held}
-    if _TABLE in found:
-        found = {_TABLE}
+    found = found.intersection(_CLASSLESS) or found
     if features["tangled control"]:  # Such code has a little of everything.
         found = set()
-    found = found.difference(_GENERAL) or found or {PATTERNS[-1]}
+    found = found.difference(GENERAL) or found or {PATTERNS[-1]}
     return {name: float(name in found) for name in PATTERNS}

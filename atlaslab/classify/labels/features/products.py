@@ -6,9 +6,12 @@ from itertools import combinations
 
 from atlaslab.classify.labels.body import SAMPLE, Body, Product
 from atlaslab.classify.labels.features.measures import Features, share, size
-from atlaslab.classify.labels.nest import Access
-from atlaslab.classify.labels.reading.terms import Loop, Term
+from atlaslab.classify.labels.nest import NEAR, Access
+from atlaslab.classify.labels.reading.terms import SYMBOLIC, Loop, Term
 from atlaslab.ir.bodies import reach
+
+# Filters often take blocks no longer than their weights, so a window this short is a filter's.
+_LONGEST_FILTER = 56
 
 
 def _butterflies(body: Body) -> Features:
@@ -61,6 +64,7 @@ def _picked(access: Access) -> bool:
 
 def _window_to_slide(product: Product, chain: list[Loop]) -> float:
     """The length of the factor that stays, over the number of places that it is laid on."""
+    ratios = []
     for sliding, (inner, outer) in _windows(product, chain):
         stays = product.factors[sliding is product.factors[0]]
         if sliding not in product.factors:
@@ -71,8 +75,12 @@ def _window_to_slide(product: Product, chain: list[Loop]) -> float:
         further = [
             loop for loop in further if sliding.has("wrapped", loop) and sliding.stride(loop)
         ]
-        return math.log2(inner.trips / math.prod(loop.trips for loop in (outer, *further)))
-    return 0
+        # A loop that is unrolled by hand covers several places in each turn.
+        along, across = (abs(sliding.stride(loop)) for loop in (inner, outer))
+        unrolled = along / across if max(along, across) < SYMBOLIC else 1
+        places = math.prod(loop.trips for loop in (outer, *further))
+        ratios.append(math.log2(inner.trips * unrolled / places))
+    return max(ratios)
 
 
 def _sums(body: Body) -> Features:
@@ -114,6 +122,17 @@ def _sums(body: Body) -> Features:
         pairs = (set(pair) for _, pair in _windows(each, chain))
         return any(pair <= factor.moves_with(chain) for pair in pairs for factor in plain)
 
+    def short(each: Product) -> bool:
+        if body.bounds or wraps(each):
+            return False
+        kept = (a for a in each.factors if not a.slides(chain) and len(a.moves_with(chain)) == 1)
+        steps = (
+            (abs(a.stride(one)) / a.size, one.trips) for a in kept for one in a.moves_with(chain)
+        )
+        return any(
+            (step if step <= NEAR else 1) * trips <= _LONGEST_FILTER for step, trips in steps
+        )
+
     sliding = [each for each in sums if _windows(each, chain)]
     # Mirrored factors are a convolution, whichever is the longer.
     ratios = (-4 if mirrored(*each.factors) else _window_to_slide(each, chain) for each in sliding)
@@ -129,6 +148,7 @@ def _sums(body: Body) -> Features:
     yield "a sliding factor", len(sliding) / max(1, len(sums))
     yield "fresh weights at each place of a window", share(sliding, banded)
     yield "a window as long as its slide", bool(sliding) and ratio > -2.2
+    yield "a window of a few dozen elements", share(sliding, short)
     yield "a window's length against its slide", max(-4, min(4, round(ratio)))
     yield of_sums("factors that run in opposite directions", mirrored)
     yield of_sums("factors with a loop each", lambda a, b: own_loops(a, b) == 2)
@@ -144,6 +164,10 @@ def _sums(body: Body) -> Features:
     yield of_sums("an indirect factor", lambda *pair: any(a.has("indirect", loop) for a in pair))
     yield of_sums(
         "a factor that the outer loop rewrites", lambda a, b: {a.array, b.array} & rewritten
+    )
+    yield of_sums(
+        "rows that the outer loop rewrites",
+        lambda *pair: any(each.array in rewritten and in_rows(each) for each in pair),
     )
     yield "a factor that wraps round", share(sums, wraps)
     yield "a factor that an array places", share(sums, placed)
@@ -195,4 +219,38 @@ def _conjugates(sums: list[Product]) -> bool:
     return len(set(places)) == 3 and min(places) < places[-1] < max(places)
 
 
-GROUPS = (_butterflies, _sums)
+def _degree(body: Body) -> Features:
+    """Filters, transforms and matrix products are linear in each of two inputs."""
+    degrees: dict[Term, int] = {}
+    for term in sorted(body.data, key=lambda term: term.index):
+        given = [degrees.get(arg, 0) for arg in term.args]
+        if term in body.loaded:
+            degrees[term] = 1
+        elif term.op == "mul":
+            degrees[term] = sum(given)
+        elif (term.op == "function" and any(given)) or (term.op == "div" and given[1]):
+            degrees[term] = 3
+        else:
+            degrees[term] = max(given, default=0)
+    yield "arithmetic beyond products of two elements", max(degrees.values(), default=0) > 2
+
+
+def _cycles(body: Body) -> Features:
+    nest, read = body.nest, {load.array for load in body.loads}
+    yield "results that return through other arrays", len(body.chain) > 2 and _returns(body, read)
+    yield (
+        "outputs drawn from a table that renews itself",
+        bool(read)
+        and any(store.array not in read and store.array not in nest.feeds for store in body.stores)
+        and all(array in nest.feeds.get(array, ()) for array in read),
+    )
+
+
+def _returns(body: Body, read: set[Term | None]) -> bool:
+    feeds = body.nest.feeds
+    written = {out.array for out in (*body.stores, *body.sinks(body.state))}
+    others = [other for array in written for other in feeds.get(array, ()) if other is not array]
+    return not read.isdisjoint(reach([*others, *(written - read)], lambda a: feeds.get(a, ())))
+
+
+GROUPS = (_butterflies, _sums, _degree, _cycles)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from atlaslab.classify.labels.body import SAMPLE, Body, Recurrence
+from atlaslab.classify.labels.body import SAMPLE, Body, Recurrence, rounds
 from atlaslab.classify.labels.features.measures import Features, share
 from atlaslab.classify.labels.reading.terms import Term
 
@@ -11,7 +11,7 @@ _LINEAR = frozenset({"add", "sub", "neg", "mul", "div", "shr", "shl"}) | _CHOOSI
 
 
 def _ops(recurrence: Recurrence) -> set[str]:
-    return {term.op for term in recurrence.cycle}
+    return {"convert" if t.op == "mask" and rounds(t) else t.op for t in recurrence.cycle}
 
 
 def _multiplies_widely(terms: Iterable[Term]) -> bool:
@@ -31,6 +31,7 @@ def _is_linear(recurrence: Recurrence, level: int) -> bool:
     scalings = [term for term in recurrence.cycle if term.op in ("mul", "div", "shr")]
     steady = all(min(arg.level for arg in term.args) < level for term in scalings)
     carries = any(term.op == "shr" and term.args[1].number >= 32 for term in scalings)
+    carries &= not recurrence.fed or not any(term.op == "mul" for term in scalings)
     ops = _ops(recurrence)
     plain = ops <= _LINEAR and bool(ops & {"add", "sub"}) and not _mixes(recurrence)
     return bool(scalings) and steady and plain and not carries

@@ -4,7 +4,6 @@ from collections import Counter
 
 from atlaslab.classify.labels.body import Body
 from atlaslab.classify.labels.features.measures import Features, share, size
-from atlaslab.classify.labels.reading.motion import Motion
 
 MOVES_ONLY = "copying or filling alone"
 _MIX = {
@@ -19,8 +18,9 @@ _MIX = {
 def _loops(body: Body) -> Features:
     loop, chain, nest = body.loop, body.chain, body.nest
     accesses = [*body.loads, *body.stores]
-    moving = {outer for access in accesses for outer in access.moves_with(chain)}
-    yield "loops that move its accesses", min(len(moving), 4)
+    yield "loops that move its accesses", min(len(body.moving), 4)
+    yield "three loops that move its accesses", len(body.moving) > 2
+    yield "three loops or more", len(chain) > 2
     yield "iterations for each entry", min(round(size(loop.trips)), 6)
     yield "inner loops", any(other.parent is loop for other in nest.loops)
     yield "recursion around it", any(outer.kind.endswith("recursion") for outer in chain)
@@ -31,20 +31,19 @@ def _loops(body: Body) -> Features:
     untidy = len(tests) + len({access.array for access in accesses}) + 2 * len(loop.calls)
     yield "tangled control", len(tests) > 4 and untidy > 14
     yield "an exit that depends on data", any(test in body.tests for test in loop.exits)
-    bounds = [nest.motions[term.index] for term in body.made_of(loop.exits)]
-    outer = [each for each in bounds if each.strides and loop.level not in each.strides]
+    outer = body.bounds
     yield "bounds read from an array", any("indirect" in each.quirks for each in outer)
     yield "bounds that an outer loop moves", bool(outer)
-    yield "a triangular nest", _is_triangular(body, bounds)
+    yield "a triangular nest", _is_triangular(body)
     motions = [*outer, *(access.motion for access in accesses)]
     yield "a span that doubles or halves", any("geometric" in each.quirks for each in motions)
 
 
-def _is_triangular(body: Body, bounds: list[Motion]) -> bool:
+def _is_triangular(body: Body) -> bool:
     """Whether an outer loop moves one end of its range, so that it turns about half as often."""
     loop, motions = body.loop, body.nest.motions
     starts = (motions[phi.args[0].index] for phi in body.made_of(loop.exits) if phi in loop.phis)
-    ends = [each for each in (*bounds, *starts) if loop.level not in each.strides]
+    ends = [each for each in (*body.bounds, *starts) if loop.level not in each.strides]
     moving = {level for each in ends if not each.quirks for level in each.strides}
     return any(o.level in moving and 0.28 < loop.trips / o.trips < 0.72 for o in loop.chain[1:])
 

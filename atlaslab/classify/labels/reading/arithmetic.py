@@ -77,11 +77,10 @@ class Arithmetic:
         return tuple(make(op, kind, *args, variety=variety) for args in columns)
 
     def _address(self, operation: Operation, given: Sequence[Lanes]) -> Term:
-        offset, scaled = operation.address_terms(self._listing.layout)
-        if not scaled:
-            return self._terms.offset(given[0][0], offset)
-        indices = (given[operation.operands.index(index, 1)][0] for index, _ in scaled)
-        detail = (offset, 1, *(scale for _, scale in scaled))
+        positions, detail = self._listing.scales(operation)
+        if not positions:
+            return self._terms.offset(given[0][0], detail[0])
+        indices = [given[at][0] for at in positions]
         return self._terms.make("address", "pointer", given[0][0], *indices, detail=detail)
 
     def _intrinsic(self, words: list[str], kind: str, given: Sequence[Lanes], width: int) -> Lanes:

@@ -24,6 +24,7 @@ class Listing:
         self.code, self.layout = code, Layout(code.types)
         self.operations = cache(self._operations)
         self.lanes = cache(self._lanes)
+        self._scales_of: dict[str, tuple[list[int], tuple[int, ...]]] = {}
         self.aliases = cache(self._aliases)
         self._definitions = cache(self._find_definitions)
         self._parsed = cache(lambda text: parse_operation(text, self.layout))
@@ -44,6 +45,14 @@ class Listing:
         """The offset, kind and size of each scalar in a value."""
         scalars = self.layout.scalars(type_)[:MOST_LANES]
         return [(offset, each.kind, (each.bits + 7) // 8) for offset, each in scalars]
+
+    def scales(self, operation: Operation) -> tuple[list[int], tuple[int, ...]]:
+        """Which operands of a getelementptr vary, and the `detail` of its term."""
+        if operation.text not in self._scales_of:
+            offset, scaled = operation.address_terms(self.layout)
+            positions = [operation.operands.index(index, 1) for index, _ in scaled]
+            self._scales_of[operation.text] = positions, (offset, 1, *(by for _, by in scaled))
+        return self._scales_of[operation.text]
 
     def _blocks(self, function: int) -> range:
         functions = self.code.functions

@@ -67,8 +67,11 @@ def find_motions(terms: Sequence[Term], loops: Sequence[Loop]) -> list[Motion]:
             loop = loops[term.level]
             if loop not in shears:
                 shears[loop] = _shear(loop, numbers, motions)
-            motion = _of_phi(term, loop, numbers, motions[term.args[0].index])
+            motion = _of_phi(term, loop, numbers, motions)
             motions.append(_straightened(motion, loop, shears[loop]))
+        elif term.level == OUTSIDE and term.kind == "int":
+            # A length is the same number whether it steps a pointer or multiplies an index.
+            motions.append(Motion(numbers[term.index], {}, {}))
         else:
             motions.append(_of_operation(term, [motions[arg.index] for arg in term.args]))
     return motions
@@ -101,7 +104,8 @@ def _straightened(motion: Motion, loop: Loop, shear: Mapping[int, int]) -> Motio
     return motion._replace(strides=strides)
 
 
-def _of_phi(phi: Term, loop: Loop, numbers: Sequence[int], start: Motion) -> Motion:
+def _of_phi(phi: Term, loop: Loop, numbers: Sequence[int], motions: Sequence[Motion]) -> Motion:
+    start = motions[phi.args[0].index]
     level, following = phi.level, phi.following or phi
     made_of = reach([following], lambda term: inputs(term, level))
     ops = {term.op for term in made_of if term.level >= level}
@@ -114,6 +118,10 @@ def _of_phi(phi: Term, loop: Loop, numbers: Sequence[int], start: Motion) -> Mot
             leader = leaders[0]
             step = numbers[(leader.following or leader).index] - numbers[leader.index]
             step *= leader.following is not phi
+            if step and following is leader and leader.args[0].index < len(motions):
+                # Its first value may be from the far end of a ring.
+                first = motions[leader.args[0].index]
+                start = first._replace(place=first.place - step)
     elif ops & {"xor", "join", "rotate"}:
         quirk = "bits"
     elif abs(step) >= SYMBOLIC and _scales(phi, made_of):

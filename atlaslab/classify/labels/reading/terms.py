@@ -109,7 +109,11 @@ class Terms:
         index = len(self.all)
         term = Term(op, kind, args, arbitrary(index), level, index, self.count)
         if kind in ("pointer", "bytes"):
-            term.array = next((arg.array for arg in args if arg.array and op != "call"), term)
+            term.array = term
+            for arg in args if op != "call" else ():
+                if arg.array:
+                    term.array = arg.array
+                    break
         self.all.append(term)
         return term
 
