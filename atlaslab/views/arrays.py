@@ -42,7 +42,7 @@ def _chart(shown: "Explanation") -> Content:
         (
             f"+ {step.name}",
             step.seconds or 0,
-            f", {format_speedup(step.speedup)} as fast as the bar above",
+            f", {format_speedup(step.speedup or 1)} as fast as the bar above",
         )
         for step in shown
         if step.changed

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from atlaslab.views.export import to_base64
 from atlaslab.views.markup import Content, tag
 from atlaslab.views.palette import category_colour
 from atlaslab.views.wording import clip, percent
@@ -77,7 +78,14 @@ def note(text: str) -> Content:
 def listing(title: str, text: str) -> Content:
     """Some lines of output or code, under a small heading."""
     style = "margin: 2px 0 6px; padding: 4px 8px; background: #8881; font-size: 12px"
+    style += "; word-break: normal; overflow-wrap: anywhere"  # JupyterLab would break any word
     return tag("div", note(title), tag("pre", text, style=style))
+
+
+def fitted(svg: str, title: str) -> str:
+    """A picture that shrinks to its output's width, as JupyterLab does not do for SVG itself."""
+    source = f"data:image/svg+xml;base64,{to_base64(svg.encode())}"
+    return str(tag("img", src=source, alt=title, style="max-width: 100%")).removesuffix("</img>")
 
 
 def folded(title: str, *content: Content) -> str:

@@ -4,7 +4,7 @@ import pkgutil
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from atlaslab.views.cards import Bar, Nested, card, listing, note
+from atlaslab.views.cards import Bar, Nested, card, fitted, listing, note
 from atlaslab.views.wording import compact, counted, excerpt, headline, percent, place
 
 if TYPE_CHECKING:
@@ -73,6 +73,8 @@ def mimebundle(result: object) -> dict[str, Any]:
         shown = {"text/html": shown}
     elif not isinstance(shown, dict):
         shown = shown._repr_mimebundle_()
+    elif shown.keys() == {"image/svg+xml"}:
+        shown |= {"text/html": fitted(shown["image/svg+xml"], repr(result))}
     return shown | {"text/plain": repr(result)}
 
 

@@ -29,7 +29,7 @@ def draw_dominators(subject: Subject, function: str | None = None) -> Drawing:
     for edge in graph.edges:
         tangled = any(blocks.issuperset(edge) for blocks in tangles)
         colour = TONES["accent"] if edge in back else TONES["bad"] if tangled else EDGE
-        arrows.append(Arrow(*edge, colour=colour))
+        arrows.append(Arrow(edge[0], edge[1], colour=colour))
     headers = sorted({header for _, header in back})
     boxes = {b: chart.box(b, "header" * (b in headers), inks.get(b, EDGE)) for b in graph}
     plates = {block: chart.name_plate(block, inks.get(block, EDGE)) for block in graph}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from atlaslab.errors import AtlasError
 from atlaslab.files import write_file
+from atlaslab.views.cards import fitted
 from atlaslab.views.export import svg_to_png
 from atlaslab.views.markup import tag
 from atlaslab.views.picture import MUTED, Figure
@@ -50,3 +51,6 @@ class Drawing:
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+    def _repr_html_(self) -> str:
+        return fitted(self.svg, " ".join([f"{self.title}.", *self.notes]))
