@@ -137,8 +137,11 @@ def scalar() -> None:
     warm_compilers()
     speedups = []
     for function, args in scalar_programs.calls().items():
-        peers = jitted(function), al.optimize(function, strict=True)
-        their_first, our_first = (timed(each, args) for each in peers)
+        start = time.process_time()  # Annotations may let it compile at once.
+        fast = al.optimize(function, strict=True)
+        our_first = time.process_time() - start + timed(fast, args)
+        peers = jitted(function), fast
+        their_first = timed(peers[0], args)
         np.testing.assert_allclose(peers[1](*args), peers[0](*args), rtol=1e-12)
         theirs, ours = np.min([[timed(each, args) for each in peers] for _ in range(10)], axis=0)
         speedups.append(theirs / ours)

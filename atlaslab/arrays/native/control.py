@@ -129,9 +129,7 @@ class Loops:
         e, is_heavy, body = self.e, _is_heavy(loop), loop.blocks[0]
         if is_short:
             self._spend(ONE)
-            with e.loop(
-                ZERO, e.least(count, I64(_WINDOW)), [("unroll.full",), ("vectorize.width", I32(1))]
-            ) as done:
+            with e.loop(ZERO, e.least(count, I64(_WINDOW)), [("vectorize.width", I32(1))]) as done:
                 yield done
             return
         is_plain, is_nested = _is_plain(loop), "break" in self.owner.targets
