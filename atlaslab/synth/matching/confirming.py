@@ -59,13 +59,23 @@ def confirm(binding: Binding, untested: int) -> Confirmation:
     fresh = outline.measure(built, again, 0, tolerance=tolerance)
     if not fresh.ok and not fresh.problem.startswith(f"exited with status {glue.DECLINED}"):
         raise NoMatch(f"with {symbol} on random data of the captured sizes, {fresh.problem}")
+    if (usual := _without_shortcuts(call)) is not call:
+        found = outline.measure(built, usual, _TIMING_SECONDS, tolerance=tolerance)
+        call, first = (usual, found) if found.ok else (call, first)
     before, after = outline.expected(call).seconds, first.seconds
     if before < _TIMING_SECONDS / 4:
         raced = outline.race([outline.original, built], call, _TIMING_SECONDS, rounds=5)
         before, after = (each.seconds for each in raced)
-    call.expected.clear()
+    for each in (call, taken[0][0]):
+        each.expected.clear()
     error = max(found.error for _, found in taken)
     return Confirmation(len(taken), error, before, after)
+
+
+def _without_shortcuts(call: Call) -> Call:
+    """A first call often has a factor of 0 or 1, for which a library may return at once."""
+    trivial = [p.name for p in call.parameters if p.is_float and call.values[p.name] in (0, 1)]
+    return call.with_values(dict.fromkeys(trivial, 0.75)) if trivial else call
 
 
 def _with_fresh_data(binding: Binding, call: Call) -> Call:
