@@ -27,7 +27,13 @@ DUKTAPE = (
     f"al.load([{str(PROGRAMS / 'duktape_main.c')!r}, '/usr/share/duktape/duktape.c'],"
     f" flags=['-I/usr/share/duktape']).run(10, stdin=Path({str(PROGRAMS / 'workload.js')!r}))"
 )
-GENERATED = "al.load('generated.c', opt=0).run()"
+GENERATED = "al.load(home / 'generated.c', opt=0).run()"
+# A build is cached by the folder that it was made in, so that must be the same each time.
+START = f"""import os, time
+from pathlib import Path
+import atlaslab as al
+home = Path.cwd()
+os.chdir({str(ROOT)!r})"""
 
 HELPERS = """() => {
     window.frame = () => new Promise(requestAnimationFrame);
@@ -113,6 +119,55 @@ PAN_AND_ZOOM = """async (view) => {
 }"""
 
 
+# What shows once each tab has its content.
+TABS = {
+    "Overview": ".al-overview tbody tr",
+    "Detectors": ".al-evidence .al-item",
+    "Dataflow": ".al-dataflow-offer",
+    "Frames": ".al-frames-panes .al-item",
+    "CGRA": ".al-cgra-facts, .al-cgra-note:not([aria-busy=true])",
+    "Tune": ".al-tune-hint",
+    "Output": ".al-output pre",
+}
+
+OPEN_TAB = """async (view, [name, content]) => {
+    const tab = [...view.querySelectorAll(".al-tabs button")].find((b) => b.textContent === name);
+    const showing = () => view.querySelector(content)?.checkVisibility();
+    const time = await timed(() => tab.click(), showing);
+    // Whatever the tab goes on to do must not be timed as part of the next.
+    do await rest(400); while (view.querySelector(".al-progress:not([hidden])"));
+    return time;
+}"""
+
+SLIDE_FRAMES = """async (view) => {
+    const times = [];
+    const fresh = () => view.querySelector(".al-frames").ariaBusy === "false";
+    for (const slider of view.querySelectorAll(".al-frames > .al-toolbar [type=range]")) {
+        const first = slider.valueAsNumber;
+        for (const stop of [1, 3, 4, 6, 8, first]) {
+            times.push(await timed(() => move(slider, stop), fresh));
+            await rest(40);
+        }
+    }
+    return times;
+}"""
+
+
+def open_tabs(view: Locator) -> list[float]:
+    return [view.evaluate(OPEN_TAB, tab) for tab in TABS.items()]
+
+
+def measure_tabs(notebook: Notebook, view: Locator) -> list[str]:
+    """For the first program, each tab's first time includes importing what it needs."""
+    first = open_tabs(view)
+    view.evaluate(OPEN_TAB, ("Frames", TABS["Frames"]))
+    sliding, back = view.evaluate(SLIDE_FRAMES), open_tabs(view)
+    second, _ = first_picture(notebook, "al.explore(run)")
+    notebook.page.wait_for_timeout(1500)
+    pairs = zip(first, open_tabs(second), strict=True)
+    return [*(f"{a:.0f} / {b:.0f} ms" for a, b in pairs), spread(back), spread(sliding)]
+
+
 def first_picture(notebook: Notebook, code: str) -> tuple[Locator, float]:
     notebook.clear()
     notebook.page.evaluate(WATCH_FOR_PICTURE)
@@ -124,7 +179,7 @@ def spread(times: list[float]) -> str:
     return f"{statistics.median(times):.0f} / {max(times):.0f} ms"
 
 
-def measure(notebook: Notebook, run: str) -> list[str]:
+def measure(notebook: Notebook, run: str, tabs: bool) -> list[str]:
     notebook.run(f"run = {run}\nkernels = al.find_kernels(run)")
     view, first = first_picture(notebook, "al.explore(run)")
     notebook.page.wait_for_timeout(2500)
@@ -137,7 +192,7 @@ def measure(notebook: Notebook, run: str) -> list[str]:
     view.get_by_role("button", name="affinity").click()
     view.locator(".al-totals[aria-busy=false]").wait_for()
     notebook.page.wait_for_timeout(2500)
-    return [
+    figures = [
         f"{notebook.value('len(run.graph)'):,}",
         f"{first:.0f} ms",
         f"{opening[0]:.0f} ms",
@@ -147,6 +202,11 @@ def measure(notebook: Notebook, run: str) -> list[str]:
         f"{drag:.0f} ms",
         f"{rate:.0f} a second",
     ]
+    if not tabs:
+        return figures + [""] * (len(TABS) + 2)
+    view, _ = first_picture(notebook, "al.explore(run)")
+    notebook.page.wait_for_timeout(1500)
+    return figures + measure_tabs(notebook, view)
 
 
 def main() -> None:
@@ -160,10 +220,11 @@ def main() -> None:
         chromium = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
         notebook = Notebook(chromium, server)
         notebook.page.evaluate(HELPERS)
-        notebook.run("import time\nfrom pathlib import Path\nimport atlaslab as al")
+        notebook.run(START)
         small = "al.explore(al.examples.path('blur'))"
         new_kernel, *warm = (first_picture(notebook, small)[1] for _ in range(4))
-        columns = [measure(notebook, run) for run in (small + ".run", DUKTAPE, GENERATED)]
+        runs = small + ".run", DUKTAPE, GENERATED
+        columns = [measure(notebook, run, tabs=run != GENERATED) for run in runs]
         notebook.check()
 
     rows = [
@@ -175,6 +236,9 @@ def main() -> None:
         ("Slider to paint with affinity, median / worst", "100 ms"),
         ("End of a fast drag to paint", "no queue"),
         ("Frames while panning and zooming", "60"),
+        *((f"Opening the {name} tab, first / in a second explorer", "") for name in TABS),
+        ("Going back to a tab, median / worst", "100 ms"),
+        ("Frames sliders to paint, median / worst", "100 ms"),
     ]
     print("| | target | blur.c | Duktape | generated |\n|---|---|---|---|---|")
     for row, *figures in zip(rows, *columns, strict=True):

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import math
 import os
 import uuid
 from collections.abc import Callable, Hashable, Iterable
@@ -27,6 +28,9 @@ WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 
 T = TypeVar("T")
 Method = TypeVar("Method", bound=Callable[..., Any])
+
+# Most requests are over at once, and each message on their progress would slow JupyterLab down.
+_PROGRESS_DELAYS = {"slow": 0.15, "latest": 0.15, "quiet": math.inf}
 
 _log = logging.getLogger(__name__)
 
@@ -198,8 +202,9 @@ class View(anywidget.AnyWidget):
                 raise AtlasError(f"This view has no request named {name!r}. Reload the page.")
             return method(self, **args)
 
-        if kind in ("slow", "quiet", "latest"):
-            future = self._jobs.start(work, name if kind == "latest" else None, kind == "quiet")
+        if kind in _PROGRESS_DELAYS:
+            key = name if kind == "latest" else None
+            future = self._jobs.start(work, key, _PROGRESS_DELAYS[kind])
             future.add_done_callback(lambda done: reply(done.result))
         else:
             reply(work)

@@ -120,6 +120,7 @@ class FramesView(Panes, View):
                 frame.to_dict() | {"paths": _names(frames, frame.paths)} for frame in frames
             ],
             "curve": [each.coverage for each in lengths],
+            "first": self.marked(mining, 0),  # which saves a slider a second round trip
         }
 
     @slow_request
@@ -224,7 +225,8 @@ class FramesView(Panes, View):
             yield "overview", asked
             count = len(self._frames(asked["mining"]))
             for rank in range(max(1, count if length == self.length else min(count, SAVED_SCENES))):
-                yield "marked", asked | {"rank": rank}
+                if rank:
+                    yield "marked", asked | {"rank": rank}
                 marked += [mark["id"] for mark in self.marked(**asked, rank=rank)["scene"]["marks"]]
         asked = {"mining": mining} | revision
         yield "regions", asked

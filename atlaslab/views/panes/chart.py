@@ -1,5 +1,6 @@
 """What the graph and source panes show of a run, as plain values: see panes/types.ts."""
 
+import functools
 import heapq
 import math
 import weakref
@@ -54,6 +55,7 @@ class Chart:
         self.outline = Outline(self.loops)
         self.listing = Listing(run)
         self.hues = _hues(self.loops)
+        self._levels: dict[str, dict[str, Any]] = {}
         self._heaviest = math.log1p(self.graph.weight.max(initial=1))
 
     def share(self, item: Item) -> float:
@@ -77,6 +79,12 @@ class Chart:
         return self.listing.place(item.node)
 
     def level(self, box: Item) -> dict[str, Any]:
+        """It is kept, since each move of a frame's slider sends much the same boxes."""
+        if box.id not in self._levels:
+            self._levels[box.id] = self._describe(box)
+        return self._levels[box.id]
+
+    def _describe(self, box: Item) -> dict[str, Any]:
         level = self.outline.level(box)
         edges = [
             {"from": source, "to": target, "count": compact(count), "width": self._width(count)}
@@ -182,7 +190,8 @@ class Chart:
         self, marks: Sequence[Mark] = (), edges: Iterable[tuple[int, int]] = ()
     ) -> dict[str, Any]:
         """The panes' first state: open on the marks if there are any, or else on what is hot."""
-        marked = [self.outline.block(mark.node) for mark in marks]
+        block = functools.cache(self.outline.block)
+        marked = [block(mark.node) for mark in marks]
         if marks:
             target, boxes = marked[0], self._boxes_round(marks)
         else:
@@ -197,7 +206,7 @@ class Chart:
                 | dict(zip(("file", "line"), self.place(item), strict=True))
                 for mark, item in zip(marks, marked, strict=True)
             ],
-            "edges": [[self.outline.block(node).id for node in edge] for edge in edges],
+            "edges": [[block(node).id for node in edge] for edge in edges],
             "target": target.id,
             "file": file,
             "line": line,

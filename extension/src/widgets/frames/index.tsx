@@ -42,11 +42,18 @@ function Frames({ view }: { view: View }) {
   const answer = useAnswer<Overview, Mined>(view, "overview", mined);
   const overview = answer?.reply;
   const rank = Math.max(0, Math.min(picked, (overview?.frames.length ?? 1) - 1));
-  const marked = useAnswer<Marked, Mined & { rank: number }>(
+  const later = useAnswer<Marked, Mined & { rank: number }>(
     view,
     "marked",
-    answer && { ...answer.args, rank },
+    answer && rank > 0 ? { ...answer.args, rank } : undefined,
   );
+  const first = useMemo(
+    () => answer && { reply: answer.reply.first, args: { ...answer.args, rank: 0 } },
+    [answer],
+  );
+  const current =
+    later && JSON.stringify({ ...later.args, rank: 0 }) === JSON.stringify(first?.args);
+  const marked = rank > 0 && current ? later : first;
   const failed = decision?.frame === marked?.args.rank ? decision?.guard : null;
   const scene = useMemo(() => marked && withFailure(marked.reply, failed), [marked, failed]);
 

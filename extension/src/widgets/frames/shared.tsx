@@ -9,7 +9,7 @@ import { useSettled } from "../panes/hooks";
  */
 export function useFresh<T>(view: View, name: string, args: object): T | null | undefined {
   const key = JSON.stringify(args);
-  const settled = useSettled(key);
+  const settled = useSettled(key, 250);
   const [answer, setAnswer] = useState<{ key: string; reply: T | null }>();
   useEffect(() => {
     let wanted = true;

@@ -48,6 +48,7 @@ export interface Overview {
   frames: Frame[];
   /** Coverage at each length from 1 up. */
   curve: number[];
+  first: Marked;
 }
 
 export interface Marked {

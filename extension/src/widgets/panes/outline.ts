@@ -20,7 +20,9 @@ export class Outline {
   show({ levels }: Scene): void {
     for (const [id, level] of Object.entries(levels))
       if (!this.levels.has(id)) this.levels.set(id, level);
-    this.open = new Set(Object.keys(levels));
+    const ids = Object.keys(levels);
+    if (this.#isOpenExactly(ids)) return;
+    this.open = new Set(ids);
     this.picture = layOut(this.levels, this.open);
   }
 
@@ -41,8 +43,7 @@ export class Outline {
 
   /** Go back to the boxes that were open before the page was loaded again. */
   async restore(ids: string[]): Promise<void> {
-    if (!ids.length || (ids.length === this.open.size && ids.every((id) => this.open.has(id))))
-      return;
+    if (!ids.length || this.#isOpenExactly(ids)) return;
     await this.expand(ids);
     this.#setOpen(ids);
   }
@@ -63,6 +64,10 @@ export class Outline {
   visible(id: string): string {
     while (id && !this.picture.placed.has(id)) id = parentOf(id);
     return id;
+  }
+
+  #isOpenExactly(ids: string[]): boolean {
+    return ids.length === this.open.size && ids.every((id) => this.open.has(id));
   }
 
   #setOpen(ids: string[]): void {
