@@ -1,16 +1,12 @@
 """The overview's rows: loops of the source, each with its kernels in all of its callers."""
 
-import contextlib
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 
-from atlaslab.errors import AtlasError
 from atlaslab.kernels.kernel import Kernel, Kernels
-from atlaslab.outlining.project import project_of
-from atlaslab.outlining.screening import known_refusal
 from atlaslab.synth.matching.results import place
 from atlaslab.trace.program import Program
-from atlaslab.tune.knowledge.planning.steps import LEAST_SHARE, drives, outline_of
+from atlaslab.tune.knowledge.planning.steps import LEAST_SHARE, drives, outline_of, read_ahead
 
 #: The kernels of one loop, the slowest first.
 Copies = tuple[Kernel, ...]
@@ -38,12 +34,7 @@ def largest_loops(
         part = sum(map(share, inside)) / share(loop)
         return drives(loop[0], [each[0] for each in inside], part, program)
 
-    if not program.is_python:
-        with contextlib.suppress(AtlasError):
-            large = (kernel for kernel in kernels if kernel.share >= LEAST_SHARE / 4)
-            project_of(program).read_ahead(
-                k.function for k in large if not known_refusal(k, program)
-            )
+    read_ahead(kernels, program)
     front = list(kernels.roots)
     while drivers := {k for loop in largest(front, place) if gives_way(loop) for k in loop}:
         front = [each for k in front for each in (k.children if k in drivers else [k])]

@@ -25,6 +25,11 @@ _PUNCTUATION = re.compile(LITERAL + rb"|[{};]")
 _NOT_A_FUNCTION = re.compile(rb"=|\b(?:struct|union|enum)\s*__attribute__\s*\(\(.*\)\)$", re.S)
 _WORD = re.compile(r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|\b\d[\w.]*|([^\W\d][\w$]*)""")
 _INITIALISED = re.compile(rb"(?<![\w$])([A-Za-z_$][\w$]*)\s*(?:\[[^][]*\]\s*)*=\s*$")
+_CALLED = re.compile(rb"\b(\w+)\s*\(")
+_ATTRIBUTE = re.compile(
+    rb"\b(?:__attribute__|__asm__|__asm|asm)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+)
+_MORE_THAN_A_FUNCTION = re.compile(rb"[{=#]|\btypedef\b")
 _LARGE_TABLE = 2000  # bytes of C
 _SYSTEM = ("/usr/include/", "/usr/local/include/", "/usr/lib")
 
@@ -161,6 +166,34 @@ class Source:
                 found += [(name[1], opened + 1, token.start())] if name else []
         return found
 
+    @cached_property
+    def _library_functions(self) -> list[tuple[set[str], int, int, int]]:
+        """For each that a header has: its possible names, and where it starts, opens and ends."""
+        closing = {stop: start for spans in self.bodies.values() for start, stop in spans}
+        found, depth, start = [], 0, 0
+        for token in _PUNCTUATION.finditer(self.text):
+            depth += (token[0] == b"{") - (token[0] == b"}")
+            if depth or not (token[0] == b";" or token.start() in closing):
+                continue
+            head_end = closing[token.start()] - 1 if token[0] == b"}" else token.start()
+            head = self.text[start:head_end]
+            names = {name.decode() for name in _CALLED.findall(_ATTRIBUTE.sub(b" ", head))}
+            is_plain = names and not _MORE_THAN_A_FUNCTION.search(head)
+            if is_plain and self.stretch(token.start()).header:
+                found.append((names, start, head_end, token.end()))
+            start = token.end()
+        return found
+
+    def _without_unused(self, text: bytearray, wanted: frozenset[str]) -> None:
+        """Blank the library functions that the text never names, which are most of its tree."""
+        rest = text.copy()
+        for _, start, head_end, _ in self._library_functions:
+            rest[start:head_end] = b" " * (head_end - start)
+        named = wanted | {word.decode() for word in set(re.findall(rb"\w+", bytes(rest)))}
+        for names, start, _, stop in self._library_functions:
+            if names.isdisjoint(named):
+                text[start:stop] = b" " * (stop - start)
+
     def callees(self, names: Iterable[str]) -> list[str]:
         """These functions, and all of the user's that they may name in turn."""
 
@@ -187,6 +220,7 @@ class Source:
                 uses = re.finditer(rb"%s\b" % re.escape(name), text)
                 if sum(not text[use.start() - 1 : use.start()].isalnum() for use in uses) == 1:
                     text[start:stop] = b"0".ljust(stop - start)
+            self._without_unused(text, wanted)
             self._trees[wanted] = syntax.parse(bytes(text), ["-x", "cpp-output", *self.dialect])
         return self._trees[wanted]
 

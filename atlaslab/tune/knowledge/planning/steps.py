@@ -13,6 +13,8 @@ from atlaslab.kernels.forest import Forest
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.nests import Nest
 from atlaslab.outlining import Outline, outline
+from atlaslab.outlining.project import project_of
+from atlaslab.outlining.screening import known_refusal
 from atlaslab.trace.program import Program
 from atlaslab.tune.knowledge.learning import outlines
 from atlaslab.tune.knowledge.likeness import kernel_key
@@ -48,6 +50,7 @@ class Step:
 
 def find_steps(kernels: Kernels, program: Program) -> list[Kernel]:
     """The outermost kernels, but for a loop that only drives others, such as one over frames."""
+    read_ahead(kernels, program)
     found, waiting = [], [kernel for kernel in kernels.roots if kernel.share >= LEAST_SHARE]
     while waiting:
         kernel = waiting.pop()
@@ -57,6 +60,16 @@ def find_steps(kernels: Kernels, program: Program) -> list[Kernel]:
         else:
             found.append(kernel)
     return sorted(sorted(found, key=lambda k: -k.share)[:MOST_STEPS], key=lambda k: k.index)
+
+
+def read_ahead(kernels: Kernels, program: Program) -> None:
+    """Parse the functions of the large kernels in one go, before they are outlined one by one."""
+    if not program.is_python:
+        with contextlib.suppress(AtlasError):
+            large = (kernel for kernel in kernels if kernel.share >= LEAST_SHARE / 4)
+            project_of(program).read_ahead(
+                k.function for k in large if not known_refusal(k, program)
+            )
 
 
 def drives(kernel: Kernel, inside: Sequence[Kernel], part: float, program: Program) -> bool:
