@@ -7,7 +7,9 @@ import os
 import tokenize
 import zipfile
 import zlib
+from operator import attrgetter
 from pathlib import Path
+from typing import get_type_hints
 
 import numpy as np
 
@@ -109,6 +111,8 @@ def _read(archive: zipfile.ZipFile, file: Path) -> Run:
         )
     code = Code.from_json(member(_CODE))
     _check(code)
+    ending = Ending(stdout=member("stdout"), stderr=member("stderr"), **manifest["ending"])
+    _check_types(code, ending)
     trace = memory = None
     if manifest["chunks"] is not None:
         trace = Trace()
@@ -123,7 +127,7 @@ def _read(archive: zipfile.ZipFile, file: Path) -> Run:
     return Run(
         code,
         Invocation(tuple(manifest["args"])),
-        Ending(stdout=member("stdout"), stderr=member("stderr"), **manifest["ending"]),
+        ending,
         trace,
         manifest["truncated"],
         manifest["crashed_thread"],
@@ -161,6 +165,22 @@ def _check(code: Code) -> None:
         and n.exit[n.probe[n.probe >= 0]].all(),
         "its path tables contradict each other",
     )
+
+
+def _check_types(code: Code, ending: Ending) -> None:
+    """JSON holds anything anywhere, and a wrong kind of value would fail far from here."""
+    loops = [block.loop for block in code.blocks if block.loop is not None]
+    for rows in filter(None, ([code], [ending], code.functions, code.blocks, loops)):
+        for name, kind in get_type_hints(type(rows[0])).items():
+            if kind in (int, float, str):
+                found = set(map(type, map(attrgetter(name), rows)))
+                _require(
+                    found <= ({int, float} if kind is float else {kind}), f"its {name} is wrong"
+                )
+    places = {line for block in code.blocks for line in block.lines}
+    places |= {(file, line) for _, file, line in code.scopes}
+    _require(all(type(file) is str and type(n) is int for file, n in places), "a line is wrong")
+    _require(all(type(text) is str for text in code.sources.values()), "a source is not text")
 
 
 def _within(values: np.ndarray, low: int, high: int) -> bool:

@@ -1,6 +1,7 @@
 """Every file that AtlasLab reads, damaged at random, is either read or refused in words."""
 
 import contextlib
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -67,6 +68,17 @@ INSIDE = {
     "knowledge.sqlite": damaged_cell,
 }
 CASES = [*((name, damaged) for name in READERS), *INSIDE.items()]
+
+
+@pytest.mark.parametrize(
+    ("was", "now"), [(b'"opt": 2', b'"opt": "2"'), (b'"seconds": ', b'"seconds": {}, "result": ')]
+)
+def test_a_run_with_the_wrong_kind_of_value(samples, tmp_path, was, now):
+    with ZipFile(samples / "run.atlas") as old, ZipFile(tmp_path / "run.atlas", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(was, now))
+    with pytest.raises(al.AtlasError, match=r"damaged.*is wrong"):
+        al.open(tmp_path / "run.atlas")
 
 
 @pytest.mark.parametrize(("name", "damage"), CASES)
