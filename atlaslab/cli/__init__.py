@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from atlaslab.errors import AtlasError
+from atlaslab.errors import AtlasError, shell_wording
 
 _NOT_VERBS = {"common", "options"}
 
@@ -27,7 +27,8 @@ class _Verbs(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with shell_wording():
+                return super().invoke(ctx)
         except AtlasError as error:
             raise click.ClickException(str(error)) from error
 

@@ -5,7 +5,6 @@ import click
 
 import atlaslab as al
 from atlaslab.cli.common import named_numbers, pairs
-from atlaslab.errors import shell_wording
 
 
 @click.command("synthesize")
@@ -39,7 +38,6 @@ from atlaslab.errors import shell_wording
 @click.option(
     "--save", type=Path, metavar="FILE.json", help="Also save the model, for `atlaslab match`."
 )
-@shell_wording()
 def command(
     library: str,
     signature: str,

@@ -117,7 +117,7 @@ class Comparison(Listed[Difference]):
         nesting = {(row_of[kernel.parent], n) for kernel, n in row_of.items() if kernel.parent}
         return "\n".join([*lines, *(f"{a} -> {b};" for a, b in sorted(nesting)), "}", ""])
 
-    def to_text(self, most: int | None = None) -> str:
+    def to_text(self, top: int | None = None) -> str:
         sides = [
             f"{name}: {title} ({side.run.instructions:,} instructions, {side.coverage:.1%} covered)"
             for name, side, title in zip("ab", (self.a, self.b), self.titles, strict=True)
@@ -127,7 +127,7 @@ class Comparison(Listed[Difference]):
                 *(_share(row.a), _share(row.b), f"{100 * row.change:+.1f}"),
                 *(f"{row.a.iterations:,}", f"{row.b.iterations:,}", row.name),
             )
-            for row in self[:most]
+            for row in self[:top]
         ]
         header = ("share a", "share b", "points", "iterations a", "iterations b", "kernel")
         hidden = len(self) - len(rows)
@@ -140,7 +140,7 @@ class Comparison(Listed[Difference]):
         return self.rows
 
     def __repr__(self) -> str:
-        return self.to_text(most=40)
+        return self.to_text(top=40)
 
 
 def compare(a: Run | Kernels, b: Run | Kernels, **thresholds: Any) -> Comparison:

@@ -71,12 +71,12 @@ class Dataflow(Displayed, nx.DiGraph):
             lines.append(f'{producer.index} -> {consumer.index} [label="{format_bytes(size)}"];')
         return "\n".join([*lines, "}", ""])
 
-    def to_text(self, most: int | None = None) -> str:
-        """The `most` largest kernels, and as many of the largest flows."""
+    def to_text(self, top: int | None = None) -> str:
+        """The `top` largest kernels, and as many of the largest flows."""
         title = f"Dataflow of {printable(self.kernels.run.name)}"
         if not self:
             return f"{title}: there is no kernel. Lower `hot`, or give the program a larger input."
-        shown = sorted(sorted(self, key=lambda k: -k.share)[:most], key=lambda k: k.index)
+        shown = sorted(sorted(self, key=lambda k: -k.share)[:top], key=lambda k: k.index)
         kernels = [
             (
                 str(k.index),
@@ -87,7 +87,7 @@ class Dataflow(Displayed, nx.DiGraph):
         ]
         flows = [
             (f"{size:,}", str(a.index), str(b.index), f"{a.name} → {b.name}")
-            for a, b, size in sorted(self.edges(data="bytes"), key=lambda edge: -edge[2])[:most]
+            for a, b, size in sorted(self.edges(data="bytes"), key=lambda edge: -edge[2])[:top]
         ]
         lines = [title, *table(("#", "footprint", "kernel"), kernels), ""]
         lines += table(("bytes", "from", "to", "flow"), flows) if flows else [_NO_FLOWS]
@@ -108,7 +108,7 @@ class Dataflow(Displayed, nx.DiGraph):
         ]
 
     def __repr__(self) -> str:
-        return self.to_text(most=30)
+        return self.to_text(top=30)
 
     __str__ = __repr__
 

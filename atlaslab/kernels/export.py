@@ -23,7 +23,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
-def to_text(kernels: Kernels, most: int | None = None) -> str:
+def to_text(kernels: Kernels, top: int | None = None) -> str:
     settings = ", ".join(f"{name}={value}" for name, value in kernels.thresholds.used().items())
     count = "1 kernel" if len(kernels) == 1 else f"{len(kernels):,} kernels"
     title = (
@@ -33,7 +33,7 @@ def to_text(kernels: Kernels, most: int | None = None) -> str:
     if not kernels:
         return f"{title}\nLower `hot`, or give the program a larger input."
     # A parent's share is at least its child's, so this keeps the tree whole.
-    shown = [kernels[i] for i in np.sort(np.argsort(-kernels.shares, kind="stable")[:most])]
+    shown = [kernels[i] for i in np.sort(np.argsort(-kernels.shares, kind="stable")[:top])]
     rows = [
         (f"{k.index}", f"{k.share:.1%}", f"{k.entries:,}", f"{k.iterations:,}", branch + _title(k))
         for k, branch in zip(shown, _branches(shown), strict=True)

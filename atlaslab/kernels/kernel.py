@@ -182,11 +182,11 @@ class Kernels(Displayed, Sequence[Kernel]):
         table = pd.DataFrame(map(Kernel.to_dict, self), columns=["index", "parent", *COLUMNS])
         return table.astype({"parent": "Int64"}).set_index("index").rename_axis("kernel")
 
-    def to_text(self, most: int | None = None) -> str:
-        """The tree, or the `most` kernels of it with the largest shares."""
+    def to_text(self, top: int | None = None) -> str:
+        """The tree, or the `top` kernels of it with the largest shares."""
         from atlaslab.kernels.export import to_text
 
-        return to_text(self, most)
+        return to_text(self, top)
 
     def to_json(self) -> str:
         from atlaslab.kernels.export import to_json
@@ -220,4 +220,4 @@ class Kernels(Displayed, Sequence[Kernel]):
         return len(self.parents)
 
     def __repr__(self) -> str:
-        return self.to_text(most=60)
+        return self.to_text(top=60)

@@ -91,10 +91,10 @@ class Label(Displayed):
 class Labels(Displayed, tuple[Label, ...]):
     """A label for each kernel, in their order."""
 
-    def largest(self, most: int | None) -> list[Label]:
-        """Those of the `most` kernels with the largest shares, still in order."""
+    def largest(self, top: int | None) -> list[Label]:
+        """Those of the `top` kernels with the largest shares, still in order."""
         order = sorted(range(len(self)), key=lambda at: -self[at].kernel.share)
-        return [self[at] for at in sorted(order[:most])]
+        return [self[at] for at in sorted(order[:top])]
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -105,10 +105,10 @@ class Labels(Displayed, tuple[Label, ...]):
     def to_json(self) -> str:
         return json.dumps({"labels": [each.to_dict() for each in self]}, indent=2)
 
-    def to_text(self, most: int | None = None, *, why: bool = False) -> str:
+    def to_text(self, top: int | None = None, *, why: bool = False) -> str:
         if not self:
             return "There are no kernels to label. Try a larger input, or a lower `hot`."
-        shown = self.largest(most)
+        shown = self.largest(top)
         rows = [
             (
                 f"{each.kernel.share:.1%}",

@@ -98,9 +98,9 @@ class Widths(Listed[Width]):
         about: dict[str, Any] = {name: getattr(self, name) for name in names}
         return json.dumps(about | {"operations": [asdict(each) for each in self]}, indent=1)
 
-    def to_text(self, most: int | None = None) -> str:
-        """A table of all the operations, or of the `most` that ran most often."""
-        kept = sorted(sorted(range(len(self)), key=lambda at: -self[at].count)[:most])
+    def to_text(self, top: int | None = None) -> str:
+        """A table of all the operations, or of the `top` that ran most often."""
+        kept = sorted(sorted(range(len(self)), key=lambda at: -self[at].count)[:top])
         rows = [("", "", "count", "declared", "signed", "unsigned", "needs", "values")]
         for each in (self[at] for at in kept):
             numbers = each.count, each.declared, each.signed, each.unsigned, each.bits
@@ -124,4 +124,4 @@ class Widths(Listed[Width]):
         return self.operations
 
     def __repr__(self) -> str:
-        return self.to_text(most=20)
+        return self.to_text(top=20)
