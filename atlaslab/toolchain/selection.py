@@ -130,6 +130,11 @@ def _choose_main(
             chosen = chosen or mains  # A library has it, as a test framework's does.
     if len({each.key for each in chosen}) == 1:
         return chosen[0]
+    if len({(each.unit.source, each.unit.target) for each in chosen}) == 1:
+        raise AtlasError(
+            f"{chosen[0].unit.source} is listed more than once, with different flags. "
+            "Keep one of its entries in the compilation database."
+        )
     folder = os.path.commonpath([each.unit.source.parent for each in mains])
     names = [
         each.unit.target or str(each.unit.source.relative_to(folder)) for each in chosen or mains

@@ -7,6 +7,7 @@ import os
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import get_type_hints
@@ -170,7 +171,8 @@ def _check(code: Code) -> None:
 def _check_types(code: Code, ending: Ending) -> None:
     """JSON holds anything anywhere, and a wrong kind of value would fail far from here."""
     loops = [block.loop for block in code.blocks if block.loop is not None]
-    for rows in filter(None, ([code], [ending], code.functions, code.blocks, loops)):
+    tables: list[Sequence[object]] = [[code], [ending], code.functions, code.blocks, loops]
+    for rows in filter(None, tables):
         for name, kind in get_type_hints(type(rows[0])).items():
             if kind in (int, float, str):
                 found = set(map(type, map(attrgetter(name), rows)))

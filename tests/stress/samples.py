@@ -37,7 +37,7 @@ def write_samples(folder):
     (folder / "main.c").write_text(SOURCE)
     entries = [
         {"directory": str(folder), "file": "main.c", "arguments": ["cc", "-DA=1", "-c", "main.c"]},
-        {"directory": str(folder), "file": "main.c", "command": "cc -I . -c main.c -o b.o"},
+        {"directory": str(folder), "file": "main.c", "command": "cc -DA=1 -c main.c -o b.o"},
     ]
     journal = [HEADER, {"inputs": [["/a.c", "1f"]], "points": {"9c": [{"value": 1.5}]}}]
     texts = {

@@ -180,6 +180,13 @@ def test_after_bear_the_object_files_say_what_to_compile(write, compiled):
     assert output(".", main="tool") == "4"
 
 
+def test_a_main_that_is_listed_twice_with_other_flags(write):
+    write("main.c", printing("N"))
+    entries = [{"directory": ".", "file": "main.c", "command": f"cc -DN={n}"} for n in (1, 2)]
+    with pytest.raises(AtlasError, match=r"main\.c is listed more than once"):
+        compile_sources(write("compile_commands.json", json.dumps(entries)))
+
+
 def test_one_program_under_two_names(write):
     source = write("main.c", printing("1"))
     entries = json.dumps([{"directory": str(source.parent), "file": "main.c", "command": "cc"}])
