@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import atlaslab as al
+from atlaslab.units import format_speedup
 from atlaslab.views.tune import TuneTab, TuningView
 from tests.tune.tuned import BY_ROWS, PROGRAMS, kernel_of, tune
 
@@ -17,7 +18,9 @@ def tuning():
 def test_the_picture_says_what_the_result_does(tuning):
     picture = ElementTree.fromstring(tuning._repr_mimebundle_()["image/svg+xml"])
     text = " ".join(picture.itertext())
-    assert f"{tuning.speedup:.2f}×" in text and "by_rows" in text and "wrong was refused" in text
+    assert (
+        format_speedup(tuning.speedup) in text and "by_rows" in text and "wrong was refused" in text
+    )
     large = [dot for dot in picture.findall(".//{*}circle") if dot.get("r") == "6"]
     assert len(large) == sum(size.count > 0 for size in tuning.sizes) == 1
 
