@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 Callback = Callable[..., None]
 _ARGS = "atlaslab.args"
 _SAVED = ".atlas"
+_COMPILER_FLAGS = ("-D", "-I", "-L", "-U", "-W", "-l", "-m")
 
 
 class ProgramCommand(click.Command):
@@ -39,7 +40,12 @@ class ProgramCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
         ctx.meta[_ARGS] = tuple(args[end + 1 :])
-        return super().parse_args(ctx, args[:end])
+        try:
+            return super().parse_args(ctx, args[:end])
+        except click.NoSuchOption as error:
+            if error.option_name in _COMPILER_FLAGS:
+                error.message += ' Give the compiler its flags with -f, as in -f "-Iinc -DN=9".'
+            raise
 
     def invoke(self, ctx: click.Context) -> Any:
         with shell_wording():

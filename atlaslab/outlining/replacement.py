@@ -163,7 +163,8 @@ def _calling_build(project: Project, sites: Sequence[Site]) -> Build:
             flags = (*macros, *flags, same_name, "-idirafter.")
             unit = replace(unit, source=folder / name, flags=flags, directory=folder)
         units.append(replace(unit, optional=False))
-    return compile_units(units, (folder,), project.build.opt, choose(project.compiler))
+    original, clang = project.build, choose(project.compiler)
+    return compile_units(units, (folder,), original.opt, clang, name=original.name)
 
 
 def _search_at_run_time(flag: str) -> list[str]:

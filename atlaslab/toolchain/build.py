@@ -81,9 +81,10 @@ def compile_units(
     clang: Compiler,
     given: Flags = _NO_FLAGS,
     main: str | None = None,
+    name: str = "",
 ) -> Build:
-    """`paths` are where the units were found."""
-    name = _name(paths[0])
+    """`paths` are where the units were found, and by default give the `name`."""
+    name = name or _name(paths[0])
 
     def attempt(unit: Unit) -> Compiled | CompileError:
         try:

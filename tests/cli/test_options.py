@@ -30,3 +30,8 @@ def test_synthesize_advises_its_own_flags():
     box = str(library(signature, "return x[n];"))
     result = CliRunner().invoke(main, ["synthesize", box, signature, "--size", "x=n"])
     assert "--range or --fixed" in result.output
+
+
+def test_a_compilers_flag_is_pointed_to_its_option():
+    result = CliRunner().invoke(main, ["kernels", "a.c", "-Iinclude"])
+    assert result.exit_code == 2 and "flags with -f" in result.output
