@@ -54,6 +54,12 @@ class Figure:
         )
 
 
+def label_room(width: int) -> str:
+    """An empty label. Given text, Graphviz would load fonts, and print warnings about them."""
+    cell = f'<td width="{width}" height="12" fixedsize="true"></td>'
+    return f'<<table border="0"><tr>{cell}</tr></table>>'
+
+
 def graph_figure(
     scene: dict[str, Any],
     kernels: Mapping[int, float] | None = None,

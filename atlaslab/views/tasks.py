@@ -20,6 +20,7 @@ from atlaslab.views.picture import (
     TONES,
     Figure,
     graphviz_lock,
+    label_room,
 )
 from atlaslab.views.wording import clip, counted, percent, place
 
@@ -120,7 +121,7 @@ def _lay_out(tasks: list[Scene], flows: list[Scene]) -> Scene:
             graph.add_edge(task["parent"], task["index"], "inside", style="invis", weight=0)
     # Kernels are numbered in the order that they first ran, so ranking by number reads downwards.
     ends = [sorted((flow["from"], flow["to"])) for flow in flows]
-    label = '<<table border="0"><tr><td width="46" height="12" fixedsize="true"></td></tr></table>>'
+    label = label_room(46)
     for key, (pair, flow) in enumerate(zip(ends, flows, strict=True)):
         way = "forward" if pair[0] == flow["from"] else "back"
         graph.add_edge(*pair, str(key), dir=way, label=label, weight=round(flow["width"]))

@@ -32,7 +32,7 @@ def test_the_models_the_plan_and_the_base(notebook, tmp_path):
         f"display(base, base.graph(), base.size_model({HOSTILE!r}))"
     )
     expect(out.locator("tbody td").first).to_have_text(HOSTILE)
-    pictures = out.locator(".jp-RenderedSVG img")
+    pictures = out.locator(".jp-RenderedHTML img")
     expect(pictures).to_have_count(2)
     for picture in pictures.all():
         expect(picture).not_to_have_js_property("naturalWidth", 0)

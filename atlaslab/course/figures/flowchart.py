@@ -13,7 +13,15 @@ from atlaslab.views.cgra.shapes import arrowhead, box, text
 from atlaslab.views.explorer import Explorer
 from atlaslab.views.markup import tag, xy
 from atlaslab.views.panes.listing import Listing
-from atlaslab.views.picture import EDGE, MUTED, PANEL, POINTS_PER_INCH, Figure, graphviz_lock
+from atlaslab.views.picture import (
+    EDGE,
+    MUTED,
+    PANEL,
+    POINTS_PER_INCH,
+    Figure,
+    graphviz_lock,
+    label_room,
+)
 from atlaslab.views.wording import clip
 
 if TYPE_CHECKING:
@@ -109,8 +117,7 @@ def arrange(boxes: Mapping[int, Figure], arrows: Sequence[Arrow], gap: float = 2
         dot.add_node(key, shape="box", fixedsize=True, label="", **size)
     for key, (source, target, label, *_) in enumerate(arrows):
         way = {"dir": "forward", "weight": 4} if source < target else {"dir": "back"}
-        # Graphviz only makes room for the label, so it gets a stand-in of that length.
-        room = {"label": "0" * (len(label) + 1), "fontsize": 12} if label else {}
+        room = {"label": label_room(8 * len(label) + 4)} if label else {}
         dot.add_edge(*sorted((source, target)), str(key), arrowsize=0.7, **way, **room)
     with graphviz_lock:
         dot.layout("dot")
