@@ -51,12 +51,14 @@ def exercise(hint: str) -> Callable[[Judge], Judge]:
 
 def _wanted_form(judge: Judge, answer: Any) -> str:
     """What to give in place of an answer such as "2" for 2, which may well be right."""
-    wanted = next(iter(signature(judge, eval_str=True).parameters.values())).annotation
-    if wanted in (int, float) and not isinstance(answer, Real):
+    wanted = next(iter(signature(judge).parameters.values())).annotation
+    # Annotations are text in a module that postpones them.
+    if wanted in (int, float, "int", "float") and not isinstance(answer, Real):
         return "a number, with no quotes round it"
-    if wanted is str and not isinstance(answer, str):
+    if wanted in (str, "str") and not isinstance(answer, str):
         return 'one name in quotes, such as "name"'
-    if wanted == Iterable[str] and (isinstance(answer, str) or not isinstance(answer, Iterable)):
+    listed = isinstance(answer, Iterable) and not isinstance(answer, str)
+    if wanted in (Iterable[str], "Iterable[str]") and not listed:
         return 'a list of names in quotes, such as ["first", "second"]'
     return ""
 

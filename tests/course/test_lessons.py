@@ -88,3 +88,8 @@ def test_a_blank_or_odd_answer_gets_advice_and_no_traceback():
     assert "Hint: " in repr(check("lean_array", (3, 4), None))
     with pytest.raises(AtlasError, match="no exercise 'nothing'"):
         check("nothing", 1)
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_every_exercise_turns_down_nothing_as_an_answer(name):
+    assert not check(name, None)
