@@ -153,7 +153,8 @@ def leftovers():
     for thread in threads:
         thread.join(10)
     files = [*Path(tempfile.gettempdir()).iterdir(), *Path().glob("*draft*")]
-    files = [file for file in files if file.name != "dask-scratch-space"]  # Dask's, made once
+    # Dask and PyTorch each keep one folder there.
+    files = [file for file in files if not file.name.startswith(("dask-scratch", "torchinductor"))]
     return list(map(str, [*alive, *(thread for thread in threads if thread.is_alive()), *files]))
 
 

@@ -51,7 +51,7 @@ STEPS = {
 SLOW_STEPS = {
     "match": "Matching", "overview": "Weighing", "plan": "Planning", "calibrate": "Calibrating",
     "switching": "Counting sequences", "network": "Training the network",
-    "training": "Training digits", "label-model": "Training the label", "animation": "Drawing",
+    "training": "Training Seq", "label-model": "Training the label", "animation": "Drawing",
 }  # fmt: skip
 
 
