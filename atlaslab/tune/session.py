@@ -212,7 +212,11 @@ def _failures(bench: Bench) -> list[str]:
             "It may store new addresses or read a clock. Choose a loop inside it."
         ]
     notes, generated = [], []
-    for name, trial in bench.failed.items():
+    # One that was cut off on the captured calls has not been shown right on those either.
+    passed = {name for point in bench.points if point.captured for name in point.samples}
+    narrow = {name: trial for name, trial in bench.narrow.items() if name in passed}
+    unproved = {name: trial for name, trial in bench.narrow.items() if name not in passed}
+    for name, trial in (unproved | bench.failed).items():
         if not any(name == each.name for each in bench.own.variants):
             generated.append(trial)
             continue
@@ -220,7 +224,7 @@ def _failures(bench: Bench) -> list[str]:
         notes.append(f"{name} was refused{where}: {trial.problem.rstrip('.')}.")
     notes += [
         f"{name} is used only at the sizes captured, as on {trial.size}: {trial.problem}."
-        for name, trial in bench.narrow.items()
+        for name, trial in narrow.items()
         if name not in bench.failed
     ]
     if generated:
