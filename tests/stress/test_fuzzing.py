@@ -6,6 +6,7 @@ from zipfile import ZipFile
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from llvmlite import binding as llvm
 
 import atlaslab as al
 from atlaslab import ir
@@ -39,6 +40,10 @@ def assert_read_or_refused(read, file, content):
 def test_whatever_llvm_accepts_is_parsed_and_printed_back(program, data):
     text = data.draw(damaged(program.build.ir.encode())).decode(errors="replace")
     try:
+        # With this flag LLVM verifies as it parses, and aborts the process on a broken module.
+        unflagged = text.replace("Debug Info Version", "Unused")
+        with llvm.create_context() as context, llvm.parse_assembly(unflagged, context) as checked:
+            checked.verify()
         printed = modules.join_text(text, modules.assemble(""))
     except RuntimeError:
         return
