@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from atlaslab.errors import AtlasError
 from atlaslab.trace.code import Code, Line
 from atlaslab.trace.flow import ENTRY
 from atlaslab.trace.profile import Paths
@@ -23,6 +24,8 @@ def line_counts(code: Code, paths: Paths) -> dict[Line, int]:
     within: dict[Line, Edges] = defaultdict(dict)
     edges = _edges(paths)
     lines = _lines(code, edges)
+    if {source for source, _ in edges} - {ENTRY, *lines}:
+        raise AtlasError("This run's file is damaged (its paths do not join). Save it again.")
     for (source, target), count in edges.items():
         if target <= source and code.blocks[target].label.startswith(_INITIALISER):
             continue
