@@ -13,13 +13,14 @@ from atlaslab.kernels.find import find_kernels
 from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.kernels.thresholds import METHODS, Thresholds
 from atlaslab.trace.run import Run
+from atlaslab.units import counted
 from atlaslab.views.base import View, slow_request
 from atlaslab.views.cards import Bar, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
 from atlaslab.views.panes import Mark, Panes, Request
 from atlaslab.views.picture import Figure
-from atlaslab.views.wording import clip, compact, counted, percent
+from atlaslab.views.wording import clip, compact, percent
 
 MOST_ROWS = 30
 MOST_DISPUTES = 100

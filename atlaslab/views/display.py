@@ -4,8 +4,9 @@ import pkgutil
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from atlaslab.units import counted
 from atlaslab.views.cards import Bar, Nested, card, fitted, listing, note
-from atlaslab.views.wording import compact, counted, excerpt, headline, percent, place
+from atlaslab.views.wording import compact, excerpt, headline, percent, place
 
 if TYPE_CHECKING:
     from atlaslab.kernels.kernel import Kernel, Kernels

@@ -2,10 +2,11 @@
 
 from atlaslab.classify.labels.model import UNKNOWN
 from atlaslab.classify.labels.results import SURE, Label, Labels
+from atlaslab.units import counted
 from atlaslab.views.cards import Bar, Nested, card, note
 from atlaslab.views.display import MOST_ROWS
 from atlaslab.views.palette import category_colour
-from atlaslab.views.wording import counted, percent
+from atlaslab.views.wording import percent
 
 MOST_CLASSES = 3
 MOST_PARTS = 5

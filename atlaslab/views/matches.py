@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from atlaslab.units import format_seconds, format_speedup
+from atlaslab.units import counted, format_seconds, format_speedup
 from atlaslab.views.cards import Bar, card, folded, listing, note
 from atlaslab.views.markup import Content, tag
-from atlaslab.views.wording import counted
 
 if TYPE_CHECKING:
     from atlaslab.synth.matching import Match, Matches

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from atlaslab.units import counted
 from atlaslab.views.cards import Bar, Nested, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
 from atlaslab.views.panel import drawing, text
-from atlaslab.views.wording import clip, compact, counted, percent
+from atlaslab.views.wording import clip, compact, percent
 
 if TYPE_CHECKING:
     from atlaslab.classify.domain import Domain

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from atlaslab.units import counted
 from atlaslab.views.cards import card, listing, note
 from atlaslab.views.markup import tag
-from atlaslab.views.wording import counted
 
 if TYPE_CHECKING:
     from atlaslab.nests.nest import Nest, Variant

@@ -9,7 +9,7 @@ import numpy as np
 
 from atlaslab.kernels.dataflow import INCOMPLETE, KernelMemory, describe_dependence
 from atlaslab.kernels.kernel import Kernel, Kernels
-from atlaslab.units import format_bytes
+from atlaslab.units import counted, format_bytes
 from atlaslab.views.markup import tag, xy
 from atlaslab.views.panes.listing import Listing
 from atlaslab.views.picture import (
@@ -22,7 +22,7 @@ from atlaslab.views.picture import (
     graphviz_lock,
     label_room,
 )
-from atlaslab.views.wording import clip, counted, percent, place
+from atlaslab.views.wording import clip, percent, place
 
 MOST_TASKS, MOST_FLOWS, MOST_PARTNERS, MOST_LINES = 24, 40, 8, 14
 WIDTH, HEIGHT, MARGIN = 216, 58, 10

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from atlaslab.units import counted
 from atlaslab.views.cards import card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
 from atlaslab.views.panes.listing import Listing
-from atlaslab.views.wording import clip, compact, counted, place
+from atlaslab.views.wording import clip, compact, place
 
 if TYPE_CHECKING:
     from atlaslab.classify.widths import Width, Widths

@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from atlaslab.trace.code import file_name
+from atlaslab.units import counted
 
 if TYPE_CHECKING:
     from atlaslab.kernels.kernel import Kernels
@@ -23,11 +24,6 @@ def compact(count: float) -> str:
 
 def percent(share: float) -> str:
     return f"{share:.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    """1 block, 1,200 blocks"""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def place(file: str | None, line: int | None) -> str:

@@ -9,8 +9,9 @@ from atlaslab.cgra import Cgra, Mapping, Node
 from atlaslab.cgra.architecture import MEMORY_OPS, Tile
 from atlaslab.cgra.mapper.outcome import OBSTACLES, Bound
 from atlaslab.cgra.mapper.replay import Moment, replay, shown_trials
+from atlaslab.units import counted
 from atlaslab.views.cgra.diagram import Diagram
-from atlaslab.views.wording import clip, counted
+from atlaslab.views.wording import clip
 
 FAMILIES = ("arithmetic", "memory", "address", "control")
 _CONTROL = {"br", "guard", "cmp", "icmp", "fcmp", "select", "phi", "liveout"}

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from atlaslab.cgra import Place
 from atlaslab.cgra.architecture import Tile
+from atlaslab.units import counted
 from atlaslab.views.cgra.diagram import NODE_HEIGHT, NODE_WIDTH
 from atlaslab.views.cgra.film import Film, family, memory_tiles, named_bounds, short_name
 from atlaslab.views.cgra.shapes import arrowhead, box, ink_on, line, squares, text
 from atlaslab.views.markup import tag, xy
 from atlaslab.views.palette import category_colour
 from atlaslab.views.picture import BORDER, EDGE, INK, MUTED, PANEL, TONES, Figure
-from atlaslab.views.wording import clip, counted
+from atlaslab.views.wording import clip
 
 if TYPE_CHECKING:
     from atlaslab.cgra.simulation import Entry

@@ -5,8 +5,9 @@ from typing import Any
 
 from atlaslab.kernels.regions import find_regions
 from atlaslab.trace.run import Run
+from atlaslab.units import counted
 from atlaslab.views.panes.chart import Chart
-from atlaslab.views.wording import clip, counted, excerpt, place
+from atlaslab.views.wording import clip, excerpt, place
 
 DEEPEST_CALLS = 6
 SHOWN_OUTPUT = 100_000

@@ -5,11 +5,12 @@ from atlaslab.frames.extraction import Extracted
 from atlaslab.frames.mining import SAMPLE_NOTE, Frame, Frames
 from atlaslab.frames.scoring import MODES
 from atlaslab.frames.switching import Trial
+from atlaslab.units import counted
 from atlaslab.views.cards import Bar, card, listing, note
 from atlaslab.views.frames.marks import frame_scene
 from atlaslab.views.markup import tag
 from atlaslab.views.picture import EDGE, MUTED, PANEL, TONES, Figure, graph_figure
-from atlaslab.views.wording import clip, counted, excerpt, percent, place
+from atlaslab.views.wording import clip, excerpt, percent, place
 
 MOST_ROWS = 32
 COLOURS = dict(zip(MODES, (TONES["good"], TONES["warning"], TONES["bad"], EDGE), strict=True))

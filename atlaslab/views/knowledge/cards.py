@@ -6,10 +6,10 @@ from markupsafe import Markup
 
 from atlaslab.kernels.find import find_kernels
 from atlaslab.tune.knowledge.records import format_sizes
-from atlaslab.units import format_joules, format_seconds, format_speedup
+from atlaslab.units import counted, format_joules, format_seconds, format_speedup
 from atlaslab.views.cards import Bar, Nested, card, folded, note
 from atlaslab.views.palette import category_colour
-from atlaslab.views.wording import clip, compact, counted
+from atlaslab.views.wording import clip, compact
 
 if TYPE_CHECKING:
     from atlaslab.tune.knowledge import KnowledgeBase, Machine, Plan, Prediction

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from atlaslab.units import format_seconds
+from atlaslab.units import counted, format_seconds
 from atlaslab.views.axes import logarithmic
 from atlaslab.views.cards import card
 from atlaslab.views.knowledge.cards import DEVICE_COLOURS
@@ -12,7 +12,7 @@ from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
 from atlaslab.views.panel import Box, Panel
 from atlaslab.views.picture import BORDER, EDGE, MUTED, PANEL, Figure
-from atlaslab.views.wording import clip, counted
+from atlaslab.views.wording import clip
 
 if TYPE_CHECKING:
     from atlaslab.tune.knowledge import SizeModel

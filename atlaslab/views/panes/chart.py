@@ -14,12 +14,13 @@ from atlaslab.kernels.find import loops
 from atlaslab.kernels.kernel import Kernels
 from atlaslab.trace.code import Function
 from atlaslab.trace.run import Run
+from atlaslab.units import counted
 from atlaslab.views.palette import category_colour
 from atlaslab.views.panes.forest import TOP
 from atlaslab.views.panes.listing import PAGE, Listing
 from atlaslab.views.panes.outline import Item, Outline
 from atlaslab.views.panes.syntax import highlight_ir
-from atlaslab.views.wording import clip, compact, counted, percent, place
+from atlaslab.views.wording import clip, compact, percent, place
 
 FIRST_ITEMS = 30  # At first, boxes open until about this many items show.
 OPEN_SHARE = 0.08  # A smaller box starts closed.

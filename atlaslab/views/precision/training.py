@@ -7,12 +7,13 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from atlaslab.classify.precision.history import FULL, Epoch
+from atlaslab.units import counted
 from atlaslab.views.axes import Axis, linear, logarithmic
 from atlaslab.views.cards import Bar, card, note
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import category_colour
 from atlaslab.views.panel import Panel, drawing, legend, text
-from atlaslab.views.wording import clip, counted
+from atlaslab.views.wording import clip
 
 if TYPE_CHECKING:
     from atlaslab.classify.precision.history import Training

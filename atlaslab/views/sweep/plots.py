@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from atlaslab.sweeps.pareto import unbeaten
+from atlaslab.units import counted
 from atlaslab.views.axes import label, named
 from atlaslab.views.markup import tag
 from atlaslab.views.palette import heat_colour
 from atlaslab.views.panel import Box, Panel, text
 from atlaslab.views.picture import EDGE, INK, TONES, Figure
 from atlaslab.views.sweep.columns import Column
-from atlaslab.views.wording import clip, counted
+from atlaslab.views.wording import clip
 
 HEIGHT, TOP, BOTTOM, LEFT, RIGHT = 420, 44, 372, 110, 100
 MOST_MARKS, MOST_CELLS, MOST_AXES = 1500, 48, 10

@@ -18,11 +18,12 @@ from atlaslab.sweeps.comparison import likeliest
 from atlaslab.sweeps.grid import ERROR, point_at
 from atlaslab.sweeps.results import Failure, failure_of
 from atlaslab.sweeps.session import Sweep, sweep_of
+from atlaslab.units import counted
 from atlaslab.views.base import View, latest_request, request
 from atlaslab.views.sweep.columns import Column
 from atlaslab.views.sweep.opening import main_result, view_of
 from atlaslab.views.sweep.plots import Plot
-from atlaslab.views.wording import clip, counted
+from atlaslab.views.wording import clip
 
 KINDS = ("heatmap", "parallel", "pareto")
 WIDTH = 860

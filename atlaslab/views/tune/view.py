@@ -14,12 +14,12 @@ from atlaslab.kernels.kernel import Kernel, Kernels
 from atlaslab.toolchain.flags import split_words
 from atlaslab.tune.bench import Trial
 from atlaslab.tune.result import Tuning
-from atlaslab.units import format_seconds, format_speedup
+from atlaslab.units import counted, format_seconds, format_speedup
 from atlaslab.views.base import View, request, slow_request
 from atlaslab.views.panes.syntax import Tokens, highlight_source
 from atlaslab.views.tune import charts
 from atlaslab.views.tune.poster import poster
-from atlaslab.views.wording import counted, percent
+from atlaslab.views.wording import percent
 
 MOST_LINES = 3000
 _FIRST_SECONDS = 10  # that the chart of a running search spans
