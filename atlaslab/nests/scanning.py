@@ -1,6 +1,7 @@
 """One loop as C, from the values that it must visit."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 import islpy as isl
@@ -153,7 +154,13 @@ def _for(
     scale = steps.get(name, 1)
     advance = f"{name}++" if (step * scale).constant == 1 else f"{name} += {step * scale}"
     start = f"long {name} = {unscaled(first, steps, scale)}"
-    loop = braced(f"for ({start}; {_goes_on(test, name, steps)}; {advance})", body)
+    condition = str(goes_on := _goes_on(test, name, steps))
+    op = goes_on.op
+    is_bound = op is not None and op.kind in ("<", "<=") and op.args[0] == Index.of(name)
+    if op and is_bound and "unroll" in pragma and re.search(r"AL_|\?", condition):
+        # GCC drops the pragma, with a warning, from a loop whose test holds a ?:.
+        start, condition = f"{start}, al_end = {op.args[1]}", f"{name} {op.kind} al_end"
+    loop = braced(f"for ({start}; {condition}; {advance})", body)
     return [pragma, *loop] if pragma and loop else loop
 
 

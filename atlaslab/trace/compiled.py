@@ -19,7 +19,8 @@ Function = Callable[..., Any]
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 # For functions that only compiled code calls. With no wrapper for Python, they compile sooner.
-internal: Callable[[Function], Function] = njit(**_OPTIONS | {"no_cpython_wrapper": True})
+_UNWRAPPED: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+internal: Callable[[Function], Function] = njit(**_UNWRAPPED)
 
 
 def compiled(function: Function) -> Function:

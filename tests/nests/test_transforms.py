@@ -66,6 +66,13 @@ def test_random_recipes_on_random_nests(nodes, data):
     assert found == ["same"] * 4
 
 
+def test_gcc_keeps_the_unrolling_of_a_tiled_loop():
+    nest = read_nest(SEIDEL)
+    variant = nest.apply("unroll i 2; tile i=4")
+    assert "#pragma GCC unroll 2" in variant.c
+    assert outcomes(nest, [variant], SIZES, GCC) == ["same"] * 2
+
+
 @pytest.mark.parametrize("compiler", [GCC, CLANG], ids=["gcc", "clang, fusing"])
 def test_each_step_by_hand(compiler):
     nest = read_nest(GEMM)

@@ -6,13 +6,12 @@ from zipfile import ZipFile
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from llvmlite import binding as llvm
 
 import atlaslab as al
 from atlaslab import ir
 from atlaslab.ir.bodies import Bodies
 from atlaslab.ir.grammar import parse_operation
-from atlaslab.toolchain import modules
+from atlaslab.toolchain import compile_sources, modules
 from tests.stress.damage import damaged, damaged_cell, damaged_member
 from tests.stress.samples import READERS
 
@@ -37,15 +36,12 @@ def assert_read_or_refused(read, file, content):
 
 @many
 @given(st.data())
-def test_whatever_llvm_accepts_is_parsed_and_printed_back(program, data):
-    text = data.draw(damaged(program.build.ir.encode())).decode(errors="replace")
+def test_whatever_llvm_accepts_is_parsed_and_printed_back(samples, program, data):
+    (file := samples / "fuzzed.ll").write_bytes(data.draw(damaged(program.build.ir.encode())))
     try:
-        # With this flag LLVM verifies as it parses, and aborts the process on a broken module.
-        unflagged = text.replace("Debug Info Version", "Unused")
-        with llvm.create_context() as context, llvm.parse_assembly(unflagged, context) as checked:
-            checked.verify()
-        printed = modules.join_text(text, modules.assemble(""))
-    except RuntimeError:
+        # As a user's IR does, it meets LLVM first in clang's process, which it may abort.
+        printed = compile_sources(file).ir
+    except al.AtlasError:
         return
     module = ir.parse(printed)
     layout = Bodies(module).layout
