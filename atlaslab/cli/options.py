@@ -43,9 +43,10 @@ class ProgramCommand(click.Command):
         try:
             return super().parse_args(ctx, args[:end])
         except click.NoSuchOption as error:
-            if error.option_name in _COMPILER_FLAGS:
-                error.message += ' Give the compiler its flags with -f, as in -f "-Iinc -DN=9".'
-            raise
+            if error.option_name not in _COMPILER_FLAGS:
+                raise
+            advice = 'Give the compiler its flags with -f, as in -f "-Iinc -DN=9".'
+            raise click.UsageError(f"{error.message} {advice}", ctx) from None
 
     def invoke(self, ctx: click.Context) -> Any:
         with shell_wording():
