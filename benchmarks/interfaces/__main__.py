@@ -6,6 +6,7 @@ python -m benchmarks.interfaces [PART...]
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -85,5 +86,9 @@ def installing(folder: Path) -> None:
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (cells, commands, installing)}
     with tempfile.TemporaryDirectory() as scratch:
+        for subject in SUBJECTS.values():
+            shutil.copy(Path(__file__).parent / subject.file, scratch)
+        # As projects keep them. A loop in one of the system's headers cannot be tuned.
+        shutil.copytree("/usr/include/stb", Path(scratch, "stb"))
         for chosen in sys.argv[1:] or parts:
             parts[chosen](Path(scratch))

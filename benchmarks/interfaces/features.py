@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-HERE = Path(__file__).parent
-
 
 class Subject(NamedTuple):
     file: Path
@@ -17,7 +15,7 @@ class Feature(NamedTuple):
     command: str = ""  # {program} is the file, and {size} its argument
 
 
-SUBJECTS = {"small": Subject(HERE / "sensors.c", 200), "large": Subject(HERE / "poster.c", 1)}
+SUBJECTS = {"small": Subject(Path("sensors.c"), 200), "large": Subject(Path("poster.c"), 1)}
 DOT = "double cblas_ddot(int n, const double *x, int incx, const double *y, int incy)"
 _ON = "{program} -- {size}"
 

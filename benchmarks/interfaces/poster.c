@@ -7,11 +7,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <stb/stb_dxt.h>
-#include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
-#include <stb/stb_image_write.h>
-#include <stb/stb_perlin.h>
+#include "stb/stb_dxt.h"
+#include "stb/stb_image.h"
+#include "stb/stb_image_resize.h"
+#include "stb/stb_image_write.h"
+#include "stb/stb_perlin.h"
 
 enum { SMALL = 128, LARGE = 256 };
 static unsigned char noise[SMALL * SMALL * 4], picture[LARGE * LARGE * 4], file[1 << 20];
