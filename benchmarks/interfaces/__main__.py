@@ -4,6 +4,7 @@ python -m benchmarks.interfaces [PART...]
 """
 
 import json
+import math
 import os
 import shlex
 import shutil
@@ -22,7 +23,8 @@ SCALES = (1, 10)
 
 
 def row(name: str, figures: list[float]) -> None:
-    print(f"| {name} |", *(f"{figure:.2f} |" for figure in figures), flush=True)
+    cells = ("refused" if math.isnan(figure) else f"{figure:.2f}" for figure in figures)
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def python(folder: Path, *words: str, **env: Path) -> bytes:
@@ -32,14 +34,20 @@ def python(folder: Path, *words: str, **env: Path) -> bytes:
     done = subprocess.run(
         [sys.executable, *words], cwd=folder, env=os.environ | settings, capture_output=True
     )
-    if done.returncode:
+    if b"Traceback" in done.stderr:
         sys.exit(f"{shlex.join(words)} failed:\n{done.stderr.decode()}")
+    if done.returncode or "benchmarks.interfaces.cells" in words:
+        print(done.stderr.decode(), file=sys.stderr)
+    done.check_returncode()
     return done.stdout
 
 
 def verb(folder: Path, command: str, subject: Subject, scale: int = 1, **env: Path) -> float:
     line = command.format(program=shlex.quote(str(subject.file)), size=subject.size * scale)
-    return seconds(partial(python, folder, "-m", "atlaslab", *shlex.split(line), **env))
+    try:
+        return seconds(partial(python, folder, "-m", "atlaslab", *shlex.split(line), **env))
+    except subprocess.CalledProcessError:
+        return math.nan
 
 
 def cells(folder: Path) -> None:

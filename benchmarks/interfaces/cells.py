@@ -1,9 +1,11 @@
 """Runs the features' cells in one IPython, and prints the seconds that each took as JSON.
+One that is refused takes NaN.
 
 python -m benchmarks.interfaces.cells SUBJECT SCALE...
 """
 
 import json
+import math
 import sys
 import time
 from functools import partial
@@ -40,8 +42,12 @@ def main(subject: str, *scales: str) -> None:
             start = time.perf_counter()
             with capture_output():
                 outcome = shell.run_cell(feature.code)
-            outcome.raise_error()
             times[feature.name] = time.perf_counter() - start
+            if isinstance(outcome.error_in_exec, al.AtlasError):
+                print(f"{feature.name}: {outcome.error_in_exec}", file=sys.stderr)
+                times[feature.name] = math.nan
+            else:
+                outcome.raise_error()
         passes.append({"seconds": times, "megabytes": peak_megabytes()})
     print(json.dumps(passes))
 
