@@ -24,6 +24,12 @@ def spread(samples: Sequence[float]) -> float:
     return float((high - low) / typical(samples))
 
 
+def samples_to_prove(gain: float) -> int:
+    """How many of each `is_faster` needs to believe a gain, even if it shrinks by a tenth."""
+    enough = (count for count, margin in _MARGINS.items() if 0.9 * gain > margin)
+    return next(enough, len(_MARGINS) + 1)
+
+
 def is_faster(samples: Sequence[float], than: Sequence[float]) -> bool:
     """Whether the gain is worth having, and too steady to be chance (Mann and Whitney's test)."""
     if not samples or not than or typical(than) < LEAST_GAIN * typical(samples):

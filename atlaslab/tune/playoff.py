@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from atlaslab.tune import gpu_device
 from atlaslab.tune import points as sizing
 from atlaslab.tune.bench import Bench
-from atlaslab.tune.noise import is_faster
+from atlaslab.tune.noise import LEAST_GAIN, is_faster, samples_to_prove
 from atlaslab.tune.points import Point
 from atlaslab.tune.tree import ORIGINAL, Exact, Example, Tree, fit
 
@@ -76,6 +76,19 @@ class Playoff:
             if rounds >= 2:
                 bench.race(close, point, _RACE_SECONDS, rounds)
         self._settled.append(point)
+        if point.count:
+            self._prove_leader(point)
+
+    def _prove_leader(self, point: Point) -> None:
+        """A long call has been timed once, which proves no gain under 2×."""
+        bench, leaders = self._bench, self._leaders(point, fixed=False)
+        if not leaders or self._wins(leaders[0], point):
+            return
+        seconds = point.seconds[leaders[0]]
+        rounds = max(samples_to_prove(point.original / seconds), 2)
+        cost = rounds * bench.load * (point.original + seconds)
+        if point.original > LEAST_GAIN * seconds and cost < bench.clock.left:
+            bench.race([leaders[0], ORIGINAL], point, _RACE_SECONDS, rounds)
 
     def _sprint(self, point: Point, names: Sequence[str]) -> None:
         """On a quick call all race at once. The user's own are checked, and then the winner."""
